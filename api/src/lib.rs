@@ -1,0 +1,1 @@
+//! KIMO's REST API, for scoring backends.
