@@ -8,6 +8,7 @@
 
 pub mod kubelet;
 pub mod programs;
+pub mod receiver;
 pub mod workspace;
 
 mod cluster;
