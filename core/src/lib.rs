@@ -11,6 +11,7 @@
 //! | What does a launch, a fork or a restart write? | [`definition`] |
 //! | Which defaults and limits hold in a namespace? | [`policy`] |
 //! | When may a challenge run? | [`schedule`] |
+//! | Has a player done the work that a launch costs? | [`pow`] |
 //! | Who gets a free slot? | [`queue`] |
 //! | What does an instance own? | [`children`] |
 //! | Which phase is it in, and what must the controller do next? | [`plan`] |
@@ -25,6 +26,7 @@ pub mod extension;
 pub mod names;
 pub mod plan;
 pub mod policy;
+pub mod pow;
 pub mod queue;
 pub mod schedule;
 pub mod schema;

@@ -273,7 +273,7 @@ spec:
                     description: Whether a solution is required.
                     type: boolean
                   ttl:
-                    description: How long a puzzle stays good, as a Go duration. The default is 5m.
+                    description: "How long a puzzle stays good, as a Go duration. Absent or 0s: 5m."
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true

@@ -8,10 +8,8 @@ use crate::policy::limits;
 use crate::refusal::quote;
 use crate::resources::Keyword;
 use crate::time::Time;
-use crate::{
-    ChallengeTemplate, Code, Fault, InstanceMode, LifecycleDefaults, ProofOfWork, Refusal,
-};
-use crate::{ShutdownPolicy, Surroundings, TemplateSpec, duration, names};
+use crate::{ChallengeTemplate, Code, Fault, InstanceMode, LifecycleDefaults, Refusal};
+use crate::{ShutdownPolicy, Surroundings, TemplateSpec, duration, names, pow};
 
 const AT_ONCE: &str = "any that is older and has no expiry of its own ends at once";
 
@@ -33,17 +31,7 @@ pub(crate) fn faults(spec: &TemplateSpec) -> Vec<Fault> {
         faults.push(malformed("spec.flagSecretRef.name", problem));
     }
     faults.extend(spec.lifecycle.iter().flat_map(|own| lifecycle_faults("spec.lifecycle", own)));
-    if let Some(pow) = &spec.pow {
-        if let Some(bits) = pow.difficulty.filter(|bits| !(0..=256).contains(bits)) {
-            let problem = format!("{bits} is out of range; write 0 to 256");
-            faults.push(malformed("spec.pow.difficulty", problem));
-        }
-        if let Some(other) = pow.algorithm.as_ref().filter(|name| *name != ProofOfWork::ALGORITHM) {
-            let problem = format!("{} is unknown; write {}", quote(other), ProofOfWork::ALGORITHM);
-            faults.push(malformed("spec.pow.algorithm", problem));
-        }
-        faults.extend(duration_fault("spec.pow.ttl", pow.ttl.as_deref()));
-    }
+    faults.extend(spec.pow.iter().flat_map(pow::faults));
     faults.extend(container::faults("spec.container", &spec.container));
     faults
 }

@@ -108,7 +108,7 @@ pub struct ProofOfWork {
     /// The hash function. Only sha256, the default, is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub algorithm: Option<String>,
-    /// How long a puzzle stays good, as a Go duration. The default is 5m.
+    /// How long a puzzle stays good, as a Go duration. Absent or 0s: 5m.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl: Option<String>,
 }
