@@ -7,7 +7,7 @@ use futures::future::{BoxFuture, join_all};
 use k8s_openapi::api::apps::v1::{Deployment, ReplicaSet};
 use k8s_openapi::api::core::v1::{Pod, Service};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
-use kimo_core::children::{Child, Kind, MANAGED_SELECTOR};
+use kimo_core::children::{Child, Kind, MANAGED_LABEL};
 use kimo_core::names::UID_LABEL;
 use kimo_service::{Cache, Changes};
 use kube::Client;
@@ -38,7 +38,7 @@ impl Children {
     pub(crate) async fn fill(client: &Client) -> (Self, Vec<Changes<Child>>) {
         let owned = || Expression::Exists(UID_LABEL.to_owned());
         // The standing policy belongs to no instance.
-        let (label, value) = MANAGED_SELECTOR.split_once('=').unwrap_or_default();
+        let (label, value) = MANAGED_LABEL;
         let managed = Expression::Equal(label.to_owned(), value.to_owned());
         let filled = join_all([
             fill::<NetworkPolicy>(Kind::NetworkPolicy, client, managed).boxed(),

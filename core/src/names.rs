@@ -16,6 +16,9 @@ pub const INSTANCE_LABEL: &str = "kimo.io/instance";
 /// name never meets its predecessor's pod.
 pub const UID_LABEL: &str = "kimo.io/uid";
 
+/// One of the marks of an instance that a GitOps tool applies. This one is Argo CD's.
+pub const TRACKING_ANNOTATION: &str = "argocd.argoproj.io/tracking-id";
+
 /// The field manager of all that KIMO writes. Flux strips the fields of any manager whose name
 /// starts with `kubectl`, so the plugin must not go by its own name.
 pub const FIELD_MANAGER: &str = "kimo";
@@ -55,7 +58,8 @@ pub(crate) fn is_label_key(text: &str) -> bool {
     }
 }
 
-pub(crate) fn is_dns_label(text: &str) -> bool {
+/// Whether a namespace could have this name.
+pub fn is_dns_label(text: &str) -> bool {
     text.len() <= MAX_LABEL && is_dns_word(text)
 }
 

@@ -4,10 +4,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{FieldsV1, ManagedFieldsEntr
 use serde_json::{Value, json};
 
 use crate::extension::REQUEST_ANNOTATION;
-use crate::names::FIELD_MANAGER;
+use crate::names::{FIELD_MANAGER, TRACKING_ANNOTATION};
 use crate::time::Time;
 
-const TRACKING_ANNOTATION: &str = "argocd.argoproj.io/tracking-id";
 const TRACKING_LABELS: [&str; 3] = [
     "argocd.argoproj.io/instance",
     "kustomize.toolkit.fluxcd.io/name",

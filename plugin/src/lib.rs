@@ -36,3 +36,10 @@ pub async fn run(args: Vec<OsString>) -> ExitCode {
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
+
+/// Property tests that try the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}

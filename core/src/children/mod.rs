@@ -14,7 +14,7 @@ use kube::core::PartialObjectMeta;
 use kube::{Resource, ResourceExt};
 use serde_json::{Value, json};
 
-pub use network::{MANAGED_SELECTOR, STANDING_POLICY};
+pub use network::{MANAGED_LABEL, MANAGED_SELECTOR, STANDING_POLICY};
 pub(crate) use network::{Ports, instance_policy, service, standing_policy};
 pub(crate) use pod::Health;
 pub use workload::CONTAINER_NAME;
@@ -225,7 +225,7 @@ fn marks(instance: &ChallengeInstance, ports: &Ports) -> ObjectMeta {
         (UID_LABEL, instance.uid().unwrap_or_default()),
     ];
     let mut labels: BTreeMap<_, _> = labels.map(|(key, value)| (key.to_owned(), value)).into();
-    labels.extend(network::managed_label());
+    labels.extend([network::managed_label()]);
     ObjectMeta {
         labels: Some(labels),
         annotations: Some(

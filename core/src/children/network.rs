@@ -13,11 +13,15 @@ use crate::{ChallengeInstance, Container};
 /// name has a dot, so no instance can take it.
 pub const STANDING_POLICY: &str = "kimo.default-deny";
 
-/// Selects all that the controller creates, the standing NetworkPolicy included.
+/// The key and the value of a label on all that the controller creates, the standing NetworkPolicy
+/// included.
+pub const MANAGED_LABEL: (&str, &str) = ("app.kubernetes.io/managed-by", "kimo");
+
+/// [`MANAGED_LABEL`], as a selector.
 pub const MANAGED_SELECTOR: &str = "app.kubernetes.io/managed-by=kimo";
 
-pub(super) fn managed_label() -> Option<(String, String)> {
-    MANAGED_SELECTOR.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned()))
+pub(super) fn managed_label() -> (String, String) {
+    (MANAGED_LABEL.0.to_owned(), MANAGED_LABEL.1.to_owned())
 }
 
 /// The exposed ports, by name and number. Each child records those that it was made for.
@@ -52,7 +56,7 @@ pub(crate) fn standing_policy(instance: &ChallengeInstance) -> Blueprint {
     let metadata = ObjectMeta {
         name: Some(STANDING_POLICY.to_owned()),
         namespace: instance.metadata.namespace.clone(),
-        labels: Some(managed_label().into_iter().collect()),
+        labels: Some([managed_label()].into()),
         ..ObjectMeta::default()
     };
     let spec = json!({"podSelector": kimo_pods("Exists"), "policyTypes": ["Ingress", "Egress"]});

@@ -186,11 +186,7 @@ fn folders_are_searched_in_order_once_and_without_looping() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn no_text_makes_the_reader_panic(

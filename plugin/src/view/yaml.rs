@@ -64,11 +64,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: proptest::test_runner::RngSeed::Fixed(7),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn any_text_is_read_back_as_it_was(text in r"(?s).{0,20}|(?i)no|y|null|0[0-9]+|1e3|~") {

@@ -4,7 +4,10 @@ use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use serde_json::{Value, json};
 
-use crate::children::{Blueprint, Child, Health, Ports, instance_policy, standing_policy};
+use crate::children::{
+    Blueprint, Child, Health, MANAGED_LABEL, MANAGED_SELECTOR, Ports, instance_policy,
+    standing_policy,
+};
 use crate::fixtures::kubelet::*;
 use crate::fixtures::{at, instance, merged};
 use crate::names;
@@ -96,4 +99,9 @@ fn a_child_names_its_instance_in_full_and_the_standing_policy_names_none() {
     assert!(names::is_dns_label(&policy.name), "{}", policy.name);
     assert_eq!(owner(policy), Some((name, "uid-1".to_owned())));
     assert_eq!(owner(standing_policy(&instance)), None);
+}
+
+#[test]
+fn the_managed_selector_selects_the_managed_label() {
+    assert_eq!(MANAGED_SELECTOR.split_once('='), Some(MANAGED_LABEL));
 }

@@ -120,10 +120,8 @@ pub(super) fn sift(kind: Kind, object: &mut Value) -> Vec<Flaw> {
     if ["name", "generateName"].iter().all(|key| metadata[key].is_null() || metadata[key] == "") {
         flaws.push(Flaw::new("metadata.name", "is missing; name the object"));
     }
-    let is_namespace =
-        |name: &&str| names::is_object_name(name) && name.len() <= 63 && !name.contains('.');
     let namespace = metadata["namespace"].as_str().filter(|_| kind != Kind::Policy);
-    if let Some(name) = namespace.filter(|name| !name.is_empty() && !is_namespace(name)) {
+    if let Some(name) = namespace.filter(|name| !name.is_empty() && !names::is_dns_label(name)) {
         let rule = "write up to 63 lower-case letters, digits and hyphens";
         let problem = format!("{} cannot be a namespace; {rule}", quote(name));
         flaws.push(Flaw::new("metadata.namespace", &problem));

@@ -3,15 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use kimo_core::Code;
+use kimo_core::names::TRACKING_ANNOTATION;
 use serde_json::Value;
 
 use super::catalog::{Catalog, Labels};
 use super::envelope::{self, Flaw, Kind};
 use crate::manifests::{Contents, Manifest, Problem, Source};
 use crate::view::validation::{Finding, Place, Report, Severity, Subject};
-
-/// Stands for whichever mark the GitOps tool adds when it applies an instance.
-const TRACKING_ANNOTATION: &str = "argocd.argoproj.io/tracking-id";
 
 pub(super) struct Review {
     /// For objects that name none.
@@ -132,6 +130,7 @@ impl Candidate {
         let admit = |is_tracked: bool| {
             let mut object = object.clone();
             if is_tracked && *kind == Kind::Instance {
+                // It stands for whichever mark the GitOps tool adds when it applies an instance.
                 object["metadata"]["annotations"][TRACKING_ANNOTATION] = "".into();
             }
             catalog.admit(namespace, &object)
