@@ -15,6 +15,7 @@
 //! | Who gets a free slot? | [`queue`] |
 //! | What does an instance own? | [`children`] |
 //! | Which phase is it in, and what must the controller do next? | [`plan`] |
+//! | What is a scoring backend told, and what is it still owed? | [`events`] |
 
 pub mod admission;
 pub mod availability;
@@ -22,6 +23,7 @@ pub mod children;
 pub mod deadline;
 pub mod definition;
 pub mod duration;
+pub mod events;
 pub mod extension;
 pub mod names;
 pub mod plan;

@@ -44,6 +44,12 @@ pub async fn connect() -> anyhow::Result<Client> {
     Client::try_from(config).context("cannot use the cluster's credentials")
 }
 
+/// The namespace that KIMO itself is installed in: `KIMO_SYSTEM_NAMESPACE`, else `kimo-system`.
+pub fn system_namespace() -> String {
+    let named = std::env::var("KIMO_SYSTEM_NAMESPACE").ok().filter(|name| !name.is_empty());
+    named.unwrap_or_else(|| "kimo-system".to_owned())
+}
+
 /// Resolves on SIGTERM or Ctrl-C.
 pub async fn stop_requested() -> anyhow::Result<()> {
     #[cfg(unix)]

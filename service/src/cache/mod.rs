@@ -24,14 +24,19 @@ use watch::Decoded;
 /// Every change of a [`Cache`], in order, starting with one for each object that it first lists.
 pub type Changes<T> = mpsc::UnboundedReceiver<Change<T>>;
 
-/// The objects of kind `K` in all namespaces, each kept as a `T`.
+type Listener<T> = Box<dyn Fn(&Change<T>) + Send + Sync>;
+
+/// The objects of kind `K`, in all namespaces or in one, each kept as a `T`.
 ///
 /// The namespace of a cluster-scoped object is the empty string.
 pub struct Cache<K, T = K> {
     client: Client,
     selector: Selector,
+    /// Empty for all namespaces.
+    scope: String,
     keep: fn(K) -> T,
     store: RwLock<Store<T>>,
+    listener: Option<Listener<T>>,
     subscriber: Option<mpsc::UnboundedSender<Change<T>>>,
 }
 
@@ -67,8 +72,10 @@ impl<K: Kind, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
         Self {
             client: client.clone(),
             selector: Selector::default(),
+            scope: String::new(),
             keep,
             store,
+            listener: None,
             subscriber: None,
         }
     }
@@ -76,6 +83,17 @@ impl<K: Kind, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
     /// Holds only the objects whose labels match.
     pub fn selecting(self, selector: impl Into<Selector>) -> Self {
         Self { selector: selector.into(), ..self }
+    }
+
+    /// Holds only the objects of one namespace, and needs no rights in any other.
+    pub fn within(self, namespace: &str) -> Self {
+        Self { scope: namespace.to_owned(), ..self }
+    }
+
+    /// Tells `listener` of each change before anyone can read it from the cache. The cache is
+    /// locked meanwhile, so the listener must be quick and must not read it.
+    pub fn observed_by(self, listener: impl Fn(&Change<T>) + Send + Sync + 'static) -> Self {
+        Self { listener: Some(Box::new(listener)), ..self }
     }
 
     /// Files each object under its `terms`, for [`Self::find`] and [`Self::count`].
@@ -135,7 +153,7 @@ impl<K: Kind, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
     pub fn remember(&self, object: K) -> Arc<T> {
         let belongs = self.selector.matches(object.labels());
         let (report, value) = self.report(object);
-        if belongs {
+        if belongs && (self.scope.is_empty() || self.scope == report.namespace) {
             self.update(|store| store.replied(report));
         }
         value
@@ -198,9 +216,11 @@ impl<K: Kind, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
     /// Reports under the lock, so that the subscriber sees changes in the order they were made.
     fn update<C: IntoIterator<Item = Change<T>>>(&self, update: impl FnOnce(&mut Store<T>) -> C) {
         let mut store = self.store.write();
-        let changes = update(&mut store);
-        if let Some(subscriber) = &self.subscriber {
-            for change in changes {
+        for change in update(&mut store) {
+            if let Some(listener) = &self.listener {
+                listener(&change);
+            }
+            if let Some(subscriber) = &self.subscriber {
                 // A subscriber that has gone needs no more.
                 let _ = subscriber.send(change);
             }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::StreamExt;
 use kube::api::ObjectMeta;
+use kube::core::DynamicResourceScope;
 use kube::runtime::watcher::{self, Event};
 use kube::{Api, Resource};
 use serde::{Deserialize, Deserializer};
@@ -36,7 +37,12 @@ pub(super) async fn follow<K: Kind, T: PartialEq + Send + Sync + 'static>(
     if !cache.selector.selects_all() {
         config = config.labels_from(&cache.selector);
     }
-    let mut events = pin!(watcher::watcher(Api::<Decoded<K>>::all(cache.client.clone()), config));
+    let client = cache.client.clone();
+    let api = match cache.scope.as_str() {
+        "" => Api::<Decoded<K>>::all(client),
+        namespace => Api::namespaced_with(client, namespace, &()),
+    };
+    let mut events = pin!(watcher::watcher(api, config));
     let report = |decoded| match decoded {
         Decoded::Readable(object) => cache.report(object).0,
         Decoded::Unreadable(meta) => Report::of_deleted(&meta),
@@ -101,7 +107,8 @@ impl<'de, K: Kind> Deserialize<'de> for Decoded<K> {
 
 impl<K: Kind> Resource for Decoded<K> {
     type DynamicType = ();
-    type Scope = K::Scope;
+    /// Chosen at run time, by [`Cache::within`].
+    type Scope = DynamicResourceScope;
 
     fn kind((): &()) -> Cow<'_, str> {
         K::kind(&())
