@@ -4,10 +4,14 @@
 //! one instance for each scope of the template's `instanceMode`. Admission cannot hold them, as
 //! requests race there. The controller does, and an instance over a count waits in Pending.
 
+mod launch;
 mod slots;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
+
+pub use launch::check_launch;
 pub use slots::Slots;
 
 use crate::cause::Cause;
@@ -215,12 +219,7 @@ pub fn place(
     around: Surroundings,
 ) -> Option<(usize, usize)> {
     let reason = &Some(instance).filter(|instance| is_queued(instance))?.status().reason;
-    let mode = around.template.map_or(InstanceMode::PerTeam, |t| Caps::set_by(t, around).mode);
-    let counter = |instance| match reason.as_deref() {
-        Some(SCOPE_FULL) => Claim::of(instance).scope(mode),
-        Some(TEAM_FULL) => Claim::of(instance).team(),
-        _ => Claim::of(instance).scope(InstanceMode::Shared),
-    };
+    let counter = |instance| awaited(instance, around);
     let (own, name) = (counter(instance), &instance.metadata.name);
     let rivals: Vec<_> = (namespace.iter())
         .filter(|other| other.is_waiting() && other.status().reason == *reason)
@@ -228,4 +227,32 @@ pub fn place(
         .collect();
     let ahead = rivals.iter().filter(|other| seniority(other) < seniority(instance)).count();
     Some((ahead + 1, rivals.len() + 1))
+}
+
+/// The [`place`] of each queued instance of one namespace, by its name, for the price of one sort.
+pub fn places<'a, 'b>(
+    namespace: impl IntoIterator<Item = &'a ChallengeInstance>,
+    around: impl Fn(&ChallengeInstance) -> Surroundings<'b>,
+) -> HashMap<&'a str, usize> {
+    let mut queued: Vec<_> = namespace.into_iter().filter(|one| is_queued(one)).collect();
+    queued.sort_by_cached_key(|instance| seniority(instance));
+    let mut lengths = HashMap::new();
+    let join = |instance: &'a ChallengeInstance| {
+        let line = (&instance.status().reason, awaited(instance, around(instance)));
+        let length: &mut usize = lengths.entry(line).or_default();
+        *length += 1;
+        (instance.metadata.name.as_deref().unwrap_or_default(), *length)
+    };
+    queued.into_iter().map(join).collect()
+}
+
+/// The count that a queued instance waits for.
+fn awaited(instance: &ChallengeInstance, around: Surroundings) -> Counter {
+    let claim = Claim::of(instance);
+    match instance.status().reason.as_deref() {
+        Some(SCOPE_FULL) => claim
+            .scope(around.template.map_or(InstanceMode::PerTeam, |t| Caps::set_by(t, around).mode)),
+        Some(TEAM_FULL) => claim.team(),
+        _ => claim.scope(InstanceMode::Shared),
+    }
 }

@@ -168,3 +168,47 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_launch_is_refused_only_for_what_its_own_team_holds() {
+    let mut ended = arrival(0, "web", "a", "z");
+    ended.status = from_value(json!({"phase": "Expired"})).unwrap();
+    let existing = [ended, arrival(1, "web", "a", "x"), arrival(2, "web", "b", "x")];
+    let (per_player, shared) =
+        (json!({"instanceMode": "perPlayer"}), json!({"instanceMode": "shared"}));
+    let warns = merged(per_team(1), &json!({"mode": "Warn"}));
+    for (spec, policy_specs, (team, player), code) in [
+        (&json!({}), vec![], ("a", "y"), Some("already_exists")),
+        (&json!({"maxInstances": 1}), vec![], ("c", ""), None),
+        (&shared, vec![], ("a", "y"), Some("already_exists")),
+        (&shared, vec![], ("c", ""), None),
+        (&per_player, vec![per_team(1)], ("a", "x"), Some("already_exists")),
+        (&per_player, vec![per_team(1)], ("a", "y"), Some("team_limit")),
+        (&per_player, vec![per_team(2)], ("a", "z"), None),
+        (&per_player, vec![warns], ("a", "y"), None),
+    ] {
+        let (template, policies) = (template(spec), policies(&policy_specs));
+        let around =
+            Surroundings::default().with_template(Some(&template)).with_policies(&policies);
+        let verdict = check_launch(&arrival(9, "web", team, player), &existing, around);
+        assert_eq!(verdict.err().map(|no| no.code().as_str()), code, "{spec} {team} {player}");
+    }
+}
+
+#[test]
+fn all_places_at_once_are_the_places_one_by_one() {
+    let reasons = [TEMPLATE_FULL, TEAM_FULL, SCOPE_FULL, TEMPLATE_FULL, "TemplateNotReady"];
+    let waiting = |n: usize| {
+        let mut instance = arrival(n, ["web", "pwn"][n % 2], ["a", "b", "c"][n % 3], "");
+        instance.status =
+            from_value(json!({"phase": "Pending", "reason": reasons[n % 5]})).unwrap();
+        instance
+    };
+    let all: Vec<_> = (0..60).rev().map(waiting).collect();
+    let places = places(&all, |_| Surroundings::default());
+    assert_eq!((places.len(), places.values().max()), (48, Some(&12)));
+    for instance in &all {
+        let alone = place(instance, &all, Surroundings::default()).map(|(place, _)| place);
+        assert_eq!(places.get(instance.metadata.name.as_deref().unwrap()).copied(), alone);
+    }
+}
