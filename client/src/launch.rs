@@ -1,7 +1,6 @@
 //! Making new instances.
 
 use std::ops::ControlFlow;
-use std::time::Duration;
 
 use http::StatusCode;
 use kimo_core::definition::{self, Launch};
@@ -14,8 +13,6 @@ use crate::{Client, Effect, Error, Reply, address};
 
 /// Tells a launch whose reply was lost from someone else's launch of the same.
 const LAUNCH_ANNOTATION: &str = "kimo.io/launch";
-/// How long an ended instance gets to give up its name.
-const DELETION_LIMIT: Duration = Duration::from_mins(1);
 /// A launch takes at most five looks at its names, unless others keep taking and freeing them.
 const MAX_LOOKS: usize = 10;
 
@@ -115,7 +112,7 @@ impl Client {
     ) -> Result<(), Error> {
         if holder.is_deleted() {
             let gone = self.follow(holder, |_| ControlFlow::<()>::Continue(()));
-            let Ok(outcome) = tokio::time::timeout(DELETION_LIMIT, gone).await else {
+            let Ok(outcome) = tokio::time::timeout(self.deletion_limit, gone).await else {
                 let (name, finalizers) = (holder.name_any(), holder.finalizers());
                 let message = format!(
                     "the instance {name:?} is still being deleted, held by the finalizers \
@@ -166,7 +163,7 @@ impl Client {
         }
     }
 
-    async fn no_such_template(&self, namespace: &str, name: &str) -> Error {
+    pub(crate) async fn no_such_template(&self, namespace: &str, name: &str) -> Error {
         let known = self.templates(Some(namespace)).await.map(|reply| reply.value.items);
         let names = known.iter().flatten().filter_map(|known| known.metadata.name.as_deref());
         let hint = suggest::closest(name, names).map(|meant| format!("; did you mean {meant:?}?"));

@@ -33,6 +33,7 @@ mod stream;
 mod surroundings;
 mod survey;
 mod transport;
+mod versions;
 mod watch;
 mod writing;
 
@@ -45,5 +46,6 @@ pub use listing::Listing;
 pub use reply::Reply;
 pub use stream::Stream;
 pub use transport::Client;
+pub use versions::Version;
 pub use watch::News;
 pub use writing::Effect;

@@ -3,14 +3,31 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::Namespace;
-use kimo_core::{ChallengeSet, ChallengeTemplate, LifecyclePolicy};
+use kimo_core::{ChallengeSet, ChallengeTemplate, LifecyclePolicy, names};
 use kube::api::GetParams;
 
+use crate::writing::is_not_found;
 use crate::{Client, Error, Listing, Reply, address, listing};
 
 type Labels = BTreeMap<String, String>;
 
 impl Client {
+    /// Reads one template. A missing one is `not_found`, with a hint if another is spelt alike.
+    pub async fn template(
+        &self,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Reply<ChallengeTemplate>, Error> {
+        if names::is_object_name(name) {
+            let templates = address::collection::<ChallengeTemplate>(Some(namespace))?;
+            match self.send(&templates.get(name, &GetParams::default())?).await {
+                Err(error) if is_not_found(&error) => {}
+                reply => return reply?.try_map(|body| listing::decode("template", &body)),
+            }
+        }
+        Err(self.no_such_template(namespace, name).await)
+    }
+
     /// Lists the templates of one namespace, or of all.
     pub async fn templates(
         &self,

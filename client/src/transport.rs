@@ -13,6 +13,8 @@ use crate::{Error, Reply};
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 /// Longer than the API server waits for a webhook, so that a hanging one is reported as such.
 const ATTEMPT_LIMIT: Duration = Duration::from_secs(15);
+/// How long an ended instance gets to give up its name to a launch.
+const DELETION_LIMIT: Duration = Duration::from_mins(1);
 
 /// A connection to a cluster with KIMO on it. Clones share it.
 ///
@@ -24,6 +26,7 @@ pub struct Client {
     pub(crate) kube: kube::Client,
     pub(crate) server: String,
     pub(crate) time_limit: Duration,
+    pub(crate) deletion_limit: Duration,
     may_retry: bool,
 }
 
@@ -35,7 +38,13 @@ impl Client {
         config.connect_timeout = Some(CONNECT_LIMIT);
         let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
         match kube::Client::try_from(config) {
-            Ok(kube) => Ok(Self { kube, server, time_limit: Duration::MAX, may_retry: true }),
+            Ok(kube) => Ok(Self {
+                kube,
+                server,
+                time_limit: Duration::MAX,
+                deletion_limit: DELETION_LIMIT,
+                may_retry: true,
+            }),
             Err(kube::Error::Auth(error)) => Err(Error::from_login(&error)),
             Err(error) => Err(Error::Unreachable { server, cause: error.to_string() }),
         }
@@ -44,6 +53,11 @@ impl Client {
     /// Gives up on each request after `time_limit`, retries included.
     pub fn within(self, time_limit: Duration) -> Self {
         Self { time_limit, ..self }
+    }
+
+    /// Lets a launch wait this long, instead of a minute, for its predecessor to be deleted.
+    pub fn awaiting_deletion_for(self, deletion_limit: Duration) -> Self {
+        Self { deletion_limit, ..self }
     }
 
     /// Sends each request once, for a caller that wants to see a fault instead of outlasting it.
