@@ -120,6 +120,51 @@ subjects:
     namespace: kimo-system
 ---
 apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: kimo-api
+  namespace: kimo-system
+  labels:
+    app.kubernetes.io/part-of: kimo
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kimo-api
+  labels:
+    app.kubernetes.io/part-of: kimo
+rules:
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengeinstances]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengetemplates]
+    verbs: [get, list, watch]
+  # For deadlines and a team's limit.
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengesets, lifecyclepolicies]
+    verbs: [list, watch]
+  # Policies select namespaces by their labels.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kimo-api
+  labels:
+    app.kubernetes.io/part-of: kimo
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kimo-api
+subjects:
+  - kind: ServiceAccount
+    name: kimo-api
+    namespace: kimo-system
+---
+apiVersion: v1
 kind: Service
 metadata:
   name: kimo-webhook

@@ -6,6 +6,7 @@
 mod fixture;
 
 mod admission;
+mod api;
 mod children;
 mod ending;
 mod gitops;

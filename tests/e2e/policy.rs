@@ -69,7 +69,7 @@ impl Sandbox {
 
     /// Creates a policy, and waits until admission objects to a short TTL in its name. So it needs
     /// a higher `minTTL` than any earlier policy of the namespace.
-    async fn impose(&self, suffix: &str, changes: Value) {
+    pub(crate) async fn impose(&self, suffix: &str, changes: Value) {
         let policy = self.apply_policy(suffix, changes).await.accepted();
         let least = duration::parse(policy["spec"]["limits"]["minTTL"].as_str().unwrap()).unwrap();
         let short = duration::format(least - TimeDelta::seconds(1));

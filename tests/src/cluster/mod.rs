@@ -1,6 +1,7 @@
 //! KIMO, installed on a local control plane.
 
 mod admission;
+mod rest_api;
 
 use std::fs;
 
@@ -8,6 +9,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use admission::Admission;
+pub use rest_api::RestApi;
 
 use crate::daemon::Probe;
 use crate::kubelet::Kubelet;

@@ -1,0 +1,70 @@
+//! How much memory and time one request may take, and how many are worked on at once.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::{Body, Bytes, HttpBody};
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use axum::middleware::Next;
+use axum::response::Response;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+
+use crate::error::Error;
+
+const BODY_BYTES: usize = 64 * 1024;
+/// For each step of a request: its headers, its body, the wait for a turn, and the work.
+pub(crate) const STEP: Duration = Duration::from_secs(10);
+/// Each request at work holds a connection to the API server.
+const AT_WORK: usize = 128;
+
+/// The turns to work on a request.
+#[derive(Clone)]
+pub(crate) struct Turns(Arc<Semaphore>);
+
+impl Default for Turns {
+    fn default() -> Self {
+        Self(Arc::new(Semaphore::new(AT_WORK)))
+    }
+}
+
+/// Runs a request within the limits. The body comes first, so that a slow caller holds no turn.
+pub(crate) async fn enforce(
+    State(Turns(turns)): State<Turns>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Error> {
+    let (head, body) = request.into_parts();
+    let request = Request::from_parts(head, receive(body).await?.into());
+    let _turn = timeout(STEP, turns.acquire()).await.map_err(|_| {
+        Error::unavailable("overloaded", "too many requests are waiting for the cluster; try again")
+    })?;
+    let is_read = request.method().is_safe();
+    timeout(STEP, next.run(request)).await.map_err(|_| {
+        let cause = format!("the cluster gave no answer within {STEP:?}");
+        if is_read {
+            Error::unavailable("unreachable", cause)
+        } else {
+            let message = format!("the change may or may not have been made: {cause}");
+            Error::unavailable("outcome_unknown", message)
+        }
+    })
+}
+
+async fn receive(body: Body) -> Result<Bytes, Error> {
+    let too_large = || {
+        let message = format!("the body is larger than {} KiB", BODY_BYTES / 1024);
+        Error::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message)
+    };
+    if body.size_hint().lower() > BODY_BYTES as u64 {
+        return Err(too_large());
+    }
+    match timeout(STEP, Limited::new(body, BODY_BYTES).collect()).await {
+        Ok(Ok(body)) => Ok(body.to_bytes()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
+        Ok(Err(error)) => Err(Error::invalid(format!("the body broke off: {error}"))),
+        Err(_) => Err(Error::too_slow(format!("the body did not arrive within {STEP:?}"))),
+    }
+}

@@ -1,0 +1,7 @@
+//! The `kimo-api` program.
+
+use clap::Parser;
+
+fn main() -> std::process::ExitCode {
+    kimo_service::run(kimo_api::run(kimo_api::Options::parse()))
+}

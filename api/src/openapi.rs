@@ -1,0 +1,87 @@
+//! The OpenAPI document. Each route describes itself; this adds what they have in common.
+
+use kube::Resource;
+use utoipa::OpenApi;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa::openapi::{self, Content, Object, ObjectBuilder, Ref, ResponseBuilder, Type};
+
+use crate::error::Error;
+use crate::routes;
+
+/// What any route that needs a key may answer.
+const COMMON_FAILURES: [(&str, &str); 5] = [
+    ("400", "The request is malformed: invalid_request, invalid_ttl or invalid_expires_at"),
+    ("401", "The key is missing or wrong: unauthorized"),
+    ("408", "The request arrived too slowly: request_timeout"),
+    ("413", "The body is larger than 64 KiB: body_too_large"),
+    ("503", "The cluster cannot be used. Unless the code is outcome_unknown, nothing was changed"),
+];
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "KIMO", description = "Launch, extend and stop challenge instances."),
+    components(schemas(Error)),
+    security(("key" = []))
+)]
+struct Frame;
+
+/// The OpenAPI document of the API, as JSON.
+pub(crate) fn document() -> String {
+    let mut document = Frame::openapi();
+    // The macro takes one from the package, even if that names none.
+    document.info.license = None;
+    let key = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("key", key);
+    document.merge(routes::open().into_openapi());
+    document.merge(with_failures(routes::guarded().into_openapi()));
+    format!("{:#}\n", serde_json::json!(document))
+}
+
+fn with_failures(mut routes: openapi::OpenApi) -> openapi::OpenApi {
+    let operations = (routes.paths.paths.values_mut())
+        .flat_map(|path| [&mut path.get, &mut path.post, &mut path.patch, &mut path.delete]);
+    for operation in operations.flatten() {
+        for (status, description) in COMMON_FAILURES {
+            let failure = ResponseBuilder::new()
+                .description(description)
+                .content("application/json", Content::new(Some(Ref::from_schema_name("Error"))));
+            operation.responses.responses.entry(status.to_owned()).or_insert(failure.into());
+        }
+    }
+    routes
+}
+
+/// The outline of a Kubernetes object. Its CRD has the rest, and grows on its own.
+pub(crate) fn stored<K: Resource<DynamicType = ()>>() -> Object {
+    let word = |word| ObjectBuilder::new().schema_type(Type::String).enum_values(Some([word]));
+    let part = |name| {
+        let text = format!("See `kubectl explain {}.{name}`.", K::plural(&()));
+        ObjectBuilder::new().description(Some(text))
+    };
+    ObjectBuilder::new()
+        .property("apiVersion", word(K::api_version(&())))
+        .property("kind", word(K::kind(&())))
+        .property("metadata", part("metadata"))
+        .property("spec", part("spec"))
+        .property("status", part("status"))
+        .required("apiVersion")
+        .required("kind")
+        .required("metadata")
+        .required("spec")
+        .build()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{env, fs};
+
+    #[test]
+    fn the_committed_document_matches_the_routes() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/openapi.json");
+        if env::var_os("UPDATE_MANIFESTS").is_some() {
+            fs::write(path, super::document()).unwrap();
+        }
+        let is_current = fs::read_to_string(path).unwrap() == super::document();
+        assert!(is_current, "{path} is stale; run UPDATE_MANIFESTS=1 cargo test openapi");
+    }
+}

@@ -1,0 +1,105 @@
+//! Reading and stopping instances.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{StatusCode, header};
+use axum::response::{AppendHeaders, IntoResponse};
+use kimo_client::{Effect, Filter};
+use kimo_core::Phase;
+use serde::Deserialize;
+use serde::de::IntoDeserializer;
+use serde::de::value::Error as WordError;
+use utoipa::IntoParams;
+
+use crate::app::App;
+use crate::error::Error;
+use crate::extract::{Name, NoQuery, Query};
+use crate::view::Instance;
+
+/// An empty value selects nothing out, like an absent one.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Selection {
+    /// Only those of this team.
+    team: Option<String>,
+    /// Only those of this template.
+    challenge: Option<String>,
+    /// Only those in this phase, in any letter case: Pending, Creating, Running, Unhealthy,
+    /// Expiring, Finished, Expired or Failed.
+    #[param(example = "Running")]
+    status: Option<String>,
+}
+
+/// List instances
+#[utoipa::path(
+    get,
+    path = "/api/v1/instances",
+    params(Selection),
+    responses((status = OK, description = "The instances, by name", body = [Instance]))
+)]
+pub(super) async fn list_instances(
+    State(app): State<Arc<App>>,
+    Query(Selection { team, challenge, status }): Query<Selection>,
+) -> Result<Json<Vec<Instance>>, Error> {
+    let given = |value: Option<String>| value.filter(|value| !value.is_empty());
+    let phase = given(status).map(phase).transpose()?;
+    let mut filter = Filter::default();
+    (filter.team, filter.challenge) = (given(team), given(challenge));
+
+    let mirror = app.mirror().await;
+    let mut instances = mirror.instances(&filter).await?;
+    instances.retain(|instance| phase.is_none_or(|phase| instance.phase() == phase));
+    Ok(Json(Instance::all(&instances, mirror)))
+}
+
+fn phase(mut word: String) -> Result<Phase, Error> {
+    word.make_ascii_lowercase();
+    if let Some(initial) = word.get_mut(..1) {
+        initial.make_ascii_uppercase();
+    }
+    Phase::deserialize(word.into_deserializer())
+        .map_err(|error: WordError| Error::invalid(format!("status is not a phase: {error}")))
+}
+
+/// Get an instance
+#[utoipa::path(
+    get,
+    path = "/api/v1/instances/{name}",
+    params(Name),
+    responses(
+        (status = OK, description = "The instance", body = Instance),
+        (status = NOT_FOUND, description = "not_found", body = Error),
+    )
+)]
+pub(super) async fn get_instance(
+    State(app): State<Arc<App>>,
+    Name(name): Name,
+    _: NoQuery,
+) -> Result<Json<Instance>, Error> {
+    let mirror = app.mirror().await;
+    Ok(Json(Instance::of(&mirror.instance(&name).await?, mirror)))
+}
+
+/// Stop an instance
+#[utoipa::path(
+    delete,
+    path = "/api/v1/instances/{name}",
+    params(Name),
+    responses(
+        (status = NO_CONTENT, description = "It is deleted. A Warning header says if it will come back"),
+        (status = NOT_FOUND, description = "not_found", body = Error),
+    )
+)]
+pub(super) async fn stop(
+    State(app): State<Arc<App>>,
+    Name(name): Name,
+    _: NoQuery,
+) -> Result<impl IntoResponse, Error> {
+    let instance = app.client.instance(&app.namespace, &name).await?.value;
+    let warnings = app.client.stop(&instance, Effect::Store).await?;
+    // As Kubernetes writes them. The quoting leaves no control character.
+    let headers = warnings.into_iter().map(|text| (header::WARNING, format!("299 - {text:?}")));
+    Ok((StatusCode::NO_CONTENT, AppendHeaders(headers)))
+}

@@ -1,0 +1,138 @@
+//! Making new instances.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderName, StatusCode, header};
+use kimo_client::{Filter, Reply};
+use kimo_core::definition::Launch;
+use kimo_core::{ChallengeInstance, queue};
+use kube::ResourceExt;
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use crate::app::App;
+use crate::error::Error;
+use crate::extract::{Body, Name, NoQuery};
+use crate::mirror::Mirror;
+use crate::view::Instance;
+
+type Created = (StatusCode, [(HeaderName, String); 1], Json<Instance>);
+
+/// What to launch, for whom, and until when.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"template": "web", "team": "alpha"}))]
+pub(super) struct LaunchRequest {
+    /// The template's name.
+    #[schema(min_length = 1, max_length = 253)]
+    template: String,
+    /// The team, as any text.
+    #[schema(min_length = 1, max_length = 256)]
+    team: String,
+    /// The player, as any text.
+    #[schema(max_length = 256)]
+    player: Option<String>,
+    /// Its whole life in place of the template's TTL, as a Go duration. `0s` means no TTL.
+    ttl: Option<String>,
+    /// When it ends. Never together with `ttl`.
+    #[schema(format = DateTime)]
+    expires_at: Option<String>,
+}
+
+/// Whom a copy is for, and when it ends if not by the template's TTL.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"team": "organisers"}))]
+pub(super) struct ForkRequest {
+    /// The team, as any text.
+    #[schema(min_length = 1, max_length = 256)]
+    team: String,
+    /// The player, as any text.
+    #[schema(max_length = 256)]
+    player: Option<String>,
+    /// Its whole life in place of the template's TTL, as a Go duration. `0s` means no TTL.
+    ttl: Option<String>,
+    /// When it ends. Never together with `ttl`.
+    #[schema(format = DateTime)]
+    expires_at: Option<String>,
+}
+
+/// Launch an instance
+///
+/// An earlier one of the same template, team and player is replaced if it has ended.
+#[utoipa::path(
+    post,
+    path = "/api/v1/instances",
+    request_body = LaunchRequest,
+    responses(
+        (status = CREATED, description = "The new instance, not yet started", body = Instance),
+        (status = FORBIDDEN, description = "policy_violation", body = Error),
+        (status = NOT_FOUND, description = "There is no such template: not_found", body = Error),
+        (status = CONFLICT, description = "already_exists", body = Error),
+        (status = TOO_MANY_REQUESTS, description = "team_limit", body = Error),
+    )
+)]
+pub(super) async fn launch(
+    State(app): State<Arc<App>>,
+    _: NoQuery,
+    Body(request): Body<LaunchRequest>,
+) -> Result<Created, Error> {
+    let launch = order(request.team, request.player, request.ttl, request.expires_at);
+    let new = launch.instance(&request.template)?;
+    let mirror = app.mirror().await;
+    check_room(&new, mirror).await?;
+    Ok(created(app.client.launch(&app.namespace, &request.template, &launch).await?, mirror))
+}
+
+/// Fork an instance
+///
+/// The copy has the original's template, env and labels, and not its memory, disk or deadline.
+#[utoipa::path(
+    post,
+    path = "/api/v1/instances/{name}/fork",
+    params(Name),
+    request_body = ForkRequest,
+    responses(
+        (status = CREATED, description = "The new instance, not yet started", body = Instance),
+        (status = FORBIDDEN, description = "policy_violation", body = Error),
+        (status = NOT_FOUND, description = "The original or its template is gone: not_found", body = Error),
+        (status = CONFLICT, description = "already_exists", body = Error),
+        (status = TOO_MANY_REQUESTS, description = "team_limit", body = Error),
+    )
+)]
+pub(super) async fn fork(
+    State(app): State<Arc<App>>,
+    Name(name): Name,
+    _: NoQuery,
+    Body(request): Body<ForkRequest>,
+) -> Result<Created, Error> {
+    let launch = order(request.team, request.player, request.ttl, request.expires_at);
+    let mirror = app.mirror().await;
+    let original = mirror.instance(&name).await?;
+    check_room(&launch.fork(&original)?, mirror).await?;
+    Ok(created(app.client.fork(&original, &launch).await?, mirror))
+}
+
+fn order(team: String, player: Option<String>, ttl: Option<String>, at: Option<String>) -> Launch {
+    let mut launch = Launch::for_team(team);
+    (launch.player, launch.ttl, launch.expires_at) = (player.unwrap_or_default(), ttl, at);
+    launch
+}
+
+/// Refuses `new` if its template is missing, or if it would only wait for its team's own instances.
+async fn check_room(new: &ChallengeInstance, mirror: &Mirror) -> Result<(), Error> {
+    let mut of_team = Filter::default();
+    of_team.team = Some(new.spec.team.clone());
+    let (template, existing) =
+        tokio::try_join!(mirror.template(&new.spec.template_ref), mirror.instances(&of_team))?;
+    let context = mirror.context(&new.spec.template_ref);
+    let around = context.surroundings().with_template(Some(&template));
+    Ok(queue::check_launch(new, existing.iter().map(Arc::as_ref), around)?)
+}
+
+fn created(reply: Reply<ChallengeInstance>, mirror: &Mirror) -> Created {
+    let location = format!("/api/v1/instances/{}", reply.value.name_any());
+    (StatusCode::CREATED, [(header::LOCATION, location)], Json(Instance::written(reply, mirror)))
+}

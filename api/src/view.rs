@@ -1,0 +1,101 @@
+//! Templates and instances as callers see them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use kimo_client::Reply;
+use kimo_core::{ChallengeInstance, ChallengeTemplate, deadline, queue, time};
+use kimo_service::Context;
+use kube::ResourceExt;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::mirror::Mirror;
+
+/// A ChallengeInstance as Kubernetes stores it, with its deadline worked out.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Instance {
+    #[serde(flatten)]
+    #[schema(schema_with = crate::openapi::stored::<ChallengeInstance>)]
+    stored: Arc<ChallengeInstance>,
+    /// The deadline, which `status.expiresAt` may not show yet. It is null if there is none, as
+    /// while a TTL waits for the instance to start.
+    #[schema(required, format = DateTime)]
+    expires_at: Option<String>,
+    /// The TTL in effect, counted from the start. It is null with an absolute expiry.
+    #[schema(required, example = "30m")]
+    ttl: Option<String>,
+    /// While it waits for a slot: its place, from 1, among those that wait for the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false, minimum = 1)]
+    queue_position: Option<usize>,
+    /// What admission had to say about this write, if anything.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+impl Instance {
+    pub(crate) fn of(stored: &Arc<ChallengeInstance>, mirror: &Mirror) -> Self {
+        let places = places(std::slice::from_ref(stored), mirror);
+        Self::new(stored, &mirror.context(&stored.spec.template_ref), &places)
+    }
+
+    pub(crate) fn all(stored: &[Arc<ChallengeInstance>], mirror: &Mirror) -> Vec<Self> {
+        let (contexts, places) = (mirror.contexts(stored), places(stored, mirror));
+        stored
+            .iter()
+            .map(|one| Self::new(one, &contexts[&*one.spec.template_ref], &places))
+            .collect()
+    }
+
+    /// The answer to a write.
+    pub(crate) fn written(reply: Reply<ChallengeInstance>, mirror: &Mirror) -> Self {
+        Self { warnings: reply.warnings, ..Self::of(&mirror.remember(reply.value), mirror) }
+    }
+
+    fn new(stored: &Arc<ChallengeInstance>, context: &Context, places: &Places) -> Self {
+        Self {
+            stored: Arc::clone(stored),
+            expires_at: deadline::of(stored, context.surroundings()).map(time::format),
+            ttl: deadline::ttl(stored, context.surroundings()),
+            queue_position: queue::is_queued(stored)
+                .then(|| places.get(&stored.name_any()).copied())
+                .flatten(),
+            warnings: Vec::new(),
+        }
+    }
+}
+
+type Places = HashMap<String, usize>;
+
+/// The places in every queue, if any of the `shown` is in one.
+fn places(shown: &[Arc<ChallengeInstance>], mirror: &Mirror) -> Places {
+    if !shown.iter().any(|instance| queue::is_queued(instance)) {
+        return Places::new();
+    }
+    let queued = mirror.queued();
+    let contexts = mirror.contexts(&queued);
+    let around = |one: &ChallengeInstance| contexts[&*one.spec.template_ref].surroundings();
+    let places = queue::places(queued.iter().map(Arc::as_ref), around);
+    places.into_iter().map(|(name, place)| (name.to_owned(), place)).collect()
+}
+
+/// A ChallengeTemplate as Kubernetes stores it, without its literal `env` values, which may hold
+/// flags, and without its annotations, in which tools keep copies of the manifest.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Template {
+    #[serde(flatten)]
+    #[schema(schema_with = crate::openapi::stored::<ChallengeTemplate>)]
+    redacted: ChallengeTemplate,
+}
+
+impl Template {
+    pub(crate) fn of(stored: &ChallengeTemplate) -> Self {
+        let mut redacted = stored.clone();
+        redacted.metadata.annotations = None;
+        for variable in &mut redacted.spec.container.env {
+            variable.value = None;
+        }
+        Self { redacted }
+    }
+}

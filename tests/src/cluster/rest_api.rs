@@ -1,0 +1,59 @@
+//! `kimo-api` on a cluster. It serves one namespace, so whoever needs one starts their own.
+
+use anyhow::Result;
+
+use super::{Cluster, server};
+use crate::Daemon;
+use crate::port::Port;
+
+/// One replica of `kimo-api`. Dropping it stops it.
+pub struct RestApi {
+    daemon: Daemon,
+    port: Port,
+    admin: Port,
+}
+
+impl Cluster {
+    /// Starts a replica for `namespace` that takes [`RestApi::KEY`], and waits until it is ready.
+    pub async fn start_api(&self, namespace: &str) -> Result<RestApi> {
+        self.start_api_with(namespace, &[]).await
+    }
+
+    /// The same, with more or other environment variables.
+    pub async fn start_api_with(
+        &self,
+        namespace: &str,
+        environment: &[(&'static str, &str)],
+    ) -> Result<RestApi> {
+        let (port, admin) = (Port::claim()?, Port::claim()?);
+        let daemon = server(&self.control_plane, "kimo-api", &admin)
+            .await?
+            .flag("listen", port.to_string())
+            .flag("namespace", namespace)
+            .env("KIMO_API_KEY", RestApi::KEY);
+        let daemon =
+            environment.iter().fold(daemon, |daemon, (name, value)| daemon.env(name, value));
+        daemon.start().await?;
+        Ok(RestApi { daemon, port, admin })
+    }
+}
+
+impl RestApi {
+    /// The key that a replica takes unless it is given another.
+    pub const KEY: &str = "a-key-for-loopback-only";
+
+    /// Where it serves, such as `http://127.0.0.1:20000`. Its routes are under `/api/v1`.
+    pub fn url(&self) -> String {
+        format!("http://{}", self.port)
+    }
+
+    /// Where it serves `/healthz`, `/readyz` and `/metrics`.
+    pub fn admin_url(&self) -> String {
+        format!("http://{}", self.admin)
+    }
+
+    /// The process.
+    pub fn daemon(&self) -> &Daemon {
+        &self.daemon
+    }
+}
