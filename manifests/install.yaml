@@ -53,8 +53,8 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: [get, list, watch, create, delete]
-  # To see a flag Secret come and go. The controller asks for metadata alone, but RBAC has no
-  # verb for that.
+  # To read receivers, and to see a flag Secret come and go. Outside its own namespace the
+  # controller asks for metadata alone, but RBAC has no verb for that.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [list, watch]
@@ -71,6 +71,35 @@ metadata:
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
+  name: kimo-controller
+subjects:
+  - kind: ServiceAccount
+    name: kimo-controller
+    namespace: kimo-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kimo-controller
+  namespace: kimo-system
+  labels:
+    app.kubernetes.io/part-of: kimo
+rules:
+  # Undelivered backend events.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, create, update, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kimo-controller
+  namespace: kimo-system
+  labels:
+    app.kubernetes.io/part-of: kimo
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
   name: kimo-controller
 subjects:
   - kind: ServiceAccount

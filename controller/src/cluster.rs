@@ -14,6 +14,7 @@ use crate::children::Children;
 use crate::freshness::Freshness;
 use crate::lanes::Lanes;
 use crate::metrics::Metrics;
+use crate::outbox::Outbox;
 use crate::queue::{Nudge, Queues};
 
 pub(crate) struct Cluster {
@@ -24,6 +25,7 @@ pub(crate) struct Cluster {
     secrets: Arc<Cache<PartialObjectMeta<Secret>, ()>>,
     pub(crate) children: Children,
     pub(crate) queues: Queues,
+    pub(crate) outbox: Arc<Outbox>,
     pub(crate) challenge_reads: Freshness,
     pub(crate) lanes: Lanes,
     pub(crate) metrics: Metrics,
@@ -67,9 +69,17 @@ impl By<'_> {
 
 impl Cluster {
     /// Returns once every cache is full: a child that is merely not listed yet would be made again.
-    pub(crate) async fn fill(client: Client, metrics: Metrics) -> (Arc<Self>, Feeds) {
+    pub(crate) async fn fill(
+        client: Client,
+        outbox: Arc<Outbox>,
+        metrics: Metrics,
+    ) -> (Arc<Self>, Feeds) {
+        let listener = Arc::clone(&outbox);
         let (instances, catalog, secrets, children) = tokio::join!(
-            Cache::new(&client).indexed(instance_terms).fill_and_follow(),
+            Cache::new(&client)
+                .indexed(instance_terms)
+                .observed_by(move |change| listener.observe(change))
+                .fill_and_follow(),
             Catalog::fill(&client),
             Cache::keeping(&client, drop).fill_and_follow(),
             Children::fill(&client),
@@ -82,6 +92,7 @@ impl Cluster {
             secrets: secrets.0,
             children: children.0,
             queues,
+            outbox,
             challenge_reads: Freshness::default(),
             lanes: Lanes::new(),
             metrics,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use backon::{ExponentialBuilder, Retryable};
 use chrono::Utc;
 use k8s_openapi::api::events::v1::Event;
-use kimo_core::{ChallengeInstance, Phase, names, time};
+use kimo_core::{ChallengeInstance, Phase, events, names, time};
 use kimo_service::Change;
 use kube::api::{ObjectMeta, PostParams};
 use kube::{Api, Resource, ResourceExt};
@@ -30,7 +30,7 @@ pub(crate) fn announce(cluster: &Arc<Cluster>, change: &Change<ChallengeInstance
         let note = new.status().message.as_deref().unwrap_or_default();
         publish(cluster, new, new.phase().as_str(), note, is_trouble);
     }
-    if new.is_none_or(|new| new.is_deleted()) && !old.is_deleted() && !old.phase().is_terminal() {
+    if events::is_cut_short(old, change.new.as_deref()) {
         publish(cluster, old, "Deleted", "the instance was deleted before its deadline", false);
     }
 }

@@ -37,6 +37,12 @@ pub(crate) struct Key {
     pub(crate) id: String,
 }
 
+impl Key {
+    pub(crate) fn new(namespace: &str, id: &str) -> Self {
+        Self { namespace: namespace.to_owned(), id: id.to_owned() }
+    }
+}
+
 /// When a worker wants to run again, if no change wakes it first.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Next {
@@ -59,7 +65,7 @@ impl Alarm {
     }
 }
 
-async fn sleep_until(moment: Option<Time>) {
+pub(crate) async fn sleep_until(moment: Option<Time>) {
     let Some(moment) = moment else { return std::future::pending().await };
     while let Ok(left) = (moment - Utc::now()).to_std() {
         tokio::time::sleep(left.min(CLOCK_CHECK)).await;
@@ -82,7 +88,7 @@ impl<W: Worker> Workers<W> {
 
     /// Has an object's worker reconcile once more, however often this is called meanwhile.
     pub(crate) fn wake(&self, namespace: &str, id: &str) {
-        let key = Key { namespace: namespace.to_owned(), id: id.to_owned() };
+        let key = Key::new(namespace, id);
         let mut bells = self.bells.lock();
         let bell = bells.entry(key).or_insert_with_key(|key| {
             let (bell, alarm) = watch::channel(());

@@ -9,6 +9,7 @@ mod admission;
 mod api;
 mod children;
 mod ending;
+mod events;
 mod gitops;
 mod harness;
 mod ownership;

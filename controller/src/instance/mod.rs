@@ -105,6 +105,11 @@ impl InstanceWorker {
         if turn.is_none() {
             *turn = Some(self.cluster.lanes.enter(lane).await);
             Ok(())
+        } else if let Some(name) = left_behind(&step, snapshot)
+            && self.cluster.outbox.is_behind(&name)
+        {
+            self.cluster.outbox.secure(&name).await;
+            Ok(())
         } else if let Some(reread) = rereads.needed_for(&step, snapshot) {
             rereads.make(reread, &self.cluster, &self.key.namespace).await
         } else {
@@ -166,6 +171,19 @@ fn lane_of(step: &Step, snapshot: &Snapshot) -> Lane {
         Step::Record(status) if status.phase.is_some_and(Phase::is_terminal) => Lane::Deadline,
         _ => Lane::Routine,
     }
+}
+
+/// The name of the instance, if `step` leaves no trace of its present phase.
+fn left_behind(step: &Step, snapshot: &Snapshot) -> Option<Key> {
+    let instance = snapshot.instance.as_deref()?;
+    let moves_on = match step {
+        Step::Record(status) => status.phase.is_some_and(|phase| phase != instance.phase()),
+        step => matches!(step, Step::Retire { .. }),
+    };
+    moves_on.then(|| Key {
+        namespace: instance.namespace().unwrap_or_default(),
+        id: instance.name_any(),
+    })
 }
 
 /// Resolves once the instance's deadline has passed, wherever it moves meanwhile.

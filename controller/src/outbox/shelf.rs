@@ -1,0 +1,135 @@
+//! Where ledgers are stored: one ConfigMap each, in KIMO's own namespace.
+//!
+//! Nothing owns them and they have no finalizer, so they outlive an instance and its namespace, and
+//! hold up no uninstall.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::ConfigMap;
+use kimo_core::events::Ledger;
+use kimo_core::names::FIELD_MANAGER;
+use kube::api::{DeleteParams, ListParams, ObjectMeta, PostParams};
+use kube::{Api, Client, ResourceExt};
+use serde_json::json;
+
+use super::keeper::LONGEST_PAUSE;
+use crate::retry::{Backoff, CallError, QUICK_CALL, SLOW_CALL, call};
+use crate::worker::sleep_until;
+
+/// The label that marks a ledger, and the version of its format.
+const FORMAT: (&str, &str) = ("kimo.io/ledger", "v1");
+const DATA_KEY: &str = "ledger.json";
+const PAGE: u32 = 500;
+
+pub(super) struct Shelf(Api<ConfigMap>);
+
+/// A ConfigMap that exists, or may.
+#[derive(Clone, Default)]
+pub(super) struct Stored {
+    /// What it holds, if that is known.
+    pub(super) ledger: Option<Ledger>,
+    version: Option<String>,
+}
+
+impl Stored {
+    /// Notes that a write is under way, and returns the version for it to replace.
+    pub(super) fn doubt(&mut self) -> Option<String> {
+        self.ledger = None;
+        self.version.clone()
+    }
+}
+
+impl Shelf {
+    pub(super) fn new(client: &Client, namespace: &str) -> Self {
+        Self(Api::namespaced(client.clone(), namespace))
+    }
+
+    /// Reads every ledger, trying for as long as it takes.
+    pub(super) async fn load(&self) -> Vec<(Ledger, Stored)> {
+        let mut backoff = Backoff::default();
+        loop {
+            match self.list().await {
+                Ok(all) => return all,
+                Err(error) => {
+                    tracing::warn!(%error, "cannot read undelivered events; trying again");
+                }
+            }
+            sleep_until(Some(backoff.after_failure(LONGEST_PAUSE))).await;
+        }
+    }
+
+    async fn list(&self) -> Result<Vec<(Ledger, Stored)>, CallError> {
+        let selector = format!("{}={}", FORMAT.0, FORMAT.1);
+        let (mut all, mut params) =
+            (Vec::new(), ListParams::default().labels(&selector).limit(PAGE));
+        loop {
+            let page = call(SLOW_CALL, self.0.list(&params)).await?;
+            all.extend(page.items.iter().filter_map(read));
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(all);
+            }
+        }
+    }
+
+    /// Stores a ledger or removes it, and returns what is stored then.
+    ///
+    /// Each write names the version that it replaces, so one that was given up on cannot land late.
+    pub(super) async fn put(
+        &self,
+        name: &str,
+        ledger: Option<Ledger>,
+        version: Option<String>,
+    ) -> Result<Option<Stored>, CallError> {
+        let Some(ledger) = ledger else {
+            return match call(QUICK_CALL, self.0.delete(name, &DeleteParams::default())).await {
+                Err(error) if !error.is_outdated() => Err(error),
+                _ => Ok(None),
+            };
+        };
+        let written = match self.replace(name, &ledger, version).await {
+            Err(error) if error.is_outdated() => {
+                let found = call(QUICK_CALL, self.0.get_metadata_opt(name)).await?;
+                self.replace(name, &ledger, found.and_then(|found| found.resource_version()))
+                    .await?
+            }
+            outcome => outcome?,
+        };
+        Ok(Some(Stored { ledger: Some(ledger), version: written.resource_version() }))
+    }
+
+    async fn replace(
+        &self,
+        name: &str,
+        ledger: &Ledger,
+        version: Option<String>,
+    ) -> Result<ConfigMap, CallError> {
+        let one = |key: &str, value: String| Some(BTreeMap::from([(key.to_owned(), value)]));
+        let object = ConfigMap {
+            metadata: ObjectMeta {
+                name: Some(name.to_owned()),
+                labels: one(FORMAT.0, FORMAT.1.to_owned()),
+                resource_version: version,
+                ..ObjectMeta::default()
+            },
+            data: one(DATA_KEY, json!(ledger).to_string()),
+            ..ConfigMap::default()
+        };
+        let params = PostParams { field_manager: Some(FIELD_MANAGER.to_owned()), dry_run: false };
+        match object.metadata.resource_version {
+            Some(_) => call(QUICK_CALL, self.0.replace(name, &params, &object)).await,
+            None => call(QUICK_CALL, self.0.create(&params, &object)).await,
+        }
+    }
+}
+
+fn read(object: &ConfigMap) -> Option<(Ledger, Stored)> {
+    let name = object.name_any();
+    let text = object.data.as_ref().and_then(|data| data.get(DATA_KEY));
+    let ledger: Ledger = serde_json::from_str(text.map_or("", String::as_str))
+        .inspect_err(|error| tracing::error!(name, %error, "ignoring a ledger that cannot be read"))
+        .ok()?;
+    // A copy under another name would never be updated, and would be delivered at each start.
+    let stored = Stored { ledger: Some(ledger.clone()), version: object.resource_version() };
+    (ledger.object_name() == name).then_some((ledger, stored))
+}
