@@ -44,6 +44,7 @@ impl<K: Kind + PartialEq> Cache<K> {
     /// A cache of whole objects, less the bulk that only the API server and kubectl read.
     pub fn new(client: &Client) -> Self {
         Self::keeping(client, |mut object| {
+            // The watch drops these as it decodes, but the reply to a write still has them.
             object.meta_mut().managed_fields = None;
             if let Some(annotations) = &mut object.meta_mut().annotations {
                 annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
