@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, stream};
+use kimo_core::events::Ledger;
 use kimo_core::{ChallengeInstance, Phase};
 use kimo_tests::receiver::Request;
 use kube::ResourceExt;
@@ -60,11 +61,8 @@ async fn a_dead_receiver_and_a_killed_controller_lose_no_event_and_delay_no_end(
 
     // All of that is over, and the receiver has not answered once.
     let ledgers = sandbox.ledgers().await;
-    let stored: BTreeSet<_> = ledgers
-        .iter()
-        .flat_map(|ledger| ledger.owed())
-        .map(|(_, event)| event.id.clone())
-        .collect();
+    let stored: BTreeSet<_> =
+        ledgers.iter().flat_map(Ledger::owed).map(|(_, event)| event.id.clone()).collect();
     sandbox.wait_backlog("backend", stored.len().try_into().unwrap()).await;
     receiver.bring_up().await.unwrap();
     receiver.wait_until(|all| all.len() >= CROWD).await.unwrap();
