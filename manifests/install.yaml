@@ -193,6 +193,40 @@ subjects:
     name: kimo-api
     namespace: kimo-system
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kimo-api
+  namespace: kimo-system
+  labels:
+    app.kubernetes.io/part-of: kimo
+rules:
+  # One for each proof of work that has been used, until its puzzle expires.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, delete, deletecollection]
+  # The receiver of `webhooks/configure`. With a name here, only an apply can create it.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [kimo-api-receiver]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kimo-api
+  namespace: kimo-system
+  labels:
+    app.kubernetes.io/part-of: kimo
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kimo-api
+subjects:
+  - kind: ServiceAccount
+    name: kimo-api
+    namespace: kimo-system
+---
 apiVersion: v1
 kind: Service
 metadata:

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use axum::extract::{Request, State};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use kimo_core::pow;
 use sha2::{Digest, Sha256};
 use subtle::{Choice, ConstantTimeEq};
 
@@ -24,6 +25,11 @@ impl Keys {
         let current = digest_of("KIMO_API_KEY")?
             .context("KIMO_API_KEY is not set; make a key with `openssl rand -hex 32`")?;
         Ok(Self([current].into_iter().chain(digest_of("KIMO_API_KEY_PREVIOUS")?).collect()))
+    }
+
+    /// Every key that a puzzle may have been issued under.
+    pub(crate) fn for_puzzles(&self) -> Vec<pow::Key> {
+        self.0.iter().map(|digest| pow::Key::derive(digest)).collect()
     }
 
     fn accept(&self, token: &[u8]) -> bool {
@@ -50,6 +56,13 @@ pub(crate) async fn guard(State(app): State<Arc<App>>, request: Request, next: N
     };
     let error = Error::new(StatusCode::UNAUTHORIZED, "unauthorized", message);
     ([(header::WWW_AUTHENTICATE, "Bearer")], error).into_response()
+}
+
+/// What to sign a puzzle with, for a request that the guard has let through. While keys are being
+/// rotated, the caller's own is the only one that every replica is sure to have.
+pub(crate) fn puzzle_key(headers: &HeaderMap) -> pow::Key {
+    let token = headers.get(header::AUTHORIZATION).and_then(bearer).unwrap_or_default();
+    pow::Key::derive(&Sha256::digest(token))
 }
 
 fn bearer(header: &HeaderValue) -> Option<&[u8]> {

@@ -11,6 +11,7 @@ mod limits;
 mod metrics;
 mod mirror;
 mod openapi;
+mod pow;
 mod routes;
 mod server;
 mod view;
@@ -64,16 +65,17 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         .await
         .with_context(|| format!("cannot listen on {listen}; set another --listen"))?;
 
-    let filling = tokio::spawn({
+    let upkeep = tokio::spawn({
         let (app, admin) = (Arc::clone(&app), admin.clone());
         async move {
             app.fill().await;
             admin.set_ready(true);
+            pow::sweep(app).await;
         }
     });
     let stop = async {
         let stopped = kimo_service::stop_requested().await;
-        filling.abort();
+        upkeep.abort();
         admin.set_ready(false);
         stopped
     };

@@ -71,7 +71,9 @@ impl Client {
     }
 
     /// Returns the body of the reply to `request`, which must be harmless to repeat.
-    pub(crate) async fn send(&self, request: &Request<Vec<u8>>) -> Result<Reply<Vec<u8>>, Error> {
+    ///
+    /// This is for kinds that no operation here covers. It has the same retries and errors.
+    pub async fn send(&self, request: &Request<Vec<u8>>) -> Result<Reply<Vec<u8>>, Error> {
         let start = Instant::now();
         let patience = if self.may_retry { self.time_limit } else { Duration::ZERO };
         let mut retries = Retries::new(request.method()).within(patience);

@@ -7,7 +7,7 @@ use axum::extract::State;
 use axum::http::{HeaderName, StatusCode, header};
 use kimo_client::{Filter, Reply};
 use kimo_core::definition::Launch;
-use kimo_core::{ChallengeInstance, queue};
+use kimo_core::{ChallengeInstance, ChallengeTemplate, queue};
 use kube::ResourceExt;
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -16,6 +16,7 @@ use crate::app::App;
 use crate::error::Error;
 use crate::extract::{Body, Name, NoQuery};
 use crate::mirror::Mirror;
+use crate::pow;
 use crate::view::Instance;
 
 type Created = (StatusCode, [(HeaderName, String); 1], Json<Instance>);
@@ -39,6 +40,12 @@ pub(super) struct LaunchRequest {
     /// When it ends. Never together with `ttl`.
     #[schema(format = DateTime)]
     expires_at: Option<String>,
+    /// The challenge of a puzzle, if the template asks for proof of work.
+    #[serde(rename = "powChallenge")]
+    pow_challenge: Option<String>,
+    /// The number that solves it.
+    #[serde(rename = "powNonce")]
+    pow_nonce: Option<u64>,
 }
 
 /// Whom a copy is for, and when it ends if not by the template's TTL.
@@ -71,6 +78,7 @@ pub(super) struct ForkRequest {
         (status = FORBIDDEN, description = "policy_violation", body = Error),
         (status = NOT_FOUND, description = "There is no such template: not_found", body = Error),
         (status = CONFLICT, description = "already_exists", body = Error),
+        (status = PRECONDITION_REQUIRED, description = "pow_required", body = Error),
         (status = TOO_MANY_REQUESTS, description = "team_limit", body = Error),
     )
 )]
@@ -82,8 +90,12 @@ pub(super) async fn launch(
     let launch = order(request.team, request.player, request.ttl, request.expires_at);
     let new = launch.instance(&request.template)?;
     let mirror = app.mirror().await;
-    check_room(&new, mirror).await?;
-    Ok(created(app.client.launch(&app.namespace, &request.template, &launch).await?, mirror))
+    let template = check_room(&new, mirror).await?;
+    let challenge = request.pow_challenge.as_deref();
+    let solution = pow::check(&template, &app.keys, challenge, request.pow_nonce)?;
+    let (client, namespace) = (app.client.clone(), app.namespace.clone());
+    let launching = async move { client.launch(&namespace, &request.template, &launch).await };
+    Ok(created(pow::pay_for(&app, solution, launching).await?, mirror))
 }
 
 /// Fork an instance
@@ -122,14 +134,19 @@ fn order(team: String, player: Option<String>, ttl: Option<String>, at: Option<S
 }
 
 /// Refuses `new` if its template is missing, or if it would only wait for its team's own instances.
-async fn check_room(new: &ChallengeInstance, mirror: &Mirror) -> Result<(), Error> {
+/// Returns the template.
+async fn check_room(
+    new: &ChallengeInstance,
+    mirror: &Mirror,
+) -> Result<Arc<ChallengeTemplate>, Error> {
     let mut of_team = Filter::default();
     of_team.team = Some(new.spec.team.clone());
     let (template, existing) =
         tokio::try_join!(mirror.template(&new.spec.template_ref), mirror.instances(&of_team))?;
     let context = mirror.context(&new.spec.template_ref);
     let around = context.surroundings().with_template(Some(&template));
-    Ok(queue::check_launch(new, existing.iter().map(Arc::as_ref), around)?)
+    queue::check_launch(new, existing.iter().map(Arc::as_ref), around)?;
+    Ok(template)
 }
 
 fn created(reply: Reply<ChallengeInstance>, mirror: &Mirror) -> Created {

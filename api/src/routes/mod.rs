@@ -4,6 +4,8 @@ mod deadline;
 mod instances;
 mod launch;
 mod meta;
+mod pow;
+mod receiver;
 mod templates;
 
 use std::sync::Arc;
@@ -35,6 +37,8 @@ pub(crate) fn guarded() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(instances::get_instance, instances::stop, deadline::set_expiry))
         .routes(routes!(deadline::extend))
         .routes(routes!(launch::fork))
+        .routes(routes!(pow::get_puzzle))
+        .routes(routes!(receiver::configure_receiver))
 }
 
 pub(crate) fn router(app: Arc<App>, metrics: Metrics) -> Router {

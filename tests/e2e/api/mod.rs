@@ -1,6 +1,8 @@
 //! The REST API, as a scoring backend uses it.
 
 mod instances;
+mod pow;
+mod receiver;
 
 use http::{HeaderMap, Method};
 use kimo_tests::RestApi;
