@@ -79,5 +79,5 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         admin.set_ready(false);
         stopped
     };
-    server::serve(listener, routes::router(app, metrics), stop).await
+    server::serve(listener, routes::router(app, metrics), server::CONNECTIONS, stop).await
 }

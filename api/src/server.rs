@@ -17,7 +17,7 @@ use crate::error::Error;
 use crate::limits::STEP;
 
 /// With those to the API server, this stays under the usual limit of 1024 open files.
-const CONNECTIONS: usize = 768;
+pub(crate) const CONNECTIONS: usize = 768;
 /// How many more are told so at a time. The rest are closed without a word.
 const TURNED_AWAY: usize = 64;
 const HEADER_BYTES: usize = 16 * 1024;
@@ -32,9 +32,10 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 pub(crate) async fn serve<T>(
     listener: TcpListener,
     routes: Router,
+    connections: usize,
     stop: impl Future<Output = T>,
 ) -> T {
-    let [seats, doorway] = [CONNECTIONS, TURNED_AWAY].map(Semaphore::new).map(Arc::new);
+    let [seats, doorway] = [connections, TURNED_AWAY].map(Semaphore::new).map(Arc::new);
     let stopping = watch::Sender::new(());
     let mut stop = pin!(stop);
     let stopped = loop {
@@ -100,4 +101,32 @@ async fn close(mut stream: TcpStream, last_word: Option<Error>) {
         io::copy(&mut stream, &mut io::sink()).await
     };
     let _ = timeout(LINGER, goodbye).await;
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncReadExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_connection_too_many_is_told_so_until_a_seat_is_free() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        tokio::spawn(serve(listener, Router::new(), 1, std::future::pending::<()>()));
+        let ask = async |mut stream: TcpStream| {
+            stream.write_all(b"GET / HTTP/1.0\r\n\r\n").await.unwrap();
+            let mut response = String::new();
+            stream.read_to_string(&mut response).await.unwrap();
+            response
+        };
+        let connect = async || TcpStream::connect(address).await.unwrap();
+
+        let seated = connect().await;
+        let refusal = ask(connect().await).await;
+        assert!(refusal.contains(" 503 ") && refusal.contains("overloaded"), "{refusal}");
+        assert!(ask(seated).await.contains(" 404 "));
+        let freed = async { while !ask(connect().await).await.contains(" 404 ") {} };
+        timeout(STEP, freed).await.unwrap();
+    }
 }

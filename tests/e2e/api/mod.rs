@@ -1,8 +1,11 @@
 //! The REST API, as a scoring backend uses it.
 
+mod guards;
 mod instances;
 mod pow;
 mod receiver;
+mod relay;
+mod replicas;
 
 use http::{HeaderMap, Method};
 use kimo_tests::RestApi;

@@ -1,0 +1,58 @@
+//! Two replicas, one of which loses touch with the cluster.
+
+use futures::future::join_all;
+use kimo_core::{Phase, time};
+use serde_json::json;
+
+use super::Backend;
+use super::relay::{Link, Relay};
+use crate::fixture::{Sandbox, in_phase};
+
+#[tokio::test]
+async fn a_replica_with_a_stale_cache_shows_every_write_or_says_503() {
+    let sandbox = Sandbox::new().await;
+    sandbox.template("web", json!({"ttl": "30m"})).await;
+    let started = sandbox.run_instance("extended", json!({})).await.status().started_at.unwrap();
+    sandbox.run_instance("stopped", json!({})).await;
+    let relay = Relay::start(&sandbox).await;
+    let through_relay = [("KUBECONFIG", relay.kubeconfig.to_str().unwrap())];
+    let (fresh, stale) =
+        tokio::join!(Backend::start(&sandbox), Backend::start_with(&sandbox, &through_relay));
+
+    // From here on its watches hear nothing, and its other requests work.
+    relay.switch(Link::Up);
+    sandbox.template("pwn", json!({})).await;
+    let order = json!({"template": "pwn", "team": "new"});
+    fresh.post("instances", order).await.success(201);
+    fresh.delete("instances/stopped").await.success(204);
+    let extend =
+        |n: usize| [&fresh, &stale][n % 2].patch("instances/extended/extend", json!({"by": "1m"}));
+    for answer in join_all((0..4).map(extend)).await {
+        answer.success(200);
+    }
+    fresh.patch("instances/extended/extend", json!({"by": "1m"})).await.success(200);
+
+    let deadline = time::format(started + chrono::TimeDelta::minutes(35));
+    assert_eq!(stale.get("instances?team=extended").await.success(200)[0]["expires_at"], deadline);
+    assert_eq!(stale.names("instances").await, ["extended", "pwn-new"]);
+    assert_eq!(stale.names("templates").await, ["pwn", "web"]);
+    stale.get("instances/stopped").await.refused(404, "not_found");
+    sandbox.wait("pwn-new", in_phase(Phase::Running)).await;
+    assert_eq!(stale.names("instances?status=Running").await, ["extended", "pwn-new"]);
+    let second = json!({"template": "pwn", "team": "new", "player": "bob"});
+    stale.post("instances", second).await.refused(409, "already_exists");
+
+    relay.switch(Link::Silent);
+    let reads = ["instances", "instances", "instances?team=new", "instances/pwn-new", "templates"];
+    let (reads, write) = tokio::join!(
+        join_all(reads.map(|path| stale.get(path))),
+        stale.patch("instances/extended/extend", json!({"by": "1m"})),
+    );
+    for answer in reads {
+        answer.refused(503, "unreachable");
+        assert_eq!(answer.headers["retry-after"], "1");
+    }
+    write.refused(503, "outcome_unknown");
+    assert_eq!(write.headers.get("retry-after"), None);
+    stale.get("health").await.success(200);
+}
