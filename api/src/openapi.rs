@@ -1,9 +1,10 @@
 //! The OpenAPI document. Each route describes itself; this adds what they have in common.
 
 use kube::Resource;
-use utoipa::OpenApi;
+use serde_json::{Value, json};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{self, Content, Object, ObjectBuilder, Ref, ResponseBuilder, Type};
+use utoipa::{OpenApi, ToSchema};
 
 use crate::error::Error;
 use crate::routes;
@@ -14,8 +15,20 @@ const COMMON_FAILURES: [(&str, &str); 5] = [
     ("401", "The key is missing or wrong: unauthorized"),
     ("408", "The request arrived too slowly: request_timeout"),
     ("413", "The body is larger than 64 KiB: body_too_large"),
-    ("503", "The cluster cannot be used. Unless the code is outcome_unknown, nothing was changed"),
+    ("503", "The cluster cannot be used. Unless the code is outcome_unknown, try again"),
 ];
+
+/// The operations that take the name of an instance.
+const ON_INSTANCE: [&str; 5] = ["get_instance", "extend", "set_expiry", "fork", "stop"];
+
+/// A Go duration, such as `90m`, `1h30m` or `1.5h`.
+#[derive(ToSchema)]
+#[schema(
+    pattern = r"^[+-]?(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$",
+    example = "30m"
+)]
+#[expect(dead_code, reason = "it only describes fields that core reads as text")]
+pub(crate) struct Duration(String);
 
 #[derive(OpenApi)]
 #[openapi(
@@ -34,7 +47,29 @@ pub(crate) fn document() -> String {
     document.components.get_or_insert_default().add_security_scheme("key", key);
     document.merge(routes::open().into_openapi());
     document.merge(with_failures(routes::guarded().into_openapi()));
-    format!("{:#}\n", serde_json::json!(document))
+
+    let mut document = json!(document);
+    describe_choices(&mut document["components"]["schemas"]);
+    let link = |id| {
+        (id, json!({"operationId": id, "parameters": {"name": "$response.body#/metadata/name"}}))
+    };
+    for path in ["/api/v1/instances", "/api/v1/instances/{name}/fork"] {
+        document["paths"][path]["post"]["responses"]["201"]["links"] =
+            ON_INSTANCE.into_iter().map(link).collect();
+    }
+    format!("{document:#}\n")
+}
+
+/// Says which fields exclude each other, which the derive cannot. A null counts as absent.
+fn describe_choices(schemas: &mut Value) {
+    let given =
+        |field: &str| json!({"required": [field], "properties": {field: {"type": "string"}}});
+    schemas["Extension"]["oneOf"] = json!(["ttl", "by", "in", "until"].map(given));
+    let endings = ["ttl", "expires_at"].map(given);
+    schemas["Expiry"]["oneOf"] = json!(endings);
+    for request in ["LaunchRequest", "ForkRequest"] {
+        schemas[request]["not"] = json!({"allOf": endings});
+    }
 }
 
 fn with_failures(mut routes: openapi::OpenApi) -> openapi::OpenApi {

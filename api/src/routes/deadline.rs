@@ -20,11 +20,14 @@ use crate::view::Instance;
 #[schema(example = json!({"by": "30m"}))]
 pub(super) struct Extension {
     /// End this long after the start.
+    #[schema(value_type = Option<crate::openapi::Duration>)]
     ttl: Option<String>,
     /// End this long after the present deadline.
+    #[schema(value_type = Option<crate::openapi::Duration>)]
     by: Option<String>,
     /// End this long after now.
     #[serde(rename = "in")]
+    #[schema(value_type = Option<crate::openapi::Duration>)]
     from_now: Option<String>,
     /// End at this time.
     #[schema(format = DateTime)]
@@ -37,6 +40,7 @@ pub(super) struct Extension {
 #[schema(example = json!({"ttl": "1h"}))]
 pub(super) struct Expiry {
     /// End this long after now, as a Go duration. `0s` means never.
+    #[schema(value_type = Option<crate::openapi::Duration>)]
     ttl: Option<String>,
     /// End at this time.
     #[schema(format = DateTime)]

@@ -18,7 +18,7 @@ use crate::error::Error;
 use crate::extract::{Name, NoQuery, Query};
 use crate::view::Instance;
 
-/// An empty value selects nothing out, like an absent one.
+/// An empty value is the same as none.
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(super) struct Selection {
@@ -26,9 +26,10 @@ pub(super) struct Selection {
     team: Option<String>,
     /// Only those of this template.
     challenge: Option<String>,
-    /// Only those in this phase, in any letter case: Pending, Creating, Running, Unhealthy,
-    /// Expiring, Finished, Expired or Failed.
-    #[param(example = "Running")]
+    /// Only those in this phase.
+    #[param(
+        pattern = "^([Pp]ending|[Cc]reating|[Rr]unning|[Uu]nhealthy|[Ee]xpiring|[Ff]inished|[Ee]xpired|[Ff]ailed)?$"
+    )]
     status: Option<String>,
 }
 
@@ -54,8 +55,8 @@ pub(super) async fn list_instances(
     Ok(Json(Instance::all(&instances, mirror)))
 }
 
+/// Takes `running` for `Running`.
 fn phase(mut word: String) -> Result<Phase, Error> {
-    word.make_ascii_lowercase();
     if let Some(initial) = word.get_mut(..1) {
         initial.make_ascii_uppercase();
     }

@@ -36,6 +36,7 @@ pub(super) struct LaunchRequest {
     #[schema(max_length = 256)]
     player: Option<String>,
     /// Its whole life in place of the template's TTL, as a Go duration. `0s` means no TTL.
+    #[schema(value_type = Option<crate::openapi::Duration>)]
     ttl: Option<String>,
     /// When it ends. Never together with `ttl`.
     #[schema(format = DateTime)]
@@ -60,6 +61,7 @@ pub(super) struct ForkRequest {
     #[schema(max_length = 256)]
     player: Option<String>,
     /// Its whole life in place of the template's TTL, as a Go duration. `0s` means no TTL.
+    #[schema(value_type = Option<crate::openapi::Duration>)]
     ttl: Option<String>,
     /// When it ends. Never together with `ttl`.
     #[schema(format = DateTime)]
