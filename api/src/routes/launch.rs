@@ -46,6 +46,7 @@ pub(super) struct LaunchRequest {
     pow_challenge: Option<String>,
     /// The number that solves it.
     #[serde(rename = "powNonce")]
+    #[schema(format = "uint64")]
     pow_nonce: Option<u64>,
 }
 
