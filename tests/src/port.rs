@@ -19,13 +19,16 @@ pub(crate) struct Port {
 
 impl Port {
     pub(crate) fn claim() -> Result<Self> {
-        let claim = |_| {
-            let address = SocketAddr::from((Ipv4Addr::LOCALHOST, fastrand::u16(CANDIDATES)));
-            let claim = UdpSocket::bind(address).ok()?;
-            TcpListener::bind(address).ok()?;
-            Some(Self { address, _claim: claim })
-        };
+        let claim = |_| Self::claim_exactly(fastrand::u16(CANDIDATES));
         CANDIDATES.into_iter().find_map(claim).context("found no free port on 127.0.0.1")
+    }
+
+    /// `None` if the port is taken.
+    pub(crate) fn claim_exactly(number: u16) -> Option<Self> {
+        let address = SocketAddr::from((Ipv4Addr::LOCALHOST, number));
+        let claim = UdpSocket::bind(address).ok()?;
+        TcpListener::bind(address).ok()?;
+        Some(Self { address, _claim: claim })
     }
 
     pub(crate) fn address(&self) -> SocketAddr {

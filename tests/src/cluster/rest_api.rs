@@ -25,7 +25,22 @@ impl Cluster {
         namespace: &str,
         environment: &[(&'static str, &str)],
     ) -> Result<RestApi> {
-        let (port, admin) = (Port::claim()?, Port::claim()?);
+        self.serve_api(Port::claim()?, namespace, environment).await
+    }
+
+    /// Starts a replica for the namespace `default` on this port, unless the port is taken.
+    pub async fn start_api_on(&self, port: u16) -> Result<Option<RestApi>> {
+        let Some(port) = Port::claim_exactly(port) else { return Ok(None) };
+        self.serve_api(port, "default", &[]).await.map(Some)
+    }
+
+    async fn serve_api(
+        &self,
+        port: Port,
+        namespace: &str,
+        environment: &[(&'static str, &str)],
+    ) -> Result<RestApi> {
+        let admin = Port::claim()?;
         let daemon = server(&self.control_plane, "kimo-api", &admin)
             .await?
             .flag("listen", port.to_string())

@@ -1,11 +1,14 @@
 //! `cargo demo`: KIMO on a local control plane, from a manifest to an expiry.
 
+mod backend;
 mod stage;
 mod story;
 
 use anyhow::Result;
 use clap::Parser;
-use kimo_tests::Cluster;
+use kimo_tests::{Cluster, RestApi};
+
+use backend::Backend;
 
 /// Starts a local Kubernetes control plane, installs KIMO and walks through an instance's life.
 #[derive(Parser)]
@@ -33,10 +36,12 @@ async fn demo(options: &Options) -> Result<()> {
     stage::say("Starting etcd, kube-apiserver and kube-controller-manager, and installing KIMO.");
     let cluster = Cluster::start().await?;
     stage::say("There is no kubelet and no container runs: a stand-in marks each pod Ready.");
+    let backend = Backend::start(&cluster).await?;
+    stage::say("A scoring backend is listening. Each event that it gets is printed after a `<`.");
 
     let kubectl = cluster.control_plane().kubectl();
     if !options.no_story {
-        story::tell(&stage::Stage::new(kubectl.clone())).await?;
+        story::tell(&stage::Stage::new(kubectl.clone()), &backend).await?;
     }
     if !options.keep {
         stage::say("Stopping the cluster. `cargo demo --keep` leaves it up for you.");
@@ -49,6 +54,16 @@ async fn demo(options: &Options) -> Result<()> {
         stage::shell_word(&cluster.control_plane().kubeconfig().to_string_lossy())
     );
     println!("export PATH={}:\"$PATH\"", stage::shell_word(&folders.to_string_lossy()));
+    println!("export KIMO_API_KEY={}", RestApi::KEY);
+    if options.no_story {
+        println!("kubectl apply -f manifests/examples/web.yaml");
+    }
     println!("kubectl kimo status");
+    println!(
+        "curl -X PATCH {}/api/v1/instances/{}/extend \\\n  \
+         -H \"Authorization: Bearer $KIMO_API_KEY\" -d '{{\"ttl\": \"2h\"}}'",
+        backend.address(),
+        story::ALPHA,
+    );
     std::future::pending().await
 }

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use kimo_tests::{Kubectl, Output};
 
 const BOLD: &str = "1";
+const YELLOW: &str = "33";
 const CYAN: &str = "36";
 
 pub(crate) struct Stage {
@@ -44,7 +45,7 @@ impl Stage {
     async fn show(&self, command: &str, input: Option<&str>) -> Result<Output> {
         let words: Vec<_> = command.split(' ').map(shell_word).collect();
         let document = input.map(|input| format!(" <<EOF\n{input}EOF")).unwrap_or_default();
-        println!("{}", styled(BOLD, &format!("$ kubectl {}{document}", words.join(" "))));
+        prompt(&format!("$ kubectl {}{document}", words.join(" ")));
         let kubectl = self.kubectl.clone().stdin(input.unwrap_or_default());
         let output = kubectl.run(command.split(' ')).await?;
         for text in [&output.stderr, &output.stdout].into_iter().filter(|text| !text.is_empty()) {
@@ -57,6 +58,16 @@ impl Stage {
 /// Narrates, as a shell comment.
 pub(crate) fn say(text: &str) {
     println!("\n{}", styled(CYAN, &format!("# {text}")));
+}
+
+/// Shows what is about to be run or sent.
+pub(crate) fn prompt(text: &str) {
+    println!("{}", styled(BOLD, text));
+}
+
+/// Shows what has arrived unasked.
+pub(crate) fn hear(text: &str) {
+    println!("{}", styled(YELLOW, &format!("< {text}")));
 }
 
 /// `word`, quoted if a shell would need that.

@@ -1,14 +1,17 @@
 //! The walk-through. Each step checks its outcome, so a demo that ends well has shown the truth.
 
 use anyhow::Result;
+use http::{Method, StatusCode};
 
+use crate::backend::Backend;
 use crate::stage::{Stage, say};
 
-const ALPHA: &str = "demo-web-team-alpha";
+pub(crate) const ALPHA: &str = "demo-web-team-alpha";
 const BETA: &str = "demo-web-team-beta";
 const GAMMA: &str = "demo-web-team-gamma";
+const DELTA: &str = "demo-web-team-delta";
 
-pub(crate) async fn tell(stage: &Stage) -> Result<()> {
+pub(crate) async fn tell(stage: &Stage, backend: &Backend) -> Result<()> {
     let wait = async |name: &str, until: &str| {
         stage.run(&format!("wait challengeinstance/{name} --for={until} --timeout=90s")).await
     };
@@ -35,6 +38,11 @@ pub(crate) async fn tell(stage: &Stage) -> Result<()> {
     wait(BETA, "condition=Ready").await?;
     stage.run("kimo status").await?;
 
+    say("The backend launches one more through the REST API, and hears when it is ready.");
+    let launch = r#"{"template": "demo-web", "team": "team-delta", "ttl": "80s"}"#;
+    backend.call(Method::POST, "instances", launch, StatusCode::CREATED).await?;
+    backend.await_event(DELTA, "instance.running").await?;
+
     say("In 15 seconds, team beta enters its last minute.");
     wait(BETA, &phase("Expiring")).await?;
     stage.run(&format!("kimo status {BETA}")).await?;
@@ -44,7 +52,17 @@ pub(crate) async fn tell(stage: &Stage) -> Result<()> {
     wait(BETA, &phase("Running")).await?;
     stage.run("kimo status").await?;
 
-    say("Nobody extends team gamma, so in 20 seconds it ends and takes what it owns with it.");
+    say("The backend is warned of team delta's last minute, and extends it. Then it stops it.");
+    let delta = format!("instances/{DELTA}");
+    backend.await_event(DELTA, "instance.expiring").await?;
+    let extend = format!("{delta}/extend");
+    backend.call(Method::PATCH, &extend, r#"{"by": "30m"}"#, StatusCode::OK).await?;
+    backend.await_event(DELTA, "instance.running").await?;
+    backend.call(Method::DELETE, &delta, "", StatusCode::NO_CONTENT).await?;
+    backend.await_event(DELTA, "instance.deleted").await?;
+
+    say("Nobody extends team gamma, so in 15 seconds it ends and takes what it owns with it.");
+    backend.await_event(GAMMA, "instance.expired").await?;
     wait(GAMMA, "delete").await?;
     stage.run(&format!("events --for challengeinstance/{GAMMA}")).await?;
     stage.run("get challengeinstances,deployments").await?;
