@@ -1,13 +1,15 @@
 //! `POST webhooks/configure`, and how little it lets the API do with Secrets.
 
+use anyhow::Context;
 use k8s_openapi::api::core::v1::Secret;
 use kimo_tests::receiver::Receiver;
 use kube::api::{DeleteParams, ListParams, Patch, PatchParams, PostParams};
 use kube::{Api, ResourceExt};
 use serde_json::json;
+use standardwebhooks::Webhook;
 
 use super::Backend;
-use crate::fixture::{Sandbox, assert_mentions};
+use crate::fixture::{Sandbox, assert_mentions, eventually};
 
 const NAME: &str = "kimo-api-receiver";
 
@@ -41,6 +43,18 @@ async fn the_api_sets_one_receiver_and_repeats_no_secret() {
         let data = stored.data.unwrap();
         assert_eq!([&data["url"].0, &data["secret"].0], [url.as_bytes(), secret.as_bytes()]);
     }
+
+    // A receiver hears only of what happens once the controller has seen its Secret.
+    sandbox.template("web", json!({})).await;
+    let verifier = Webhook::from_bytes(b"hush-second".to_vec()).unwrap();
+    let mut teams = 0..;
+    eventually(async || {
+        let launch = json!({"template": "web", "team": format!("t{}", teams.next().unwrap())});
+        backend.post("instances", launch).await.success(201);
+        let latest = receiver.requests().pop().context("no event has arrived")?;
+        Ok(verifier.verify(&latest.body, &latest.headers)?)
+    })
+    .await;
 
     let log = backend.api.daemon().log();
     assert_mentions(&log, &["set the receiver"]);
