@@ -7,12 +7,15 @@ use kimo_client::Client;
 use tokio::sync::SetOnce;
 
 use crate::auth::Keys;
+use crate::error::Error;
 use crate::mirror::Mirror;
 
 /// Less than a whole request gets, so that the caller hears the cause and not only that time ran out.
 const CALL_LIMIT: Duration = Duration::from_secs(8);
 /// Leaves a relaunch the time to create its instance afterwards.
 const DELETION_LIMIT: Duration = Duration::from_secs(5);
+/// For a request that comes right after the start.
+const FILLING_LIMIT: Duration = Duration::from_secs(5);
 
 pub(crate) struct App {
     /// The one namespace that is served.
@@ -40,8 +43,13 @@ impl App {
         let _ = self.mirror.set(Mirror::fill(&self.kube, &self.client, &self.namespace).await);
     }
 
-    /// Waits for the caches if they are still filling. The request's time limit bounds that.
-    pub(crate) async fn mirror(&self) -> &Mirror {
-        self.mirror.wait().await
+    /// Waits for the caches if they are still filling.
+    pub(crate) async fn mirror(&self) -> Result<&Mirror, Error> {
+        tokio::time::timeout(FILLING_LIMIT, self.mirror.wait()).await.map_err(|_| {
+            Error::unavailable(
+                "unreachable",
+                "this replica has not been able to read the cluster yet",
+            )
+        })
     }
 }

@@ -15,10 +15,13 @@ use tokio::time::timeout;
 use crate::error::Error;
 
 const BODY_BYTES: usize = 64 * 1024;
-/// For each step of a request: its headers, its body, the wait for a turn, and the work.
+/// For each step of a request: its headers, its body, and the work.
 pub(crate) const STEP: Duration = Duration::from_secs(10);
-/// Each request at work holds a connection to the API server.
-const AT_WORK: usize = 128;
+/// More would only slow each other down until all run out of time, with writes half done. A request
+/// that gets no turn has changed nothing.
+const AT_WORK: usize = 32;
+/// Long enough for the burst of launches with which an event opens.
+const TURN_LIMIT: Duration = Duration::from_secs(20);
 
 /// The turns to work on a request.
 #[derive(Clone)]
@@ -38,7 +41,7 @@ pub(crate) async fn enforce(
 ) -> Result<Response, Error> {
     let (head, body) = request.into_parts();
     let request = Request::from_parts(head, receive(body).await?.into());
-    let _turn = timeout(STEP, turns.acquire()).await.map_err(|_| {
+    let _turn = timeout(TURN_LIMIT, turns.acquire()).await.map_err(|_| {
         Error::unavailable("overloaded", "too many requests are waiting for the cluster; try again")
     })?;
     let is_read = request.method().is_safe();

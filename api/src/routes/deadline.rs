@@ -120,7 +120,7 @@ fn one_of<const N: usize>(fields: [(&str, Option<Change>); N]) -> Result<Change,
 }
 
 async fn apply(app: &App, name: &str, change: Change) -> Result<Json<Instance>, Error> {
-    let mirror = app.mirror().await;
+    let mirror = app.mirror().await?;
     let Reply { value, warnings, now } =
         app.client.move_deadline(&app.namespace, name, change).await?;
     Ok(Json(Instance::written(Reply { value: value.instance, warnings, now }, mirror)))

@@ -49,7 +49,7 @@ pub(super) async fn list_instances(
     let mut filter = Filter::default();
     (filter.team, filter.challenge) = (given(team), given(challenge));
 
-    let mirror = app.mirror().await;
+    let mirror = app.mirror().await?;
     let mut instances = mirror.instances(&filter).await?;
     instances.retain(|instance| phase.is_none_or(|phase| instance.phase() == phase));
     Ok(Json(Instance::all(&instances, mirror)))
@@ -79,7 +79,7 @@ pub(super) async fn get_instance(
     Name(name): Name,
     _: NoQuery,
 ) -> Result<Json<Instance>, Error> {
-    let mirror = app.mirror().await;
+    let mirror = app.mirror().await?;
     Ok(Json(Instance::of(&mirror.instance(&name).await?, mirror)))
 }
 

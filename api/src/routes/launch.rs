@@ -92,7 +92,7 @@ pub(super) async fn launch(
 ) -> Result<Created, Error> {
     let launch = order(request.team, request.player, request.ttl, request.expires_at);
     let new = launch.instance(&request.template)?;
-    let mirror = app.mirror().await;
+    let mirror = app.mirror().await?;
     let template = check_room(&new, mirror).await?;
     let challenge = request.pow_challenge.as_deref();
     let solution = pow::check(&template, &app.keys, challenge, request.pow_nonce)?;
@@ -124,7 +124,7 @@ pub(super) async fn fork(
     Body(request): Body<ForkRequest>,
 ) -> Result<Created, Error> {
     let launch = order(request.team, request.player, request.ttl, request.expires_at);
-    let mirror = app.mirror().await;
+    let mirror = app.mirror().await?;
     let original = mirror.instance(&name).await?;
     check_room(&launch.fork(&original)?, mirror).await?;
     Ok(created(app.client.fork(&original, &launch).await?, mirror))
