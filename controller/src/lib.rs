@@ -51,7 +51,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let control = async {
         let outbox = outbox::Outbox::open(&client, outbox_metrics).await;
         let (cluster, feeds) = cluster::Cluster::fill(client, Arc::clone(&outbox), metrics).await;
-        begun.insert(outbox).begin();
+        begun.insert(outbox).begin().await;
         admin.set_ready(true);
         dispatch::run(cluster, feeds).await;
     };

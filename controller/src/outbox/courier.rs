@@ -32,7 +32,7 @@ impl Outbox {
                     self.acknowledge(&key, &receiver, &event);
                 }
                 Outcome::Refused => {
-                    line.rest(outcome.pause(refusals)).await;
+                    turn.rest(outcome.pause(refusals)).await;
                     refusals += 1;
                 }
                 Outcome::Unavailable(_) => {}

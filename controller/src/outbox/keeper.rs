@@ -15,7 +15,7 @@ use crate::worker::{Key, sleep_until};
 /// How long the record of a delivery waits for a transition to share its write with.
 const LEISURE: Duration = Duration::from_secs(2);
 /// How long an instance waits for its ledger. A deadline matters more than an event's safety.
-const PATIENCE: Duration = Duration::from_secs(2);
+pub(super) const PATIENCE: Duration = Duration::from_secs(2);
 pub(super) const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 impl Outbox {

@@ -43,8 +43,9 @@ struct Outage {
 pub(super) struct Turn<'a> {
     line: &'a Line,
     address: Receiver,
+    edits: watch::Receiver<Option<Receiver>>,
     began: Instant,
-    _place: SemaphorePermit<'a>,
+    place: SemaphorePermit<'a>,
 }
 
 impl Line {
@@ -74,7 +75,7 @@ impl Line {
             let (until, now) = (self.outage.lock().until, Instant::now());
             match address {
                 Some(address) if until <= now => {
-                    return Some(Turn { line: self, address, began: now, _place: place });
+                    return Some(Turn { line: self, address, edits, began: now, place });
                 }
                 _ => tokio::select! {
                     () = sleep_until(until), if until > now => {}
@@ -84,16 +85,11 @@ impl Line {
         }
         None
     }
-
-    /// Waits for `pause`, or until the receiver is edited.
-    pub(super) async fn rest(&self, pause: Duration) {
-        let _ = timeout(pause, self.address.subscribe().changed()).await;
-    }
 }
 
 impl Turn<'_> {
     /// Makes one try to deliver `event` to the receiver of this `name`.
-    pub(super) async fn send(self, name: &str, event: &Event) -> Outcome {
+    pub(super) async fn send(&self, name: &str, event: &Event) -> Outcome {
         let (outcome, problem) = match self.post(event).await {
             Ok(answer) => {
                 let status = answer.status();
@@ -106,7 +102,9 @@ impl Turn<'_> {
         };
 
         let mut outage = self.line.outage.lock();
-        if let Outcome::Unavailable(_) = outcome {
+        if self.edits.has_changed().unwrap_or(false) {
+            // What the old address answered says nothing of the new one.
+        } else if let Outcome::Unavailable(_) = outcome {
             let pause = outcome.pause(outage.pauses);
             // Requests that were under way together count as one.
             if self.began >= outage.until {
@@ -129,6 +127,12 @@ impl Turn<'_> {
             );
         }
         outcome
+    }
+
+    /// Gives up the turn, and waits for `pause` or until the receiver is edited.
+    pub(super) async fn rest(mut self, pause: Duration) {
+        drop(self.place);
+        let _ = timeout(pause, self.edits.changed()).await;
     }
 
     async fn post(&self, event: &Event) -> anyhow::Result<Response> {

@@ -16,7 +16,7 @@ mod line;
 mod metrics;
 mod shelf;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,6 +24,7 @@ use chrono::Utc;
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::Secret;
 use kimo_core::events::{Ledger, Receiver};
+use kimo_core::time::Time;
 use kimo_core::{ChallengeInstance, Refusal};
 use kimo_service::{Cache, Change};
 use kube::Client;
@@ -53,14 +54,17 @@ struct Books {
     accounts: HashMap<Key, Account>,
     /// By the name of the receiver's Secret.
     lines: BTreeMap<String, Arc<Line>>,
+    /// What has been observed while the stored ledgers are still to be read.
+    early: Option<Vec<Sight>>,
 }
+
+/// Who held a name, and when.
+type Sight = (Key, Option<Arc<ChallengeInstance>>, Time);
 
 /// A ledger, and the work on it.
 struct Account {
     ledger: Ledger,
     stored: Option<Stored>,
-    /// Whether this process has looked at the name yet.
-    is_observed: bool,
     /// Whether the last try to store the ledger failed or took too long.
     is_failing: bool,
     writing: Arc<tokio::sync::Mutex<()>>,
@@ -75,7 +79,6 @@ impl Account {
         Self {
             ledger,
             stored,
-            is_observed: false,
             is_failing: false,
             writing: Arc::default(),
             keeper: None,
@@ -106,18 +109,19 @@ impl Books {
 }
 
 impl Outbox {
-    /// Reads the stored ledgers and follows the receivers. Instances come next, by [`Self::observe`].
+    /// Follows the receivers. Instances come next, by [`Self::observe`].
     pub(crate) async fn open(client: &Client, metrics: Metrics) -> Arc<Self> {
         let namespace = kimo_service::system_namespace();
-        let shelf = Shelf::new(client, &namespace);
-        let accounts = shelf.load().await.into_iter().map(|(mut ledger, stored)| {
-            metrics.dropped(Loss::TooOld, &ledger.strike_stale(Utc::now()));
-            (Key::new(ledger.namespace(), ledger.instance()), Account::new(ledger, Some(stored)))
+        let outbox = Arc::new(Self {
+            books: Mutex::new(Books {
+                accounts: HashMap::new(),
+                lines: BTreeMap::new(),
+                early: Some(Vec::new()),
+            }),
+            shelf: Shelf::new(client, &namespace),
+            writes: Semaphore::new(WRITES_AT_ONCE),
+            metrics,
         });
-        let books = Mutex::new(Books { accounts: accounts.collect(), lines: BTreeMap::new() });
-        let outbox =
-            Arc::new(Self { books, shelf, writes: Semaphore::new(WRITES_AT_ONCE), metrics });
-
         let listener = Arc::clone(&outbox);
         Cache::keeping(client, |secret| receiver_in(&secret))
             .within(&namespace)
@@ -130,19 +134,39 @@ impl Outbox {
 
     /// Takes note of a change of an instance.
     pub(crate) fn observe(self: &Arc<Self>, change: &Change<ChallengeInstance>) {
-        let key = Key::new(&change.namespace, &change.name);
-        self.note(&mut self.books.lock(), &key, change.new.as_deref());
+        let sight = (Key::new(&change.namespace, &change.name), change.new.clone(), Utc::now());
+        let mut books = self.books.lock();
+        match &mut books.early {
+            Some(early) => early.push(sight),
+            None => self.note(&mut books, sight),
+        }
     }
 
-    /// Catches up on what went while no controller ran. Every instance must have been observed.
-    pub(crate) fn begin(self: &Arc<Self>) {
-        let mut books = self.books.lock();
-        let unobserved = books.accounts.iter().filter(|(_, account)| !account.is_observed);
-        for key in unobserved.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
-            self.note(&mut books, &key, None);
+    /// Reads the stored ledgers, and reports what happened while no controller ran. Every instance
+    /// must have been observed. If the reading takes long, it goes on after this returns.
+    pub(crate) async fn begin(self: &Arc<Self>) {
+        let outbox = Arc::clone(self);
+        let resuming = tokio::spawn(async move {
+            outbox.resume(outbox.shelf.load().await);
+            tokio::spawn(outbox.take_stock());
+        });
+        let _ = tokio::time::timeout(keeper::PATIENCE, resuming).await;
+    }
+
+    fn resume(self: &Arc<Self>, stored: Vec<(Ledger, Stored)>) {
+        let (mut books, now) = (self.books.lock(), Utc::now());
+        let mut sights = books.early.take().unwrap_or_default();
+        let observed: HashSet<_> = sights.iter().map(|(key, ..)| key.clone()).collect();
+        for (mut ledger, stored) in stored {
+            let key = Key::new(ledger.namespace(), ledger.instance());
+            sights.extend((!observed.contains(&key)).then(|| (key.clone(), None, now)));
+            self.metrics.dropped(Loss::TooOld, &ledger.strike_stale(now));
+            books.accounts.insert(key, Account::new(ledger, Some(stored)));
+        }
+        for sight in sights {
+            self.note(&mut books, sight);
         }
         self.review(&mut books);
-        tokio::spawn(Arc::clone(self).take_stock());
     }
 
     /// Stores which events were delivered, so that the next controller repeats none.
@@ -152,12 +176,11 @@ impl Outbox {
         futures::stream::iter(keys).for_each_concurrent(WRITES_AT_ONCE, write).await;
     }
 
-    fn note(self: &Arc<Self>, books: &mut Books, key: &Key, holder: Option<&ChallengeInstance>) {
+    fn note(self: &Arc<Self>, books: &mut Books, (key, holder, at): Sight) {
         let new = || Account::new(Ledger::new(&key.namespace, &key.id), None);
         let account = books.accounts.entry(key.clone()).or_insert_with(new);
-        account.is_observed = true;
-        account.ledger.observe(holder, books.lines.keys(), Utc::now());
-        self.attend(books, key);
+        account.ledger.observe(holder.as_deref(), books.lines.keys(), at);
+        self.attend(books, &key);
     }
 
     fn receiver_changed(self: &Arc<Self>, change: &Change<Result<Receiver, Refusal>>) {
@@ -182,8 +205,7 @@ impl Outbox {
     /// Brings every account in line with the present receivers.
     fn review(self: &Arc<Self>, books: &mut Books) {
         let mut keys = Vec::new();
-        // Until instances are observed, the list of receivers may be incomplete.
-        for (key, account) in books.accounts.iter_mut().filter(|(_, account)| account.is_observed) {
+        for (key, account) in &mut books.accounts {
             let orphans = account.ledger.strike(|receiver, _| !books.lines.contains_key(receiver));
             self.metrics.dropped(Loss::ReceiverRemoved, &orphans);
             keys.push(key.clone());

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kimo_core::events::Ledger;
 use kimo_core::names::FIELD_MANAGER;
-use kube::api::{DeleteParams, ListParams, ObjectMeta, PostParams};
+use kube::api::{DeleteParams, ListParams, ObjectMeta, PostParams, Preconditions};
 use kube::{Api, Client, ResourceExt};
 use serde_json::json;
 
@@ -81,29 +81,32 @@ impl Shelf {
         ledger: Option<Ledger>,
         version: Option<String>,
     ) -> Result<Option<Stored>, CallError> {
-        let Some(ledger) = ledger else {
-            return match call(QUICK_CALL, self.0.delete(name, &DeleteParams::default())).await {
-                Err(error) if !error.is_outdated() => Err(error),
-                _ => Ok(None),
-            };
-        };
-        let written = match self.replace(name, &ledger, version).await {
+        let written = match self.replace(name, ledger.as_ref(), version).await {
             Err(error) if error.is_outdated() => {
                 let found = call(QUICK_CALL, self.0.get_metadata_opt(name)).await?;
-                self.replace(name, &ledger, found.and_then(|found| found.resource_version()))
-                    .await?
+                match (&ledger, found.and_then(|found| found.resource_version())) {
+                    (None, None) => None,
+                    (ledger, version) => self.replace(name, ledger.as_ref(), version).await?,
+                }
             }
             outcome => outcome?,
         };
-        Ok(Some(Stored { ledger: Some(ledger), version: written.resource_version() }))
+        Ok(written.map(|written| Stored { ledger, version: written.resource_version() }))
     }
 
     async fn replace(
         &self,
         name: &str,
-        ledger: &Ledger,
+        ledger: Option<&Ledger>,
         version: Option<String>,
-    ) -> Result<ConfigMap, CallError> {
+    ) -> Result<Option<ConfigMap>, CallError> {
+        let Some(ledger) = ledger else {
+            // No object has the version 0, so one of unknown version is read first.
+            let resource_version = version.or_else(|| Some("0".to_owned()));
+            let params = DeleteParams::default()
+                .preconditions(Preconditions { resource_version, uid: None });
+            return call(QUICK_CALL, self.0.delete(name, &params)).await.map(|_| None);
+        };
         let one = |key: &str, value: String| Some(BTreeMap::from([(key.to_owned(), value)]));
         let object = ConfigMap {
             metadata: ObjectMeta {
@@ -120,6 +123,7 @@ impl Shelf {
             Some(_) => call(QUICK_CALL, self.0.replace(name, &params, &object)).await,
             None => call(QUICK_CALL, self.0.create(&params, &object)).await,
         }
+        .map(Some)
     }
 }
 

@@ -120,7 +120,7 @@ impl<K: Kind, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
 
     /// The object with this name.
     pub fn get(&self, namespace: &str, name: &str) -> Option<Arc<T>> {
-        self.store.read().get(namespace, name).map(|(_, value)| Arc::clone(value))
+        self.store.read().get(namespace, name).map(|entry| Arc::clone(&entry.value))
     }
 
     /// All objects of a namespace, in no order.
@@ -142,7 +142,7 @@ impl<K: Kind, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
     pub fn find(&self, namespace: &str, term: &str) -> Vec<Arc<T>> {
         let store = self.store.read();
         let names = store.names(namespace, term).into_iter().flatten();
-        names.filter_map(|name| Some(Arc::clone(&store.get(namespace, name)?.1))).collect()
+        names.filter_map(|name| Some(Arc::clone(&store.get(namespace, name)?.value))).collect()
     }
 
     /// How many objects [`Self::find`] would return, in constant time.
@@ -164,7 +164,7 @@ impl<K: Kind, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
     ///
     /// One that cannot be decoded is absent, as it is for the watch.
     pub async fn refresh(&self, namespace: &str, name: &str) -> kube::Result<Option<Arc<T>>> {
-        let known = self.store.read().get(namespace, name).map(|(version, _)| *version);
+        let known = self.store.read().get(namespace, name).map(|it| (it.version, it.identity));
         let request = Self::requests(namespace).get(name, &GetParams::default());
         match self.client.request(request.map_err(kube::Error::BuildRequest)?).await {
             Ok(Decoded::Readable(object)) => Ok(Some(self.remember(object))),
@@ -174,10 +174,10 @@ impl<K: Kind, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
             }
             Err(kube::Error::Api(status)) if status.is_not_found() => {
                 // The answer is about the version known when we asked, not one that came since.
-                if let Some(version) = known {
+                if let Some((version, identity)) = known {
                     let (namespace, name) = (namespace.to_owned(), name.to_owned());
                     self.update(|store| {
-                        store.put_if_newest(Report { namespace, name, version, value: None })
+                        store.missed(Report { namespace, name, version, identity, value: None })
                     });
                 }
                 Ok(None)

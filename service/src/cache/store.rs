@@ -4,6 +4,7 @@
 //! Resource versions of one kind are integers that only grow, which puts the two in order.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use kube::api::ObjectMeta;
@@ -27,6 +28,8 @@ pub(super) struct Report<T> {
     pub(super) namespace: String,
     pub(super) name: String,
     pub(super) version: u64,
+    /// A hash of its UID.
+    pub(super) identity: u64,
     /// `None` if it was deleted.
     pub(super) value: Option<Arc<T>>,
 }
@@ -37,9 +40,17 @@ impl<T> Report<T> {
             namespace: meta.namespace.clone().unwrap_or_default(),
             name: meta.name.clone().unwrap_or_default(),
             version: meta.resource_version.as_ref().and_then(|v| v.parse().ok()).unwrap_or(0),
+            identity: BuildHasherDefault::<DefaultHasher>::new().hash_one(&meta.uid),
             value: None,
         }
     }
+}
+
+/// An object as it is held.
+pub(super) struct Entry<T> {
+    pub(super) version: u64,
+    pub(super) identity: u64,
+    pub(super) value: T,
 }
 
 pub(super) struct Store<T> {
@@ -49,25 +60,36 @@ pub(super) struct Store<T> {
     watermark: u64,
     /// While a list is on its way: the objects that replies have told of since it was asked for.
     ahead_of_list: Option<HashSet<(String, String)>>,
+    /// Objects that a reply has shown to be gone, and of which the watch may still report versions.
+    buried: HashMap<(String, String), Entry<()>>,
 }
 
 /// The objects of one namespace.
 struct Namespace<T> {
-    objects: HashMap<String, (u64, Arc<T>)>,
+    objects: HashMap<String, Entry<Arc<T>>>,
     names_by_term: HashMap<String, HashSet<String>>,
 }
 
 impl<T: PartialEq> Store<T> {
     pub(super) fn new(terms: fn(&T) -> Vec<String>) -> Self {
-        Self { namespaces: HashMap::new(), terms, watermark: 0, ahead_of_list: None }
+        Self {
+            namespaces: HashMap::new(),
+            terms,
+            watermark: 0,
+            ahead_of_list: None,
+            buried: HashMap::new(),
+        }
     }
 
-    pub(super) fn get(&self, namespace: &str, name: &str) -> Option<&(u64, Arc<T>)> {
+    pub(super) fn get(&self, namespace: &str, name: &str) -> Option<&Entry<Arc<T>>> {
         self.namespaces.get(namespace)?.objects.get(name)
     }
 
     pub(super) fn all(&self, namespace: &str) -> impl Iterator<Item = &Arc<T>> {
-        self.namespaces.get(namespace).into_iter().flat_map(|s| s.objects.values().map(|(_, v)| v))
+        self.namespaces
+            .get(namespace)
+            .into_iter()
+            .flat_map(|s| s.objects.values().map(|e| &e.value))
     }
 
     pub(super) fn all_names(&self, namespace: &str) -> impl Iterator<Item = &String> {
@@ -85,6 +107,9 @@ impl<T: PartialEq> Store<T> {
     /// Takes in an event of the watch.
     pub(super) fn watched(&mut self, report: Report<T>) -> Option<Change<T>> {
         self.watermark = self.watermark.max(report.version);
+        if report.value.is_none() {
+            self.buried.retain(|_, grave| grave.identity != report.identity);
+        }
         self.put_if_newest(report)
     }
 
@@ -97,6 +122,18 @@ impl<T: PartialEq> Store<T> {
             ahead.insert((report.namespace.clone(), report.name.clone()));
         }
         self.put_if_newest(report)
+    }
+
+    /// Takes in a reply that the object of this version is gone, if that is still the one held.
+    pub(super) fn missed(&mut self, report: Report<T>) -> Option<Change<T>> {
+        let grave = Entry { version: report.version, identity: report.identity, value: () };
+        let change = self.put_if_newest(report)?;
+        let key = (change.namespace.clone(), change.name.clone());
+        if let Some(ahead) = &mut self.ahead_of_list {
+            ahead.insert(key.clone());
+        }
+        self.buried.insert(key, grave);
+        Some(change)
     }
 
     /// Notes that a list is about to be asked for.
@@ -113,9 +150,16 @@ impl<T: PartialEq> Store<T> {
             .flat_map(|(namespace, held)| held.objects.keys().map(move |name| (namespace, name)))
             .filter(|key| !listed.contains(key))
             .map(|(namespace, name)| (namespace.clone(), name.clone()))
-            .map(|(namespace, name)| Report { namespace, name, version: 0, value: None })
+            .map(|(namespace, name)| Report {
+                namespace,
+                name,
+                version: 0,
+                identity: 0,
+                value: None,
+            })
             .collect();
         let ahead = self.ahead_of_list.take().unwrap_or_default();
+        self.buried.retain(|key, _| ahead.contains(key));
         let mut changes: Vec<_> = gone.into_iter().filter_map(|report| self.put(report)).collect();
         for report in reports {
             let is_overtaken = ahead.contains(&(report.namespace.clone(), report.name.clone()));
@@ -129,24 +173,32 @@ impl<T: PartialEq> Store<T> {
     }
 
     /// Takes in a report unless a later version is known.
-    pub(super) fn put_if_newest(&mut self, report: Report<T>) -> Option<Change<T>> {
-        let known = self.get(&report.namespace, &report.name).map(|(version, _)| *version);
-        (known <= Some(report.version)).then(|| self.put(report))?
+    fn put_if_newest(&mut self, report: Report<T>) -> Option<Change<T>> {
+        let known = self.get(&report.namespace, &report.name).map(|entry| entry.version);
+        (known <= Some(report.version) && !self.is_buried(&report)).then(|| self.put(report))?
+    }
+
+    fn is_buried(&self, report: &Report<T>) -> bool {
+        let key = || (report.namespace.clone(), report.name.clone());
+        let grave = (!self.buried.is_empty()).then(|| self.buried.get(&key())).flatten();
+        grave.is_some_and(|it| report.version <= it.version || report.identity == it.identity)
     }
 
     fn put(
         &mut self,
-        Report { namespace, name, version, value: new }: Report<T>,
+        Report { namespace, name, version, identity, value: new }: Report<T>,
     ) -> Option<Change<T>> {
         let held = self.namespaces.entry(namespace.clone()).or_insert_with(|| Namespace {
             objects: HashMap::new(),
             names_by_term: HashMap::new(),
         });
         let old = match &new {
-            Some(value) => held.objects.insert(name.clone(), (version, Arc::clone(value))),
+            Some(value) => held
+                .objects
+                .insert(name.clone(), Entry { version, identity, value: Arc::clone(value) }),
             None => held.objects.remove(&name),
         };
-        let old = old.map(|(_, value)| value);
+        let old = old.map(|entry| entry.value);
         for term in old.iter().flat_map(|value| (self.terms)(value)) {
             let Some(names) = held.names_by_term.get_mut(&term) else { continue };
             if names.remove(&name) && names.is_empty() {
@@ -164,77 +216,4 @@ impl<T: PartialEq> Store<T> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn store() -> Store<&'static str> {
-        Store::new(|value| vec![(*value).to_owned()])
-    }
-
-    fn report(name: &str, version: u64, value: Option<&'static str>) -> Report<&'static str> {
-        Report { namespace: "ns".into(), name: name.into(), version, value: value.map(Arc::new) }
-    }
-
-    fn value(store: &Store<&'static str>, name: &str) -> Option<&'static str> {
-        store.get("ns", name).map(|(_, value)| **value)
-    }
-
-    #[test]
-    fn a_lagging_watch_does_not_undo_our_own_write() {
-        let mut store = store();
-        assert!(store.replied(report("a", 9, Some("written"))).is_some());
-        assert!(store.watched(report("a", 5, Some("stale"))).is_none());
-        assert!(store.watched(report("a", 6, None)).is_none());
-        assert!(store.watched(report("a", 9, Some("written"))).is_none());
-        assert_eq!(value(&store, "a"), Some("written"));
-    }
-
-    #[test]
-    fn a_late_reply_does_not_bring_back_what_the_watch_saw_go() {
-        let mut store = store();
-        store.watched(report("a", 5, Some("created")));
-        store.watched(report("a", 6, None));
-        assert!(store.replied(report("a", 5, Some("created"))).is_none());
-        assert_eq!(value(&store, "a"), None);
-    }
-
-    #[test]
-    fn a_list_reports_only_what_differs_even_with_lower_versions() {
-        let mut store = store();
-        for name in ["gone", "same", "changed"] {
-            store.watched(report(name, 50, Some("old")));
-        }
-        let changes = store.listed(vec![
-            report("same", 1, Some("old")),
-            report("changed", 2, Some("new")),
-            report("added", 3, Some("new")),
-        ]);
-        let names: Vec<_> = changes.iter().map(|change| change.name.as_str()).collect();
-        assert_eq!(names, ["gone", "changed", "added"]);
-        assert!(store.replied(report("same", 4, Some("newer"))).is_some());
-    }
-
-    #[test]
-    fn a_slow_list_does_not_undo_a_reply_that_overtook_it() {
-        let mut store = store();
-        store.watched(report("a", 5, Some("short")));
-        store.begin_list();
-        store.replied(report("a", 9, Some("long")));
-        assert!(store.listed(vec![report("a", 5, Some("short"))]).is_empty());
-        assert_eq!(value(&store, "a"), Some("long"));
-    }
-
-    #[test]
-    fn the_index_follows_each_change_and_leaves_nothing_behind() {
-        let mut store = store();
-        let count = |store: &Store<_>, term| store.names("ns", term).map(HashSet::len);
-        store.watched(report("a", 1, Some("red")));
-        store.watched(report("b", 2, Some("red")));
-        store.watched(report("a", 3, Some("blue")));
-        assert_eq!((count(&store, "red"), count(&store, "blue")), (Some(1), Some(1)));
-        store.watched(report("b", 4, None));
-        assert_eq!(count(&store, "red"), None);
-        store.watched(report("a", 5, None));
-        assert!(store.namespaces.is_empty());
-    }
-}
+mod tests;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use anyhow::ensure;
 use futures::{StreamExt, stream};
 use kimo_core::events::Ledger;
 use kimo_core::{ChallengeInstance, Phase};
@@ -11,7 +12,7 @@ use kube::runtime::watcher::Config;
 use serde_json::json;
 
 use super::story;
-use crate::fixture::{Sandbox, in_phase, phases_of};
+use crate::fixture::{Sandbox, eventually, in_phase, phases_of};
 
 const CROWD: usize = 200;
 
@@ -60,10 +61,17 @@ async fn a_dead_receiver_and_a_killed_controller_lose_no_event_and_delay_no_end(
     );
 
     // All of that is over, and the receiver has not answered once.
-    let ledgers = sandbox.ledgers().await;
-    let stored: BTreeSet<_> =
-        ledgers.iter().flat_map(Ledger::owed).map(|(_, event)| event.id.clone()).collect();
-    sandbox.wait_backlog("backend", stored.len().try_into().unwrap()).await;
+    let transitions = lives.values().flat_map(|life| phases_of(life));
+    let transitions = transitions.filter(|phase| *phase != Phase::Pending).count();
+    let mut stored = BTreeSet::new();
+    eventually(async || {
+        let ledgers = sandbox.ledgers().await;
+        stored = ledgers.iter().flat_map(Ledger::owed).map(|(_, event)| event.id.clone()).collect();
+        ensure!(stored.len() == transitions, "{} of {transitions} are stored", stored.len());
+        Ok(())
+    })
+    .await;
+    sandbox.wait_backlog("backend", transitions.try_into().unwrap()).await;
     receiver.bring_up().await.unwrap();
     receiver.wait_until(|all| all.len() >= CROWD).await.unwrap();
     restart().await;

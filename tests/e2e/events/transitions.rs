@@ -98,9 +98,19 @@ pub(super) async fn a_store_that_refuses_delays_no_end(sandbox: &Sandbox, to: &R
     sandbox.backdate("unstored", json!({"startedAt": "2020-01-01T00:00:00Z"})).await;
     sandbox.wait_gone::<ChallengeInstance>("unstored").await;
     sandbox.wait_no_leftovers(&instance).await;
-
-    bind(subjects).await;
+    bind(subjects.clone()).await;
     wait_story(to, "unstored", "creating running expired").await;
+
+    // The same for a controller that cannot read the store when it starts.
+    sandbox.run_instance("unread", json!({})).await;
+    wait_story(to, "unread", "creating running").await;
+    bind(None).await;
+    sandbox.cluster.controller().kill();
+    sandbox.backdate("unread", json!({"startedAt": "2020-01-01T00:00:00Z"})).await;
+    sandbox.cluster.controller().start().await.unwrap();
+    sandbox.wait_gone::<ChallengeInstance>("unread").await;
+    bind(subjects).await;
+    wait_story(to, "unread", "creating running expired").await;
 }
 
 pub(super) async fn a_new_controller_reports_what_it_finds(sandbox: &Sandbox, to: &Receiver) {
