@@ -9,13 +9,14 @@ use tokio::time::timeout;
 use super::Outbox;
 use super::metrics::Loss;
 use super::shelf::Stored;
-use crate::retry::{Backoff, CallError};
+use crate::retry::{Backoff, CallError, QUICK_CALL};
 use crate::worker::{Key, sleep_until};
 
 /// How long the record of a delivery waits for a transition to share its write with.
 const LEISURE: Duration = Duration::from_secs(2);
-/// How long an instance waits for its ledger. A deadline matters more than an event's safety.
-pub(super) const PATIENCE: Duration = Duration::from_secs(2);
+/// How long an instance waits for its ledger: as long as for any one call, since a busy API server
+/// is as slow with its status. After one failure it waits no more.
+pub(super) const PATIENCE: Duration = QUICK_CALL;
 pub(super) const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 impl Outbox {

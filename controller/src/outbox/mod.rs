@@ -143,14 +143,13 @@ impl Outbox {
     }
 
     /// Reads the stored ledgers, and reports what happened while no controller ran. Every instance
-    /// must have been observed. If the reading takes long, it goes on after this returns.
+    /// must have been observed. If the reading fails, it is tried again after this returns.
     pub(crate) async fn begin(self: &Arc<Self>) {
+        if let Ok(Ok(stored)) = tokio::time::timeout(keeper::PATIENCE, self.shelf.list()).await {
+            return self.resume(stored);
+        }
         let outbox = Arc::clone(self);
-        let resuming = tokio::spawn(async move {
-            outbox.resume(outbox.shelf.load().await);
-            tokio::spawn(outbox.take_stock());
-        });
-        let _ = tokio::time::timeout(keeper::PATIENCE, resuming).await;
+        tokio::spawn(async move { outbox.resume(outbox.shelf.list_at_last().await) });
     }
 
     fn resume(self: &Arc<Self>, stored: Vec<(Ledger, Stored)>) {
@@ -167,6 +166,7 @@ impl Outbox {
             self.note(&mut books, sight);
         }
         self.review(&mut books);
+        tokio::spawn(Arc::clone(self).take_stock());
     }
 
     /// Stores which events were delivered, so that the next controller repeats none.

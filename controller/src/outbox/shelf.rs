@@ -45,7 +45,7 @@ impl Shelf {
     }
 
     /// Reads every ledger, trying for as long as it takes.
-    pub(super) async fn load(&self) -> Vec<(Ledger, Stored)> {
+    pub(super) async fn list_at_last(&self) -> Vec<(Ledger, Stored)> {
         let mut backoff = Backoff::default();
         loop {
             match self.list().await {
@@ -58,7 +58,7 @@ impl Shelf {
         }
     }
 
-    async fn list(&self) -> Result<Vec<(Ledger, Stored)>, CallError> {
+    pub(super) async fn list(&self) -> Result<Vec<(Ledger, Stored)>, CallError> {
         let selector = format!("{}={}", FORMAT.0, FORMAT.1);
         let (mut all, mut params) =
             (Vec::new(), ListParams::default().labels(&selector).limit(PAGE));
