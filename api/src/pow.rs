@@ -51,7 +51,7 @@ pub(crate) async fn pay_for<T: Send + 'static>(
     let purchase = tokio::spawn(async move {
         let receipt = spent.spend(&solution).await?;
         let outcome = launch.await;
-        if outcome.as_ref().is_err_and(|error| !may_have_launched(error)) {
+        if outcome.as_ref().is_err_and(|error| !matches!(error, ClientError::OutcomeUnknown(_))) {
             spent.refund(receipt).await;
         }
         Ok(outcome?)
@@ -67,11 +67,6 @@ pub(crate) async fn sweep(app: Arc<App>) {
         }
         tokio::time::sleep(SWEEP_INTERVAL).await;
     }
-}
-
-/// A launch whose reply was lost looks for its instance, and that look can go unanswered too.
-fn may_have_launched(error: &ClientError) -> bool {
-    matches!(error, ClientError::OutcomeUnknown(_) | ClientError::Unreachable { .. })
 }
 
 fn refusal(problem: impl std::fmt::Display) -> Error {

@@ -59,6 +59,21 @@ impl Client {
             return Err(self.no_such_template(namespace, template).await);
         }
         new.annotations_mut().insert(LAUNCH_ANNOTATION.to_owned(), writing::unique_id());
+        let mut may_exist = false;
+        self.take_a_name(namespace, new, &mut may_exist).await.map_err(|error| match error {
+            Error::Refused { .. } | Error::OutcomeUnknown(_) => error,
+            unseen if may_exist => Error::OutcomeUnknown(Box::new(unseen)),
+            other => other,
+        })
+    }
+
+    /// Sets `may_exist` once the instance in the way of a create may be that create's own.
+    async fn take_a_name(
+        &self,
+        namespace: &str,
+        mut new: ChallengeInstance,
+        may_exist: &mut bool,
+    ) -> Result<Reply<ChallengeInstance>, Error> {
         for _ in 0..MAX_LOOKS {
             match self.claim(namespace, &new).await? {
                 Claim::Made(reply) => return Ok(reply),
@@ -66,7 +81,9 @@ impl Client {
                 Claim::Free(name) => {
                     new.metadata.name = Some(name);
                     match self.create(namespace, &new, Effect::Store).await {
-                        Err(error) if is_conflict(&error) => {}
+                        Err(error) if is_conflict(&error) => {
+                            *may_exist |= matches!(error, Error::OutcomeUnknown(_))
+                        }
                         outcome => return outcome,
                     }
                 }

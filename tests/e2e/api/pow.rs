@@ -13,6 +13,7 @@ use kimo_tests::RestApi;
 use kube::Api;
 use kube::api::PostParams;
 use kube::runtime::wait::await_condition;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::net::TcpListener;
@@ -135,21 +136,29 @@ async fn a_solution_is_good_once_across_replicas_restarts_and_a_rotation() {
 #[tokio::test]
 async fn a_lost_reply_does_not_make_a_request_its_own_rival() {
     let sandbox = guarded().await;
-    let (client, is_lost) = (sandbox.client.clone(), Arc::new(AtomicBool::new(false)));
-    let has_lost = Arc::clone(&is_lost);
-    let lose_one_lease = move |request: Request| async move {
+    let client = sandbox.client.clone();
+    // The collection whose next successful create goes unanswered. Instances are then hidden.
+    let (to_lose, hides) =
+        (Arc::new(Mutex::new(Some("/leases"))), Arc::new(AtomicBool::new(false)));
+    let (losing, hiding) = (Arc::clone(&to_lose), Arc::clone(&hides));
+    let lose_one_reply = move |request: Request| async move {
         let (head, body) = request.into_parts();
-        let spends = head.method == Method::POST && head.uri.path().ends_with("/leases");
+        let (is_post, path) = (head.method == Method::POST, head.uri.path().to_owned());
+        if !is_post && path.contains("/challengeinstances/") && hiding.load(Ordering::SeqCst) {
+            return StatusCode::FORBIDDEN.into_response();
+        }
         let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
         let reply = client.send(http::Request::from_parts(head, body.into())).await.unwrap();
-        if spends && reply.status().is_success() && !is_lost.swap(true, Ordering::SeqCst) {
+        let is_created = is_post && reply.status().is_success();
+        if let Some(lost) = losing.lock().take_if(|end| is_created && path.ends_with(*end)) {
+            hiding.store(lost == "/challengeinstances", Ordering::SeqCst);
             return StatusCode::GATEWAY_TIMEOUT.into_response();
         }
         reply.map(axum::body::Body::new)
     };
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let server = format!("http://{}", listener.local_addr().unwrap());
-    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(lose_one_lease)).into_future());
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(lose_one_reply)).into_future());
     let file = tempfile::NamedTempFile::new().unwrap();
     let kubeconfig = json!({
         "clusters": [{"name": "proxy", "cluster": {"server": server}}],
@@ -163,8 +172,14 @@ async fn a_lost_reply_does_not_make_a_request_its_own_rival() {
     let puzzle = backend.get(PUZZLE).await.success(200);
     backend.buy(&puzzle, "alpha").await.success(201);
 
-    assert!(has_lost.load(Ordering::SeqCst));
+    assert_eq!(to_lose.lock().replace("/challengeinstances"), None);
     backend.buy(&puzzle, "beta").await.refused(428, "pow_required");
+
+    // A launch that cannot find out whether it happened keeps its solution spent.
+    let puzzle = backend.get(PUZZLE).await.success(200);
+    backend.buy(&puzzle, "gamma").await.refused(503, "outcome_unknown");
+    hides.store(false, Ordering::SeqCst);
+    backend.buy(&puzzle, "delta").await.refused(428, "pow_required");
 }
 
 #[tokio::test]
@@ -174,7 +189,7 @@ async fn a_replica_sweeps_only_solutions_that_no_clock_still_accepts() {
     let expiring =
         |seconds| json!({"kimo.io/puzzle-expiry": from_now(seconds).timestamp().to_string()});
     // A sweep goes by name, so the one to be deleted is its last.
-    let name = |index| format!("{}-{index}", sandbox.namespace);
+    let name = |index| format!("kimo-pow-{}-{index}", sandbox.namespace);
     let labels = [json!({}), expiring(300), expiring(-60), expiring(-3600)];
     for (index, labels) in labels.iter().enumerate() {
         let lease = json!({"metadata": {"name": name(index), "labels": labels}});

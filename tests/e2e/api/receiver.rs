@@ -1,6 +1,7 @@
 //! `POST webhooks/configure`, and how little it lets the API do with Secrets.
 
 use anyhow::Context;
+use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::Secret;
 use kimo_tests::receiver::Receiver;
 use kube::api::{DeleteParams, ListParams, Patch, PatchParams, PostParams};
@@ -89,4 +90,23 @@ async fn its_account_can_touch_no_other_secret() {
         let is_forbidden = matches!(&outcome, Err(kube::Error::Api(status)) if status.code == 403);
         assert!(is_forbidden, "{attempt}: {outcome:?}");
     }
+
+    // An admission policy forbids what RBAC cannot. The API server takes a moment to load one.
+    let leases = Api::<Lease>::namespaced(client.clone(), "kimo-system");
+    let lease = serde_json::from_value(json!({"metadata": {"name": "not-a-puzzle"}})).unwrap();
+    let dry_run = PostParams { dry_run: true, field_manager: None };
+    eventually(async || {
+        let error = leases.create(&dry_run, &lease).await.err().context("a Lease was allowed")?;
+        assert_mentions(error, &["only the Leases of proofs of work"]);
+        Ok(())
+    })
+    .await;
+    let token = Patch::Apply(json!({
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"annotations": {"kubernetes.io/service-account.name": "kimo-controller"}},
+        "type": "kubernetes.io/service-account-token",
+    }));
+    let outcome = system.patch(NAME, &PatchParams::apply("kimo").dry_run(), &token).await;
+    assert_mentions(outcome.unwrap_err(), &["only Opaque Secrets"]);
 }
