@@ -1,4 +1,5 @@
-# What KIMO needs in a cluster besides its CRDs: accounts, their rights, and admission.
+# KIMO without its CRDs, so that deleting this loses no instance. Rendered from manifests/chart:
+# edit that, and run `UPDATE_MANIFESTS=1 cargo test --workspace drift`.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -7,14 +8,91 @@ metadata:
     app.kubernetes.io/part-of: kimo
     pod-security.kubernetes.io/enforce: restricted
 ---
+# Source: kimo/templates/controller/server.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: kimo-controller
+  namespace: "kimo-system"
+  labels:
+    app.kubernetes.io/part-of: kimo
+spec:
+  maxUnavailable: 1
+  # A pod that serves nobody must not hold up a drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: kimo-controller
+
+---
+# Source: kimo/templates/webhook/server.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: kimo-webhook
+  namespace: "kimo-system"
+  labels:
+    app.kubernetes.io/part-of: kimo
+spec:
+  maxUnavailable: 1
+  # A pod that serves nobody must not hold up a drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: kimo-webhook
+
+---
+# Source: kimo/templates/api/rights.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: kimo-api
+  namespace: "kimo-system"
+  labels:
+    app.kubernetes.io/part-of: kimo
+---
+# Source: kimo/templates/controller/rights.yaml
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: kimo-controller
-  namespace: kimo-system
+  namespace: "kimo-system"
   labels:
     app.kubernetes.io/part-of: kimo
 ---
+# Source: kimo/templates/webhook/rights.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: kimo-webhook
+  namespace: "kimo-system"
+  labels:
+    app.kubernetes.io/part-of: kimo
+---
+# Source: kimo/templates/api/rights.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kimo-api
+  labels:
+    app.kubernetes.io/part-of: kimo
+rules:
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengeinstances]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengetemplates]
+    verbs: [get, list, watch]
+  # For deadlines and a team's limit.
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengesets, lifecyclepolicies]
+    verbs: [list, watch]
+  # Policies select namespaces by their labels.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+---
+# Source: kimo/templates/controller/rights.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -62,66 +140,7 @@ rules:
     resources: [events]
     verbs: [create]
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: kimo-controller
-  labels:
-    app.kubernetes.io/part-of: kimo
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: kimo-controller
-subjects:
-  - kind: ServiceAccount
-    name: kimo-controller
-    namespace: kimo-system
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: kimo-controller
-  namespace: kimo-system
-  labels:
-    app.kubernetes.io/part-of: kimo
-rules:
-  # Undelivered backend events.
-  - apiGroups: [""]
-    resources: [configmaps]
-    verbs: [get, list, create, update, delete]
-  # To elect a leader. RBAC cannot hold a create to one name.
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [create]
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    resourceNames: [kimo-controller]
-    verbs: [get, update]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: kimo-controller
-  namespace: kimo-system
-  labels:
-    app.kubernetes.io/part-of: kimo
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: kimo-controller
-subjects:
-  - kind: ServiceAccount
-    name: kimo-controller
-    namespace: kimo-system
----
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  name: kimo-webhook
-  namespace: kimo-system
-  labels:
-    app.kubernetes.io/part-of: kimo
----
+# Source: kimo/templates/webhook/rights.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -140,7 +159,45 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list, watch]
+  # To keep the caBundle of both right.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [kimo]
+    verbs: [get, list, watch, patch]
 ---
+# Source: kimo/templates/api/rights.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kimo-api
+  labels:
+    app.kubernetes.io/part-of: kimo
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kimo-api
+subjects:
+  - kind: ServiceAccount
+    name: kimo-api
+    namespace: "kimo-system"
+---
+# Source: kimo/templates/controller/rights.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kimo-controller
+  labels:
+    app.kubernetes.io/part-of: kimo
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kimo-controller
+subjects:
+  - kind: ServiceAccount
+    name: kimo-controller
+    namespace: "kimo-system"
+---
+# Source: kimo/templates/webhook/rights.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
@@ -154,58 +211,14 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: kimo-webhook
-    namespace: kimo-system
+    namespace: "kimo-system"
 ---
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  name: kimo-api
-  namespace: kimo-system
-  labels:
-    app.kubernetes.io/part-of: kimo
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: kimo-api
-  labels:
-    app.kubernetes.io/part-of: kimo
-rules:
-  - apiGroups: [kimo.kimo.io]
-    resources: [challengeinstances]
-    verbs: [get, list, watch, create, patch, delete]
-  - apiGroups: [kimo.kimo.io]
-    resources: [challengetemplates]
-    verbs: [get, list, watch]
-  # For deadlines and a team's limit.
-  - apiGroups: [kimo.kimo.io]
-    resources: [challengesets, lifecyclepolicies]
-    verbs: [list, watch]
-  # Policies select namespaces by their labels.
-  - apiGroups: [""]
-    resources: [namespaces]
-    verbs: [list, watch]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: kimo-api
-  labels:
-    app.kubernetes.io/part-of: kimo
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: kimo-api
-subjects:
-  - kind: ServiceAccount
-    name: kimo-api
-    namespace: kimo-system
----
+# Source: kimo/templates/api/rights.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: kimo-api
-  namespace: kimo-system
+  namespace: "kimo-system"
   labels:
     app.kubernetes.io/part-of: kimo
 rules:
@@ -219,11 +232,49 @@ rules:
     resourceNames: [kimo-api-receiver]
     verbs: [create, patch]
 ---
+# Source: kimo/templates/controller/rights.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kimo-controller
+  namespace: "kimo-system"
+  labels:
+    app.kubernetes.io/part-of: kimo
+rules:
+  # Undelivered backend events.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, create, update, delete]
+  # To elect a leader. RBAC cannot hold a create to one name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kimo-controller]
+    verbs: [get, update]
+---
+# Source: kimo/templates/webhook/rights.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kimo-webhook
+  namespace: "kimo-system"
+  labels:
+    app.kubernetes.io/part-of: kimo
+rules:
+  # The certificates that all replicas share. With a name here, only an apply can create it.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [kimo-webhook-tls]
+    verbs: [get, list, watch, create, patch, update]
+---
+# Source: kimo/templates/api/rights.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: kimo-api
-  namespace: kimo-system
+  namespace: "kimo-system"
   labels:
     app.kubernetes.io/part-of: kimo
 roleRef:
@@ -233,54 +284,51 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: kimo-api
-    namespace: kimo-system
+    namespace: "kimo-system"
+
 ---
-# What RBAC cannot say. A Secret of another type could be filled with another account's token.
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
+# Source: kimo/templates/controller/rights.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
 metadata:
-  name: kimo-confinement
+  name: kimo-controller
+  namespace: "kimo-system"
   labels:
     app.kubernetes.io/part-of: kimo
-spec:
-  matchConstraints:
-    resourceRules:
-      - apiGroups: ["", coordination.k8s.io]
-        apiVersions: [v1]
-        resources: [secrets, leases]
-        operations: [CREATE, DELETE]
-  matchConditions:
-    - name: is-the-api
-      expression: request.userInfo.username == 'system:serviceaccount:kimo-system:kimo-api'
-  validations:
-    - expression: request.resource.resource != 'secrets' || object.type == 'Opaque'
-      message: this account may create only Opaque Secrets
-      reason: Forbidden
-    - expression: >-
-        request.resource.resource != 'leases'
-        || (object == null ? oldObject : object).metadata.name.startsWith('kimo-pow-')
-      message: this account may touch only the Leases of proofs of work
-      reason: Forbidden
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kimo-controller
+subjects:
+  - kind: ServiceAccount
+    name: kimo-controller
+    namespace: "kimo-system"
+
 ---
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
+# Source: kimo/templates/webhook/rights.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
 metadata:
-  name: kimo-confinement
+  name: kimo-webhook
+  namespace: "kimo-system"
   labels:
     app.kubernetes.io/part-of: kimo
-spec:
-  policyName: kimo-confinement
-  validationActions: [Deny]
-  matchResources:
-    namespaceSelector:
-      matchLabels:
-        kubernetes.io/metadata.name: kimo-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kimo-webhook
+subjects:
+  - kind: ServiceAccount
+    name: kimo-webhook
+    namespace: "kimo-system"
+
 ---
+# Source: kimo/templates/webhook/service.yaml
 apiVersion: v1
 kind: Service
 metadata:
   name: kimo-webhook
-  namespace: kimo-system
+  namespace: "kimo-system"
   labels:
     app.kubernetes.io/part-of: kimo
 spec:
@@ -290,7 +338,188 @@ spec:
     - name: https
       port: 443
       targetPort: 8443
+
 ---
+# Source: kimo/templates/controller/server.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: kimo-controller
+  namespace: "kimo-system"
+  labels:
+    app.kubernetes.io/name: kimo-controller
+    app.kubernetes.io/part-of: kimo
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: kimo-controller
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: kimo-controller
+        app.kubernetes.io/component: server
+        app.kubernetes.io/part-of: kimo
+    spec:
+      serviceAccountName: kimo-controller
+      # The Service kimo-api would otherwise add KIMO_API_* to the environment.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: controller
+          image: "localhost/kimo:0.1.0"
+          imagePullPolicy: IfNotPresent
+          command: [/kimo-controller]
+          env:
+            - name: KIMO_SYSTEM_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+            - name: KIMO_LOG_FORMAT
+              value: json
+          ports:
+            - name: admin
+              containerPort: 8081
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: admin
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 5
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: admin
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            requests:
+              cpu: 100m
+              memory: 128Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          terminationMessagePolicy: FallbackToLogsOnError
+      topologySpreadConstraints:
+        # A preference, so that one node will do. Zones are left out: the scheduler does not
+        # spread at all over nodes that lack one of the keys.
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: kimo-controller
+---
+# Source: kimo/templates/webhook/server.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: kimo-webhook
+  namespace: "kimo-system"
+  labels:
+    app.kubernetes.io/name: kimo-webhook
+    app.kubernetes.io/part-of: kimo
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: kimo-webhook
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: kimo-webhook
+        app.kubernetes.io/component: server
+        app.kubernetes.io/part-of: kimo
+    spec:
+      serviceAccountName: kimo-webhook
+      # The Service kimo-api would otherwise add KIMO_API_* to the environment.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: webhook
+          image: "localhost/kimo:0.1.0"
+          imagePullPolicy: IfNotPresent
+          command: [/kimo-webhook]
+          env:
+            - name: KIMO_SYSTEM_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+            - name: KIMO_LOG_FORMAT
+              value: json
+          ports:
+            - name: admin
+              containerPort: 8082
+            - name: https
+              containerPort: 8443
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: admin
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 5
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: admin
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          # Requests keep coming until every proxy has dropped this pod's endpoint.
+          lifecycle:
+            preStop:
+              sleep:
+                seconds: 5
+          resources:
+            requests:
+              cpu: 50m
+              memory: 64Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          terminationMessagePolicy: FallbackToLogsOnError
+      topologySpreadConstraints:
+        # A preference, so that one node will do. Zones are left out: the scheduler does not
+        # spread at all over nodes that lack one of the keys.
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: kimo-webhook
+---
+# Source: kimo/templates/webhook/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -303,10 +532,11 @@ webhooks:
     failurePolicy: Fail
     sideEffects: None
     timeoutSeconds: 10
+    reinvocationPolicy: Never
     clientConfig:
       service:
         name: kimo-webhook
-        namespace: kimo-system
+        namespace: "kimo-system"
         path: /mutate
     # Status writes and deletions are not matched, so instances end on time with no webhook.
     rules:
@@ -322,6 +552,7 @@ webhooks:
           || object.spec != oldObject.spec
           || (has(object.metadata.annotations) && 'kimo.io/request' in object.metadata.annotations)
 ---
+# Source: kimo/templates/webhook/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
@@ -337,7 +568,7 @@ webhooks:
     clientConfig:
       service:
         name: kimo-webhook
-        namespace: kimo-system
+        namespace: "kimo-system"
         path: /validate
     # Status writes and deletions are not matched, so instances end on time with no webhook.
     rules:
@@ -352,3 +583,60 @@ webhooks:
           oldObject == null || !has(oldObject.metadata.deletionTimestamp)
           || object.spec != oldObject.spec
           || (has(object.metadata.annotations) && 'kimo.io/request' in object.metadata.annotations)
+
+---
+# Source: kimo/templates/confinement.yaml
+# What RBAC cannot say. A Secret of another type could be filled with another account's token.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kimo-confinement
+  labels:
+    app.kubernetes.io/part-of: kimo
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: ["", coordination.k8s.io]
+        apiVersions: [v1]
+        resources: [secrets, leases]
+        operations: [CREATE, DELETE]
+  matchConditions:
+    - name: is-the-api-or-the-webhook
+      expression: >-
+        request.userInfo.username in [
+          'system:serviceaccount:kimo-system:kimo-api',
+          'system:serviceaccount:kimo-system:kimo-webhook'
+        ]
+  variables:
+    - name: isTheApi
+      expression: request.userInfo.username.endsWith(':kimo-api')
+  validations:
+    - expression: >-
+        request.resource.resource != 'secrets' || !variables.isTheApi || object.type == 'Opaque'
+      message: this account may create only Opaque Secrets
+      reason: Forbidden
+    - expression: >-
+        request.resource.resource != 'secrets' || variables.isTheApi
+        || object.type in ['Opaque', 'kubernetes.io/tls']
+      message: this account may create only Opaque and TLS Secrets
+      reason: Forbidden
+    - expression: >-
+        request.resource.resource != 'leases'
+        || (object == null ? oldObject : object).metadata.name.startsWith('kimo-pow-')
+      message: this account may touch only the Leases of proofs of work
+      reason: Forbidden
+---
+# Source: kimo/templates/confinement.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kimo-confinement
+  labels:
+    app.kubernetes.io/part-of: kimo
+spec:
+  policyName: kimo-confinement
+  validationActions: [Deny]
+  matchResources:
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: "kimo-system"

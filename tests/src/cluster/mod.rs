@@ -104,9 +104,12 @@ impl Cluster {
     }
 }
 
+/// All of `install.yaml` but what is about pods: the stand-in kubelet would only pretend to run them.
 fn install_manifest() -> Result<Vec<Value>> {
     let text = fs::read_to_string(workspace::root().join("manifests/install.yaml"))?;
-    Ok(serde_saphyr::from_str_multiple(&text)?)
+    let mut objects: Vec<Value> = serde_saphyr::from_str_multiple(&text)?;
+    objects.retain(|one| one["kind"] != "Deployment" && one["kind"] != "PodDisruptionBudget");
+    Ok(objects)
 }
 
 /// One of KIMO's servers, under the service account of the same name.

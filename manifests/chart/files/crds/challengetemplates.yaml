@@ -1,0 +1,338 @@
+# Generated from core/src/resources by `UPDATE_MANIFESTS=1 cargo test crds`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: challengetemplates.kimo.kimo.io
+spec:
+  group: kimo.kimo.io
+  names:
+    categories:
+    - kimo
+    kind: ChallengeTemplate
+    plural: challengetemplates
+    singular: challengetemplate
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.instanceMode
+      name: Mode
+      type: string
+    - jsonPath: .spec.ttl
+      name: TTL
+      type: string
+    - jsonPath: .status.ready
+      name: Ready
+      type: boolean
+    - jsonPath: .status.instanceCount
+      name: Instances
+      type: integer
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A challenge, from which each team's instance is made.
+        properties:
+          spec:
+            default: {}
+            description: What the challenge runs, and for how long.
+            properties:
+              category:
+                description: The challenge's category, for display.
+                type: string
+              container:
+                description: The container that each instance runs. Required. A change restarts no instance.
+                properties:
+                  args:
+                    description: Replaces the image's arguments.
+                    items:
+                      type: string
+                    type: array
+                  command:
+                    description: Replaces the image's entrypoint.
+                    items:
+                      type: string
+                    type: array
+                  env:
+                    description: Environment variables, as in a Pod.
+                    items:
+                      description: EnvVar represents an environment variable present in a Container.
+                      properties:
+                        name:
+                          description: >-
+                            Name of the environment variable. May consist of any printable ASCII characters
+                            except '='.
+                          type: string
+                        value:
+                          description: "Variable references $(VAR_NAME) are expanded using the previously defined environment variables in the container and any service environment variables. If a variable cannot be resolved, the reference in the input string will be unchanged. Double $$ are reduced to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e. \"$$(VAR_NAME)\" will produce the string literal \"$(VAR_NAME)\". Escaped references will never be expanded, regardless of whether the variable exists or not. Defaults to \"\"."
+                          type: string
+                        valueFrom:
+                          description: >-
+                            Source for the environment variable's value. Cannot be used if value is not
+                            empty.
+                          properties:
+                            configMapKeyRef:
+                              description: Selects a key of a ConfigMap.
+                              properties:
+                                key:
+                                  description: The key to select.
+                                  type: string
+                                name:
+                                  description: "Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names"
+                                  type: string
+                                optional:
+                                  description: Specify whether the ConfigMap or its key must be defined
+                                  type: boolean
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            fieldRef:
+                              description: "Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`, spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs."
+                              properties:
+                                apiVersion:
+                                  description: Version of the schema the FieldPath is written in terms of, defaults to "v1".
+                                  type: string
+                                fieldPath:
+                                  description: Path of the field to select in the specified API version.
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            fileKeyRef:
+                              description: >-
+                                FileKeyRef selects a key of the env file. Requires the EnvFiles feature gate to
+                                be enabled.
+                              properties:
+                                key:
+                                  description: >-
+                                    The key within the env file. An invalid key will prevent the pod from starting.
+                                    The keys defined within a source may consist of any printable ASCII characters
+                                    except '='. During Alpha stage of the EnvFiles feature gate, the key size is
+                                    limited to 128 characters.
+                                  type: string
+                                optional:
+                                  description: >-
+                                    Specify whether the file or its key must be defined. If the file or key does
+                                    not exist, then the env var is not published. If optional is set to true and the
+                                    specified key does not exist, the environment variable will not be set in the Pod's
+                                    containers. If optional is set to false and the specified key does not exist, an
+                                    error will be returned during Pod creation.
+                                  type: boolean
+                                path:
+                                  description: >-
+                                    The path within the volume from which to select the file. Must be relative and
+                                    may not contain the '..' path or start with '..'.
+                                  type: string
+                                volumeName:
+                                  description: The name of the volume mount containing the env file.
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            resourceFieldRef:
+                              description: "Selects a resource of the container: only resources limits and requests (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported."
+                              properties:
+                                containerName:
+                                  description: "Container name: required for volumes, optional for env vars"
+                                  type: string
+                                divisor:
+                                  description: Specifies the output format of the exposed resources, defaults to "1"
+                                  x-kubernetes-preserve-unknown-fields: true
+                                resource:
+                                  description: "Required: resource to select"
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            secretKeyRef:
+                              description: Selects a key of a secret in the pod's namespace
+                              properties:
+                                key:
+                                  description: The key of the secret to select from. Must be a valid secret key.
+                                  type: string
+                                name:
+                                  description: "Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names"
+                                  type: string
+                                optional:
+                                  description: Specify whether the Secret or its key must be defined
+                                  type: boolean
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  image:
+                    description: >-
+                      The image. Required. It must name a numeric user other than root, and can write
+                      only to /tmp.
+                    type: string
+                  ports:
+                    description: The TCP ports that the container listens on.
+                    items:
+                      description: A TCP port of the container.
+                      properties:
+                        containerPort:
+                          description: The port's number. Required.
+                          type: integer
+                        expose:
+                          description: Whether the port is open and part of the instance's Service.
+                          type: boolean
+                        name:
+                          description: "The port's name: up to 15 lower-case letters, digits and hyphens."
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  readiness:
+                    description: >-
+                      How to tell that the container is ready. The default is tcp on the first
+                      exposed port.
+                    properties:
+                      path:
+                        description: The path of an http probe. The default is /.
+                        type: string
+                      port:
+                        description: The port to probe. The default is the first exposed port, else the first port.
+                        type: integer
+                      type:
+                        description: tcp, http or none. The default is http if there is a path, else tcp.
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  resources:
+                    description: Compute resources, as in a Pod.
+                    properties:
+                      limits:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: "The most that the container may use, such as memory: 256Mi."
+                        type: object
+                      requests:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: "What the container is guaranteed, such as cpu: 100m."
+                        type: object
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  restartPolicy:
+                    description: >-
+                      Always (the default) keeps the container running, in a Deployment. OnFailure
+                      and Never run it to completion, in one Pod.
+                    type: string
+                  unhealthyThreshold:
+                    description: >-
+                      How many probes in a row must fail before the instance is Unhealthy. The
+                      default is 3.
+                    type: integer
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              difficulty:
+                description: The challenge's difficulty, for display.
+                type: string
+              flagSecretRef:
+                description: The Secret that holds the flag. The template is not ready while it is missing.
+                properties:
+                  name:
+                    description: The Secret's name.
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              instanceMode:
+                description: "Who gets an instance of their own: perTeam (the default), perPlayer or shared. A second one for the same team, player or challenge waits in Pending."
+                type: string
+              lifecycle:
+                description: Defaults for how this template's instances end.
+                properties:
+                  shutdownPolicy:
+                    description: "What happens at an instance's deadline: Delete, DeleteForeground or Retain."
+                    type: string
+                  ttlSecondsAfterFinished:
+                    description: How many seconds an instance stays after it has finished or failed.
+                    type: integer
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              maxInstances:
+                description: "How many instances may be live at once. More wait in Pending. Absent or 0: no cap."
+                type: integer
+              points:
+                description: The challenge's points, for display.
+                type: integer
+              pow:
+                description: The proof of work that a scoring backend should ask of a player before a launch.
+                properties:
+                  algorithm:
+                    description: The hash function. Only sha256, the default, is known.
+                    type: string
+                  difficulty:
+                    description: How many leading zero bits the hash needs, from 0 to 256. The default is 20.
+                    type: integer
+                  enabled:
+                    description: Whether a solution is required.
+                    type: boolean
+                  ttl:
+                    description: "How long a puzzle stays good, as a Go duration. Absent or 0s: 5m."
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              startupTimeout:
+                description: >-
+                  How long the pod may take to become ready before the instance fails, as a Go
+                  duration. 0s means no limit, and the default is 10m.
+                type: string
+              ttl:
+                description: "How long an instance lives, counted from its start: a Go duration such as 90m or 1h30m. 0s means no TTL, and the default is 30m. A change moves the deadlines of running instances."
+                type: string
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            default:
+              observedGeneration: -1
+            description: What the controller last saw and decided.
+            properties:
+              conditions:
+                description: "Ready: instances can be launched from the template."
+                items:
+                  description: One aspect of an object's state, in the form that `kubectl wait` understands.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      type: string
+                    message:
+                      description: Why, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that the condition describes.
+                      type: integer
+                    reason:
+                      description: Why, as one CamelCase word.
+                      type: string
+                    status:
+                      description: True or False.
+                      type: string
+                    type:
+                      description: What the condition is about, such as Ready.
+                      type: string
+                  type: object
+                type: array
+              instanceCount:
+                description: How many of its instances have left Pending and have not ended.
+                type: integer
+              message:
+                description: Why the template is not ready.
+                type: string
+              observedGeneration:
+                description: The generation of the spec that this status describes.
+                type: integer
+              ready:
+                description: Whether instances can be launched from the template.
+                type: boolean
+            type: object
+        type: object
+        x-kubernetes-preserve-unknown-fields: true
+    served: true
+    storage: true
+    subresources:
+      status: {}

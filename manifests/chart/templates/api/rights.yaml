@@ -1,0 +1,78 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: kimo-api
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    app.kubernetes.io/part-of: kimo
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kimo-api
+  labels:
+    app.kubernetes.io/part-of: kimo
+rules:
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengeinstances]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengetemplates]
+    verbs: [get, list, watch]
+  # For deadlines and a team's limit.
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengesets, lifecyclepolicies]
+    verbs: [list, watch]
+  # Policies select namespaces by their labels.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kimo-api
+  labels:
+    app.kubernetes.io/part-of: kimo
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kimo-api
+subjects:
+  - kind: ServiceAccount
+    name: kimo-api
+    namespace: {{ .Release.Namespace | quote }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kimo-api
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    app.kubernetes.io/part-of: kimo
+rules:
+  # One for each proof of work that has been used, until its puzzle expires.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, delete, deletecollection]
+  # The receiver of `webhooks/configure`. With a name here, only an apply can create it.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [kimo-api-receiver]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kimo-api
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    app.kubernetes.io/part-of: kimo
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kimo-api
+subjects:
+  - kind: ServiceAccount
+    name: kimo-api
+    namespace: {{ .Release.Namespace | quote }}

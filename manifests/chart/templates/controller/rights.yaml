@@ -1,0 +1,106 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: kimo-controller
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    app.kubernetes.io/part-of: kimo
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kimo-controller
+  labels:
+    app.kubernetes.io/part-of: kimo
+rules:
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengetemplates, challengesets, lifecyclepolicies]
+    verbs: [get, list, watch]
+  # Policies select namespaces by their labels.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengeinstances]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengetemplates/status, challengeinstances/status, challengesets/status]
+    verbs: [patch]
+  # Lets a child hold up the foreground deletion of its instance.
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengeinstances/finalizers]
+    verbs: [update]
+  # Children are created and deleted, never changed.
+  - apiGroups: [""]
+    resources: [pods, services]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get, list, watch, create, delete]
+  # For one that `--cascade=orphan` has cut loose from its Deployment.
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [list, watch, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, watch, create, delete]
+  # To read receivers, and to see a flag Secret come and go. Outside its own namespace the
+  # controller asks for metadata alone, but RBAC has no verb for that.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list, watch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kimo-controller
+  labels:
+    app.kubernetes.io/part-of: kimo
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kimo-controller
+subjects:
+  - kind: ServiceAccount
+    name: kimo-controller
+    namespace: {{ .Release.Namespace | quote }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kimo-controller
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    app.kubernetes.io/part-of: kimo
+rules:
+  # Undelivered backend events.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, create, update, delete]
+  # To elect a leader. RBAC cannot hold a create to one name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kimo-controller]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kimo-controller
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    app.kubernetes.io/part-of: kimo
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kimo-controller
+subjects:
+  - kind: ServiceAccount
+    name: kimo-controller
+    namespace: {{ .Release.Namespace | quote }}

@@ -1,0 +1,1 @@
+{{ include "kimo.server" (dict "root" . "server" "controller" "adminPort" 8081) }}

@@ -1,0 +1,80 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: kimo-webhook
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    app.kubernetes.io/part-of: kimo
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kimo-webhook
+  labels:
+    app.kubernetes.io/part-of: kimo
+rules:
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengetemplates, challengesets, lifecyclepolicies]
+    verbs: [get, list, watch]
+  # To warn that a new instance will have to wait.
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengeinstances]
+    verbs: [list, watch]
+  # Policies select namespaces by their labels.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  {{- if not .Values.certManager.enabled }}
+  # To keep the caBundle of both right.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [kimo]
+    verbs: [get, list, watch, patch]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kimo-webhook
+  labels:
+    app.kubernetes.io/part-of: kimo
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kimo-webhook
+subjects:
+  - kind: ServiceAccount
+    name: kimo-webhook
+    namespace: {{ .Release.Namespace | quote }}
+{{- if not .Values.certManager.enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kimo-webhook
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    app.kubernetes.io/part-of: kimo
+rules:
+  # The certificates that all replicas share. With a name here, only an apply can create it.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [kimo-webhook-tls]
+    verbs: [get, list, watch, create, patch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kimo-webhook
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    app.kubernetes.io/part-of: kimo
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kimo-webhook
+subjects:
+  - kind: ServiceAccount
+    name: kimo-webhook
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}

@@ -1,0 +1,91 @@
+# docs/install.md describes each value, and values.schema.json refuses any other.
+
+image:
+  # No image is published: build one, push it, and name it here.
+  repository: localhost/kimo
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+logFormat: json
+
+crds:
+  # They outlive an uninstall, and so do all instances.
+  enabled: true
+
+# No server has a memory limit, as its caches grow with the number of instances.
+controller:
+  replicas: 2
+  resources:
+    requests:
+      cpu: 100m
+      memory: 128Mi
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  topologySpreadConstraints: []
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+  extraArgs: []
+  extraEnv: []
+
+webhook:
+  # How long a certificate lasts, such as 720h. Empty leaves it to the webhook or to cert-manager.
+  certLifetime: ""
+  replicas: 2
+  resources:
+    requests:
+      cpu: 50m
+      memory: 64Mi
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  topologySpreadConstraints: []
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+  extraArgs: []
+  extraEnv: []
+
+api:
+  enabled: false
+  # A Secret in the release's namespace, with `key` and, during a rotation, `previous-key`.
+  existingSecret: ""
+  # The namespace of the templates and instances that it serves.
+  namespace: default
+  replicas: 2
+  resources:
+    requests:
+      cpu: 50m
+      memory: 64Mi
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  topologySpreadConstraints: []
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+  extraArgs: []
+  extraEnv: []
+
+certManager:
+  # Leaves the webhook's certificate and each caBundle to cert-manager.
+  enabled: false
+  # Empty means a CA of the chart's own. Another issuer must fill in `ca.crt`.
+  issuerRef: {}
+
+# The labels are for whatever selects these objects: Prometheus, or Grafana's sidecar.
+monitoring:
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  prometheusRule:
+    enabled: false
+    labels: {}
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
