@@ -5,6 +5,7 @@ use k8s_openapi::api::admissionregistration::v1::{
     WebhookClientConfig,
 };
 use k8s_openapi::api::authorization::v1::SelfSubjectAccessReview;
+use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use k8s_openapi::apimachinery::pkg::version::Info;
 use kimo_core::ChallengeInstance;
@@ -64,6 +65,13 @@ impl Client {
             Err(Error::Refused { code: kimo_core::Code::NotFound, .. }) => Ok(None),
             Err(error) => Err(error),
         }
+    }
+
+    /// Reads the Lease of the controllers that are installed in `namespace`.
+    pub async fn controller_lease(&self, namespace: &str) -> Result<Reply<Lease>, Error> {
+        let all = address::collection::<Lease>(Some(namespace))?;
+        let request = all.get(kimo_core::names::CONTROLLER_LEASE, &GetParams::default())?;
+        self.send(&request).await?.try_map(|body| listing::decode("Lease", &body))
     }
 
     /// Finds KIMO's webhooks by their own names, whatever their configurations are called.

@@ -82,7 +82,7 @@ impl Client {
                     new.metadata.name = Some(name);
                     match self.create(namespace, &new, Effect::Store).await {
                         Err(error) if is_conflict(&error) => {
-                            *may_exist |= matches!(error, Error::OutcomeUnknown(_))
+                            *may_exist |= matches!(error, Error::OutcomeUnknown(_));
                         }
                         outcome => return outcome,
                     }

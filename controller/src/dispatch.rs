@@ -68,6 +68,7 @@ impl Dispatcher {
                 self.templates.wake(namespace, template);
             }
         }
+        self.cluster.metrics.instance_changed(change);
         events::announce(&self.cluster, change);
     }
 

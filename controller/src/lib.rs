@@ -6,6 +6,7 @@
 mod children;
 mod cluster;
 mod dispatch;
+mod election;
 mod events;
 mod freshness;
 mod instance;
@@ -17,17 +18,17 @@ mod retry;
 mod set;
 mod status;
 mod template;
+mod term;
 mod worker;
 
 use std::net::SocketAddr;
-use std::sync::Arc;
-use std::time::Duration;
+use std::pin::pin;
 
 use kimo_service::Admin;
 use prometheus_client::registry::Registry;
 
-/// How long a controller that was asked to stop goes on storing which events it has delivered.
-const CLOSING_TIME: Duration = Duration::from_millis(500);
+use election::Elector;
+use term::{CLOSING_STEP, Term};
 
 /// KIMO's controller. It uses KUBECONFIG, or else its pod's service account.
 #[derive(Debug, clap::Parser)]
@@ -38,29 +39,35 @@ pub struct Options {
     admin_listen: SocketAddr,
 }
 
-/// Runs the controller until the process is asked to stop.
+/// Runs the controller until the process is asked to stop. It stands by while another leads.
 ///
 /// It can stop at any point: all its state is in the cluster, and each write stands on its own.
 pub async fn run(options: Options) -> anyhow::Result<()> {
     let mut registry = Registry::with_prefix("kimo");
     let metrics = metrics::Metrics::register(&mut registry);
-    let outbox_metrics = outbox::Metrics::register(&mut registry);
     let admin = Admin::serve(options.admin_listen, registry).await?;
-    let client = kimo_service::connect().await?;
-    let mut begun = None;
-    let control = async {
-        let outbox = outbox::Outbox::open(&client, outbox_metrics).await;
-        let (cluster, feeds) = cluster::Cluster::fill(client, Arc::clone(&outbox), metrics).await;
-        begun.insert(outbox).begin().await;
-        admin.set_ready(true);
-        dispatch::run(cluster, feeds).await;
+    let identity = election::identity(admin.address());
+    let mut elector = Elector::new(&kimo_service::connect().await?, identity.clone());
+    let mut stop = pin!(kimo_service::stop_requested());
+
+    let outcome = loop {
+        let tenure = tokio::select! {
+            tenure = elector.campaign(|| admin.set_ready(true)) => tenure,
+            stopped = &mut stop => break stopped,
+        };
+        tracing::info!(identity, "leading");
+        let mut term = Term::begin(&tenure, &admin, &metrics)?;
+        let outcome = tokio::select! {
+            () = elector.defend(&tenure) => None,
+            error = term.failure() => Some(Err(error)),
+            stopped = &mut stop => Some(stopped),
+        };
+        term.end().await;
+        if let Some(outcome) = outcome {
+            break outcome;
+        }
+        tracing::warn!(identity, "another controller has taken over; standing by");
     };
-    tokio::select! {
-        () = control => anyhow::bail!("the watches have ended"),
-        stopped = kimo_service::stop_requested() => stopped?,
-    }
-    if let Some(outbox) = begun {
-        let _ = tokio::time::timeout(CLOSING_TIME, outbox.close()).await;
-    }
-    Ok(())
+    let _ = tokio::time::timeout(CLOSING_STEP * 5, elector.resign()).await;
+    outcome
 }

@@ -1,31 +1,82 @@
-//! What the controller counts. No label holds users' text, so the number of series is fixed.
+//! What the controller counts. No label holds a team's text, so the number of series is bounded.
 
+use chrono::Utc;
+use kimo_core::{ChallengeInstance, Phase, queue};
+use kimo_service::Change;
 use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Registry, Unit};
 
+use crate::outbox;
+
+#[derive(Clone)]
 pub(crate) struct Metrics {
     pub(crate) expiry_lateness: Histogram,
     pub(crate) errors: Counter,
+    pub(crate) events: outbox::Metrics,
+    leader: Gauge,
+    instances: Family<[(&'static str, &'static str); 1], Gauge>,
+    queue_length: Gauge,
+    time_to_ready: Histogram,
 }
 
 impl Metrics {
     pub(crate) fn register(registry: &mut Registry) -> Self {
-        let expiry_lateness = Histogram::new(exponential_buckets(0.003_125, 2.0, 16));
+        let metrics = Self {
+            expiry_lateness: Histogram::new(exponential_buckets(0.003_125, 2.0, 16)),
+            errors: Counter::default(),
+            events: outbox::Metrics::register(registry),
+            leader: Gauge::default(),
+            instances: Family::default(),
+            queue_length: Gauge::default(),
+            time_to_ready: Histogram::new(exponential_buckets(1.0, 2.0, 11)),
+        };
+        let Self {
+            expiry_lateness, errors, leader, instances, queue_length, time_to_ready, ..
+        } = metrics.clone();
         let help = "Time from a deadline until Expired was stored";
-        registry.register_with_unit(
-            "expiry_lateness",
-            help,
-            Unit::Seconds,
-            expiry_lateness.clone(),
-        );
+        registry.register_with_unit("expiry_lateness", help, Unit::Seconds, expiry_lateness);
+        let help = "Time from leaving Pending until the pod was first ready";
+        registry.register_with_unit("time_to_ready", help, Unit::Seconds, time_to_ready);
+        registry.register("reconcile_errors", "Steps that failed and will be retried", errors);
+        registry.register("leader", "Whether this controller leads", leader);
+        registry.register("instances", "Instances in each phase", instances);
+        registry.register("queue_length", "Instances that wait for a free slot", queue_length);
+        metrics
+    }
 
-        let errors = Counter::default();
-        registry.register(
-            "reconcile_errors",
-            "Steps that failed and will be retried",
-            errors.clone(),
-        );
-        Self { expiry_lateness, errors }
+    pub(crate) fn begin_term(&self) {
+        self.leader.set(1);
+        for phase in Phase::all() {
+            self.count(phase, 0);
+        }
+    }
+
+    /// A standby reports no instances, so that a sum over all controllers is right.
+    pub(crate) fn end_term(&self) {
+        self.leader.set(0);
+        self.instances.clear();
+        self.queue_length.set(0);
+        self.events.forget_all();
+    }
+
+    pub(crate) fn instance_changed(&self, Change { old, new, .. }: &Change<ChallengeInstance>) {
+        for (version, step) in [(old, -1), (new, 1)] {
+            let Some(instance) = version else { continue };
+            self.count(instance.phase(), step);
+            self.queue_length.inc_by(step * i64::from(queue::is_queued(instance)));
+        }
+        if let (Some(old), Some(new)) = (old, new)
+            && old.status().started_at.is_none()
+            && let Some(launched) = new.status().started_at.and(new.status().launched_at)
+        {
+            self.time_to_ready.observe((Utc::now() - launched).as_seconds_f64());
+        }
+    }
+
+    fn count(&self, phase: Phase, step: i64) {
+        self.instances.get_or_create(&[("phase", phase.as_str())]).inc_by(step);
     }
 }

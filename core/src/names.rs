@@ -23,6 +23,11 @@ pub const TRACKING_ANNOTATION: &str = "argocd.argoproj.io/tracking-id";
 /// starts with `kubectl`, so the plugin must not go by its own name.
 pub const FIELD_MANAGER: &str = "kimo";
 
+/// Where KIMO is installed, unless it is told otherwise.
+pub const SYSTEM_NAMESPACE: &str = "kimo-system";
+/// The Lease, in KIMO's namespace, whose holder is the controller that leads.
+pub const CONTROLLER_LEASE: &str = "kimo-controller";
+
 const MAX_LABEL: usize = 63;
 const MAX_NAME: usize = 253;
 /// 64 bits: players choose team names, and must not be able to search for a collision.

@@ -18,6 +18,7 @@ const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=
 /// The probes and metrics of a server. It starts out alive but not ready.
 #[derive(Clone, Debug)]
 pub struct Admin {
+    address: SocketAddr,
     ready: Arc<AtomicBool>,
     metrics: Arc<Registry>,
 }
@@ -28,7 +29,11 @@ impl Admin {
         let listener = TcpListener::bind(address)
             .await
             .with_context(|| format!("cannot listen on {address}; set another --admin-listen"))?;
-        let admin = Self { ready: Arc::default(), metrics: Arc::new(metrics) };
+        let admin = Self {
+            address: listener.local_addr()?,
+            ready: Arc::default(),
+            metrics: Arc::new(metrics),
+        };
         let routes = Router::new()
             .route("/healthz", get("ok\n"))
             .route("/readyz", get(readiness))
@@ -38,10 +43,15 @@ impl Admin {
         Ok(admin)
     }
 
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
     /// Sets what `/readyz` answers.
     pub fn set_ready(&self, ready: bool) {
-        self.ready.store(ready, Ordering::Relaxed);
-        if ready {
+        let was_ready = self.ready.swap(ready, Ordering::Relaxed);
+        if ready && !was_ready {
             tracing::info!("ready");
         }
     }

@@ -8,4 +8,4 @@ mod process;
 pub use admin::Admin;
 pub use cache::{Cache, Change, Changes, Kind};
 pub use catalog::{Catalog, CatalogChanges, Context};
-pub use process::{connect, run, stop_requested, system_namespace};
+pub use process::{connect, run, runtime, stop_requested, system_namespace};

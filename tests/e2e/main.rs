@@ -12,6 +12,7 @@ mod ending;
 mod events;
 mod gitops;
 mod harness;
+mod leadership;
 mod ownership;
 mod phases;
 mod plugin;

@@ -1,7 +1,5 @@
 //! Deadlines hold when something is down or stuck.
 
-use std::process::Command;
-
 use chrono::Utc;
 use futures::future::join_all;
 use k8s_openapi::api::apps::v1::Deployment;
@@ -13,7 +11,7 @@ use kube::ResourceExt;
 use kube::runtime::watcher::Config;
 use serde_json::{Value, json};
 
-use crate::fixture::{Sandbox, StallingWebhook, in_phase, sleep_until};
+use crate::fixture::{Sandbox, StallingWebhook, in_phase, signal, sleep_until};
 
 /// One test, since each private cluster is costly.
 #[tokio::test]
@@ -73,10 +71,6 @@ async fn a_new_controller_catches_up_and_leaves_the_rest_alone(sandbox: &Sandbox
 
 /// On waking, its timers are overdue and its caches are behind.
 async fn a_frozen_controller_honours_the_time_granted_meanwhile(sandbox: &Sandbox) {
-    let signal = |name: &str| {
-        let command = format!("kill -{name} {}", sandbox.cluster.controller().pid().unwrap());
-        assert!(Command::new("sh").args(["-c", &command]).status().unwrap().success());
-    };
     sandbox.template("growing", json!({})).await;
     let (by_template, _, _) = tokio::join!(
         sandbox.run_instance("by-template", json!({"templateRef": "growing"})),
@@ -92,11 +86,11 @@ async fn a_frozen_controller_honours_the_time_granted_meanwhile(sandbox: &Sandbo
         sandbox.wait(name, in_phase(Phase::Expiring)).await;
     }
 
-    signal("STOP");
+    signal(sandbox.cluster.controller(), "STOP");
     sandbox.move_deadline("by-request", Change::By("1h".into())).await.accepted();
     sandbox.set_template_ttl("growing", "1h").await;
     sleep_until(deadlines.0.max(deadlines.1).max(deadlines.2)).await;
-    signal("CONT");
+    signal(sandbox.cluster.controller(), "CONT");
 
     sandbox.wait_gone::<ChallengeInstance>("unsaved").await;
     for name in ["by-template", "by-request"] {

@@ -67,6 +67,12 @@ impl Daemon {
         }
     }
 
+    /// Gives it a log of its own, apart from other copies of the program.
+    pub(crate) fn logging_to(mut self, file: &str) -> Self {
+        self.log.set_file_name(file);
+        self
+    }
+
     pub(crate) fn flag(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         let mut argument = OsString::from(format!("--{name}="));
         argument.push(value);

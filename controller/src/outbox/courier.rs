@@ -24,6 +24,11 @@ impl Outbox {
             // The wait can be long, so the event is looked up after it.
             let Some(turn) = line.turn().await else { continue };
             let Some(event) = self.sendable(&key, &receiver) else { continue };
+            // Another controller may have sent later events by now.
+            if !self.tenure.holds() {
+                sleep_until(Some(backoff.after_failure(LONGEST_PAUSE))).await;
+                continue;
+            }
             let outcome = Box::pin(turn.send(&receiver, &event)).await;
             self.metrics.tried(outcome);
             match outcome {

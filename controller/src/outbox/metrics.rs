@@ -11,7 +11,7 @@ use prometheus_client::registry::{Registry, Unit};
 
 type By<T, M> = Family<[(&'static str, T); 1], M>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Metrics {
     backlog: By<String, Gauge>,
     backlog_age: By<String, Gauge>,
@@ -96,6 +96,11 @@ impl Metrics {
             self.backlog.get_or_create(&label).set(count);
             self.backlog_age.get_or_create(&label).set((now - oldest).num_seconds());
         }
+    }
+
+    pub(crate) fn forget_all(&self) {
+        self.backlog.clear();
+        self.backlog_age.clear();
     }
 
     pub(super) fn forget(&self, receiver: &str) {

@@ -32,6 +32,7 @@ use kube::core::Expression;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore};
 
+use crate::election::Tenure;
 use crate::worker::Key;
 use line::Line;
 use metrics::Loss;
@@ -46,6 +47,7 @@ pub(crate) struct Outbox {
     books: Mutex<Books>,
     shelf: Shelf,
     writes: Semaphore,
+    tenure: Tenure,
     metrics: Metrics,
 }
 
@@ -110,7 +112,7 @@ impl Books {
 
 impl Outbox {
     /// Follows the receivers. Instances come next, by [`Self::observe`].
-    pub(crate) async fn open(client: &Client, metrics: Metrics) -> Arc<Self> {
+    pub(crate) async fn open(client: &Client, tenure: Tenure, metrics: Metrics) -> Arc<Self> {
         let namespace = kimo_service::system_namespace();
         let outbox = Arc::new(Self {
             books: Mutex::new(Books {
@@ -120,6 +122,7 @@ impl Outbox {
             }),
             shelf: Shelf::new(client, &namespace),
             writes: Semaphore::new(WRITES_AT_ONCE),
+            tenure,
             metrics,
         });
         let listener = Arc::clone(&outbox);

@@ -95,6 +95,11 @@ keywords! {
 }
 
 impl Phase {
+    /// Every phase.
+    pub fn all() -> impl Iterator<Item = Self> {
+        <Self as super::Keyword>::SPELLINGS.iter().map(|(_, phase)| *phase)
+    }
+
     /// Whether the instance has ended. It never leaves such a phase.
     pub fn is_terminal(self) -> bool {
         matches!(self, Self::Expired | Self::Failed)

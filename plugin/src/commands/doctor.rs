@@ -4,6 +4,7 @@ use chrono::Utc;
 use clap::Args;
 use futures::future::try_join_all;
 use kimo_client::Error;
+use kimo_core::names::SYSTEM_NAMESPACE;
 use kimo_core::schema;
 use kube::ResourceExt;
 
@@ -81,6 +82,15 @@ async fn examine(connection: &Connection) -> Result<Vec<(Check, Finding)>, Failu
     let controller = Finding::about(&instances, |reply| {
         controller::judge(&reply.value.items, &templates, reply.now)
     });
+    let services = webhooks.iter().flatten().filter_map(|hook| hook.client_config.service.as_ref());
+    let home =
+        services.map(|service| service.namespace.as_str()).next().unwrap_or(SYSTEM_NAMESPACE);
+    let controller = match client.controller_lease(home).await {
+        Ok(lease) if controller.verdict != Verdict::Failed => {
+            controller::judge_lease(&lease.value, lease.now)
+        }
+        _ => controller,
+    };
     Ok(vec![
         (
             Check::Cluster,

@@ -1,6 +1,7 @@
-//! Is a controller at work? It may run anywhere, so only what it has done or left undone tells.
+//! Is a controller at work? What it has left undone tells first, then its Lease, then what it has done.
 
 use chrono::TimeDelta;
+use k8s_openapi::api::coordination::v1::Lease;
 use kimo_core::time::{self, Time};
 use kimo_core::{ChallengeInstance, ChallengeTemplate};
 use kube::api::ObjectMeta;
@@ -56,6 +57,21 @@ pub(crate) fn judge(
         None => "no evidence: nothing is overdue, and it has written nothing here".to_owned(),
     };
     Finding::new(Verdict::Unknown, summary).with_remedy(PROVOKE)
+}
+
+/// Goes by the API server's note of the last write, and not by the holder's clock.
+pub(crate) fn judge_lease(lease: &Lease, now: Time) -> Finding {
+    let holder = lease.spec.as_ref().and_then(|spec| spec.holder_identity.as_deref());
+    let silence = last_write(&lease.metadata, "").map(|at| now - at).unwrap_or_default();
+    match holder {
+        _ if silence > GRACE => {
+            let summary = format!("none has held the Lease for {}", span(silence));
+            Finding::new(Verdict::Failed, summary).with_remedy(REVIVE)
+        }
+        Some(holder) => Finding::ok(format!("{holder} leads")),
+        None => Finding::new(Verdict::Unknown, "the leader has just stopped")
+            .with_remedy("Ask again: a standby takes over within seconds."),
+    }
 }
 
 fn unseen(metadata: &ObjectMeta, seen: Option<i64>, now: Time) -> Option<String> {

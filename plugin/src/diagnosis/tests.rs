@@ -51,7 +51,25 @@ fn a_bundle_lasts_as_long_as_its_last_authority() {
 }
 
 #[test]
-fn the_controller_is_judged_only_by_evidence() {
+fn a_lease_shows_a_dead_controller_before_anything_is_overdue() {
+    for (holder, silence, verdict) in [
+        (Some("a"), 30, Verdict::Ok),
+        (Some("a"), 31, Verdict::Failed),
+        (None, 1, Verdict::Unknown),
+        (None, 31, Verdict::Failed),
+    ] {
+        let written = kimo_core::time::format(now() - TimeDelta::seconds(silence));
+        let lease = json!({
+            "metadata": {"managedFields": [{"time": written}]},
+            "spec": {"holderIdentity": holder},
+        });
+        let finding = controller::judge_lease(&serde_json::from_value(lease).unwrap(), now());
+        assert_eq!(finding.verdict, verdict, "{holder:?} {silence}");
+    }
+}
+
+#[test]
+fn without_its_lease_the_controller_is_judged_by_evidence() {
     for (instances, verdict) in [
         (vec![], Verdict::Unknown),
         (vec![instance(2, 600, 600)], Verdict::Unknown),

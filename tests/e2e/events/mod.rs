@@ -14,7 +14,7 @@ use kube::Api;
 use kube::api::ListParams;
 use serde_json::json;
 
-use crate::fixture::{Sandbox, eventually};
+use crate::fixture::{Sandbox, eventually, wait_metric};
 
 const SECRET: &str = "whsec_c2hhcmVkIHdpdGggdGhlIGJhY2tlbmQ=";
 
@@ -53,16 +53,7 @@ impl Sandbox {
     }
 
     async fn wait_metric(&self, series: &str, is_wanted: impl Fn(Option<u32>) -> bool) {
-        let client = reqwest::Client::builder().no_proxy().build().unwrap();
-        let url = format!("{}/metrics", self.cluster.controller_admin_url());
-        eventually(async || {
-            let text = client.get(&url).send().await?.text().await?;
-            let value =
-                text.lines().find_map(|line| line.strip_prefix(series)?.trim().parse().ok());
-            ensure!(is_wanted(value), "{series} is {value:?}");
-            Ok(())
-        })
-        .await;
+        wait_metric(&self.cluster.controller_admin_url(), series, is_wanted).await;
     }
 
     fn store(&self) -> Api<ConfigMap> {

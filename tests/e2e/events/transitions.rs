@@ -2,13 +2,11 @@
 
 use chrono::Utc;
 use hmac::{Hmac, Mac};
-use k8s_openapi::api::rbac::v1::RoleBinding;
 use kimo_core::extension::Change;
 use kimo_core::{ChallengeInstance, Phase, time};
 use kimo_tests::kubelet::PodState;
 use kimo_tests::receiver::Receiver;
-use kube::Api;
-use kube::api::{DeleteParams, Patch, PatchParams, PostParams};
+use kube::api::{DeleteParams, PostParams};
 use serde_json::json;
 use sha2::Sha256;
 use standardwebhooks::Webhook;
@@ -86,30 +84,24 @@ pub(super) async fn all_eight_types_arrive_signed_both_ways(sandbox: &Sandbox, t
 }
 
 pub(super) async fn a_store_that_refuses_delays_no_end(sandbox: &Sandbox, to: &Receiver) {
-    let bindings = Api::<RoleBinding>::namespaced(sandbox.client.clone(), "kimo-system");
-    let subjects = bindings.get("kimo-controller").await.unwrap().subjects;
-    let bind = async |subjects| {
-        let patch = Patch::Merge(json!({"subjects": subjects}));
-        bindings.patch("kimo-controller", &PatchParams::default(), &patch).await.unwrap();
-    };
-    bind(None).await;
+    let withheld = sandbox.withhold("configmaps").await;
     let instance = sandbox.run_instance("unstored", json!({})).await;
     sandbox.wait_metric("kimo_events_store_errors_total", |errors| errors > Some(0)).await;
     sandbox.backdate("unstored", json!({"startedAt": "2020-01-01T00:00:00Z"})).await;
     sandbox.wait_gone::<ChallengeInstance>("unstored").await;
     sandbox.wait_no_leftovers(&instance).await;
-    bind(subjects.clone()).await;
+    withheld.give_back().await;
     wait_story(to, "unstored", "creating running expired").await;
 
     // The same for a controller that cannot read the store when it starts.
     sandbox.run_instance("unread", json!({})).await;
     wait_story(to, "unread", "creating running").await;
-    bind(None).await;
+    let withheld = sandbox.withhold("configmaps").await;
     sandbox.cluster.controller().kill();
     sandbox.backdate("unread", json!({"startedAt": "2020-01-01T00:00:00Z"})).await;
     sandbox.cluster.controller().start().await.unwrap();
     sandbox.wait_gone::<ChallengeInstance>("unread").await;
-    bind(subjects).await;
+    withheld.give_back().await;
     wait_story(to, "unread", "creating running expired").await;
 }
 

@@ -55,7 +55,7 @@ async fn every_check_can_pass_and_fail() {
             .await
             .unwrap();
     };
-    assert_is(&doctor(&kubectl, "").await, "controller", "unknown", "no evidence");
+    assert_is(&doctor(&kubectl, "").await, "controller", "ok", "leads");
     sandbox.template("web", json!({})).await;
     running(&sandbox, "alpha", json!({})).await;
     let report = doctor(&kubectl, "-A").await;
@@ -67,6 +67,7 @@ async fn every_check_can_pass_and_fail() {
     let rule = json!({"apiGroups": ["kimo.kimo.io"], "resources": ["*"], "verbs": ["get", "list"]});
     let reader = sandbox.account("reader", Rights::Namespace(json!([rule]))).await;
     let report = doctor(&kubectl.clone().kubeconfig(reader), "").await;
+    assert_is(&report, "controller", "ok", "it wrote a status");
     for check in ["crds", "admission", "webhook", "certificate"] {
         assert_is(&report, check, "skipped", "you may not");
     }

@@ -2,6 +2,7 @@
 
 mod admission;
 mod rest_api;
+mod rival;
 
 use std::fs;
 
@@ -10,6 +11,7 @@ use serde_json::Value;
 
 use admission::Admission;
 pub use rest_api::RestApi;
+pub use rival::Rival;
 
 use crate::daemon::Probe;
 use crate::kubelet::Kubelet;

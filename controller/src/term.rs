@@ -1,0 +1,76 @@
+//! One spell as the leader.
+//!
+//! A term has a runtime of its own. Ending it thus ends every task that it began, and no rush of
+//! work can keep the Lease from being renewed. It lists everything afresh: caches that a standby had
+//! kept might lag behind the last leader's writes, and a count would be exceeded.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use kimo_service::Admin;
+use tokio::runtime::Runtime;
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+use crate::cluster::Cluster;
+use crate::dispatch;
+use crate::election::Tenure;
+use crate::metrics::Metrics;
+use crate::outbox::Outbox;
+
+/// For each step of a clean stop. The next leader waits for them all.
+pub(crate) const CLOSING_STEP: Duration = Duration::from_millis(400);
+
+pub(crate) struct Term {
+    runtime: Runtime,
+    work: JoinHandle<anyhow::Result<()>>,
+    outbox: Arc<OnceLock<Arc<Outbox>>>,
+    tenure: Tenure,
+    metrics: Metrics,
+}
+
+impl Term {
+    pub(crate) fn begin(tenure: &Tenure, admin: &Admin, metrics: &Metrics) -> anyhow::Result<Self> {
+        let (runtime, outbox) = (kimo_service::runtime()?, Arc::default());
+        metrics.begin_term();
+        let work = lead(tenure.clone(), admin.clone(), metrics.clone(), Arc::clone(&outbox));
+        let work = runtime.spawn(work);
+        Ok(Self { runtime, work, outbox, tenure: tenure.clone(), metrics: metrics.clone() })
+    }
+
+    /// Resolves only if the work cannot go on.
+    pub(crate) async fn failure(&mut self) -> anyhow::Error {
+        match (&mut self.work).await {
+            Ok(Ok(())) => anyhow::anyhow!("the watches have ended"),
+            Ok(Err(error)) => error,
+            Err(panic) => panic.into(),
+        }
+    }
+
+    /// Stores which events were delivered, if it still may, and lets the writes under way land.
+    pub(crate) async fn end(self) {
+        self.work.abort();
+        if let Some(outbox) = self.outbox.get().filter(|_| self.tenure.holds()) {
+            let _ = timeout(CLOSING_STEP, outbox.close()).await;
+        }
+        let _ = timeout(CLOSING_STEP, self.tenure.end()).await;
+        let stop = move || self.runtime.shutdown_timeout(CLOSING_STEP);
+        let _ = tokio::task::spawn_blocking(stop).await;
+        self.metrics.end_term();
+    }
+}
+
+async fn lead(
+    tenure: Tenure,
+    admin: Admin,
+    metrics: Metrics,
+    opened: Arc<OnceLock<Arc<Outbox>>>,
+) -> anyhow::Result<()> {
+    let client = tenure.fence(kimo_service::connect().await?);
+    let outbox = Outbox::open(&client, tenure, metrics.events.clone()).await;
+    let (cluster, feeds) = Cluster::fill(client, Arc::clone(&outbox), metrics).await;
+    opened.get_or_init(|| outbox).begin().await;
+    admin.set_ready(true);
+    dispatch::run(cluster, feeds).await;
+    Ok(())
+}

@@ -1,0 +1,36 @@
+//! A second `kimo-controller`, which competes with the cluster's own for the Lease.
+
+use anyhow::Result;
+
+use super::{Cluster, server};
+use crate::Daemon;
+use crate::port::Port;
+
+/// One more controller. Dropping it stops it.
+pub struct Rival {
+    daemon: Daemon,
+    admin: Port,
+}
+
+impl Cluster {
+    /// Starts a controller that logs in JSON, and waits until it is ready.
+    pub async fn start_rival(&self) -> Result<Rival> {
+        let admin = Port::claim()?;
+        let daemon = server(&self.control_plane, "kimo-controller", &admin).await?;
+        let daemon = daemon.env("KIMO_LOG_FORMAT", "json").logging_to("rival.log");
+        daemon.start().await?;
+        Ok(Rival { daemon, admin })
+    }
+}
+
+impl Rival {
+    /// Where it serves `/healthz`, `/readyz` and `/metrics`.
+    pub fn admin_url(&self) -> String {
+        format!("http://{}", self.admin)
+    }
+
+    /// The process.
+    pub fn daemon(&self) -> &Daemon {
+        &self.daemon
+    }
+}
