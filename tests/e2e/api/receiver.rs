@@ -104,7 +104,7 @@ async fn its_account_can_touch_no_other_secret() {
     let token = Patch::Apply(json!({
         "apiVersion": "v1",
         "kind": "Secret",
-        "metadata": {"annotations": {"kubernetes.io/service-account.name": "kimo-controller"}},
+        "metadata": {"name": NAME, "annotations": {"kubernetes.io/service-account.name": "kimo-controller"}},
         "type": "kubernetes.io/service-account-token",
     }));
     let outcome = system.patch(NAME, &PatchParams::apply("kimo").dry_run(), &token).await;
