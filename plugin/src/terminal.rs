@@ -19,7 +19,12 @@ const USUAL_SIZE: Size = Size { columns: 80, rows: 24 };
 
 /// Whether standard output is a terminal that understands escape sequences.
 pub(crate) fn is_capable() -> bool {
-    io::stdout().is_terminal() && env::var_os("TERM").is_none_or(|name| name != "dumb")
+    if !io::stdout().is_terminal() {
+        return false;
+    }
+    // A Windows console understands them only once asked to. Git Bash is none, and sets `TERM`.
+    let is_console_capable = anstyle_query::windows::enable_ansi_colors();
+    env::var_os("TERM").map_or(is_console_capable.unwrap_or(true), |name| name != "dumb")
 }
 
 fn has_colour() -> bool {
