@@ -19,6 +19,7 @@
 
 pub mod admission;
 pub mod availability;
+pub mod certificate;
 pub mod children;
 pub mod deadline;
 pub mod definition;

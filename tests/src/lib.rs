@@ -20,7 +20,7 @@ mod port;
 mod state;
 mod tether;
 
-pub use cluster::{Cluster, RestApi, Rival};
+pub use cluster::{Balancer, Cluster, Replica, RestApi, Rival};
 pub use control_plane::{ControlPlane, Rights, Write};
 pub use daemon::Daemon;
 pub use kubectl::{Kubectl, Output};

@@ -2,23 +2,25 @@
 //!
 //! The rules are in [`kimo_core::admission`]. This crate fetches what they need and speaks HTTP.
 
+mod drain;
 mod lookup;
 mod metrics;
 mod review;
+mod tls;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::Context;
 use axum_server::Handle;
 use axum_server::accept::NoDelayAcceptor;
-use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
+use axum_server::tls_rustls::RustlsAcceptor;
+use chrono::TimeDelta;
 use kimo_service::Admin;
 use prometheus_client::registry::Registry;
 
-/// How long requests in flight get to finish on a stop. The API server waits no longer.
-const DRAIN: Duration = Duration::from_secs(10);
+use drain::Drain;
+use tls::{Files, Keeper, Lifetime, Presenter};
 
 /// KIMO's admission webhook. It uses KUBECONFIG, or else its pod's service account.
 #[derive(Debug, clap::Parser)]
@@ -27,12 +29,19 @@ pub struct Options {
     /// Where to serve /mutate and /validate, over TLS
     #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8443")]
     listen: SocketAddr,
-    /// The certificate chain to serve, as PEM
-    #[arg(long, value_name = "FILE")]
-    tls_cert: PathBuf,
+    /// The certificate chain to serve, as PEM. It is read again when it changes. Without it, the
+    /// replicas issue and renew their own, and keep the caBundle of both configurations
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
     /// The certificate's private key, as PEM
-    #[arg(long, value_name = "FILE")]
-    tls_key: PathBuf,
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// How long a certificate that the replicas issue is valid: at least 30s
+    #[arg(long, value_name = "DURATION", default_value = "8760h")]
+    cert_lifetime: Lifetime,
+    /// How long to go on accepting connections after SIGTERM, while the cluster routes them away
+    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = kimo_core::duration::parse)]
+    shutdown_delay: TimeDelta,
     /// Where to serve /healthz, /readyz and /metrics
     #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8082")]
     admin_listen: SocketAddr,
@@ -40,33 +49,47 @@ pub struct Options {
 
 /// Serves admission until the process is asked to stop.
 pub async fn run(options: Options) -> anyhow::Result<()> {
-    let Options { listen, tls_cert, tls_key, admin_listen } = options;
-    let tls = RustlsConfig::from_pem_file(&tls_cert, &tls_key).await.with_context(|| {
-        format!("cannot use {} and {} for TLS", tls_cert.display(), tls_key.display())
-    })?;
+    let Options { listen, tls_cert, tls_key, cert_lifetime, shutdown_delay, admin_listen } =
+        options;
     let mut registry = Registry::with_prefix("kimo");
     let metrics = metrics::Metrics::register(&mut registry);
+    let presenter = Presenter::register(&mut registry);
+    let files = match tls_cert.zip(tls_key) {
+        Some((chain, key)) => Some(Files::load(chain, key, &presenter).await?),
+        None => None,
+    };
     let admin = Admin::serve(admin_listen, registry).await?;
     let client = kimo_service::connect().await?;
+    match files {
+        Some(files) => tokio::spawn(files.follow()),
+        None => tokio::spawn(Keeper::new(&client, cert_lifetime, &presenter).run()),
+    };
 
-    let handle = Handle::new();
     let mut stop = std::pin::pin!(kimo_service::stop_requested());
     let lookup = tokio::select! {
         lookup = lookup::Lookup::fill(&client) => lookup,
         stopped = &mut stop => return stopped,
     };
+    let (handle, drain) = (Handle::new(), Drain::default());
     let serve = axum_server::bind(listen)
-        .acceptor(RustlsAcceptor::new(tls).acceptor(NoDelayAcceptor::new()))
+        .acceptor(RustlsAcceptor::new(presenter.config()?).acceptor(NoDelayAcceptor::new()))
         .handle(handle.clone())
-        .serve(review::routes(lookup, metrics).into_make_service());
+        .serve(drain.wrap(review::routes(lookup, metrics)).into_make_service());
     let serve = async {
         serve.await.with_context(|| format!("cannot listen on {listen}; set another --listen"))
     };
+    let report_readiness = async {
+        if handle.listening().await.is_some() {
+            presenter.report_trust(|is_trusted| admin.set_ready(is_trusted)).await;
+        }
+    };
     let supervise = async {
-        admin.set_ready(handle.listening().await.is_some());
-        stop.await?;
+        tokio::select! {
+            stopped = stop => stopped?,
+            () = report_readiness => return Ok(()),
+        }
         admin.set_ready(false);
-        handle.graceful_shutdown(Some(DRAIN));
+        drain.run(&handle, shutdown_delay.to_std()?).await;
         Ok(())
     };
     tokio::try_join!(serve, supervise).map(drop)

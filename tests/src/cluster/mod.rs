@@ -1,6 +1,7 @@
 //! KIMO, installed on a local control plane.
 
 mod admission;
+mod replicas;
 mod rest_api;
 mod rival;
 
@@ -10,6 +11,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use admission::Admission;
+pub use replicas::{Balancer, Replica};
 pub use rest_api::RestApi;
 pub use rival::Rival;
 

@@ -1,0 +1,15 @@
+//! The certificate that the replicas issue for themselves and share in a Secret.
+//!
+//! There is no leader. Each replica reads the cluster, asks [`plan`] for one step and takes it with
+//! a conditional write, so any of them can carry on where another has died.
+
+mod configuration;
+mod identity;
+mod keeper;
+mod lifetime;
+mod plan;
+mod record;
+mod store;
+
+pub(crate) use keeper::Keeper;
+pub(crate) use lifetime::Lifetime;
