@@ -23,7 +23,6 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: kimo-controller
-
 ---
 # Source: kimo/templates/webhook/server.yaml
 apiVersion: policy/v1
@@ -40,7 +39,6 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: kimo-webhook
-
 ---
 # Source: kimo/templates/api/rights.yaml
 apiVersion: v1
@@ -139,6 +137,172 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
+---
+# Source: kimo/templates/roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kimo-cluster-reader
+  labels:
+    app.kubernetes.io/part-of: kimo
+rules:
+  - apiGroups: [kimo.kimo.io]
+    resources: [lifecyclepolicies]
+    verbs: [get, list, watch]
+  # Policies select namespaces by their labels.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list]
+  # For `kubectl kimo doctor`.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [list]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kimo-controller]
+    verbs: [get]
+---
+# Source: kimo/templates/roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kimo-viewer
+  labels:
+    app.kubernetes.io/part-of: kimo
+rules:
+  - apiGroups: [kimo.kimo.io]
+    resources: [lifecyclepolicies]
+    verbs: [get, list, watch]
+  # Policies select namespaces by their labels.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list]
+  # For `kubectl kimo doctor`.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [list]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kimo-controller]
+    verbs: [get]
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengetemplates, challengeinstances, challengesets]
+    verbs: [get, list, watch]
+  # `kubectl kimo status NAME` shows an instance's children and Events.
+  - apiGroups: [""]
+    resources: [pods, services, events]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [list]
+---
+# Source: kimo/templates/roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kimo-organiser
+  labels:
+    app.kubernetes.io/part-of: kimo
+rules:
+  - apiGroups: [kimo.kimo.io]
+    resources: [lifecyclepolicies]
+    verbs: [get, list, watch]
+  # Policies select namespaces by their labels.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list]
+  # For `kubectl kimo doctor`.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [list]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kimo-controller]
+    verbs: [get]
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengetemplates, challengeinstances, challengesets]
+    verbs: [get, list, watch]
+  # `kubectl kimo status NAME` shows an instance's children and Events.
+  - apiGroups: [""]
+    resources: [pods, services, events]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [list]
+  # Whoever can write a template can run a pod in its namespace, and read the Secrets there.
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengetemplates, challengeinstances, challengesets]
+    verbs: [create, update, patch, delete, deletecollection]
+  # Not for a viewer, as a log may hold a flag.
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+---
+# Source: kimo/templates/roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kimo-administrator
+  labels:
+    app.kubernetes.io/part-of: kimo
+rules:
+  - apiGroups: [kimo.kimo.io]
+    resources: [lifecyclepolicies]
+    verbs: [get, list, watch]
+  # Policies select namespaces by their labels.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list]
+  # For `kubectl kimo doctor`.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [list]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kimo-controller]
+    verbs: [get]
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengetemplates, challengeinstances, challengesets]
+    verbs: [get, list, watch]
+  # `kubectl kimo status NAME` shows an instance's children and Events.
+  - apiGroups: [""]
+    resources: [pods, services, events]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [list]
+  # Whoever can write a template can run a pod in its namespace, and read the Secrets there.
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengetemplates, challengeinstances, challengesets]
+    verbs: [create, update, patch, delete, deletecollection]
+  # Not for a viewer, as a log may hold a flag.
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [kimo.kimo.io]
+    resources: [lifecyclepolicies]
+    verbs: [create, update, patch, delete, deletecollection]
 ---
 # Source: kimo/templates/webhook/rights.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -285,7 +449,6 @@ subjects:
   - kind: ServiceAccount
     name: kimo-api
     namespace: "kimo-system"
-
 ---
 # Source: kimo/templates/controller/rights.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -303,7 +466,6 @@ subjects:
   - kind: ServiceAccount
     name: kimo-controller
     namespace: "kimo-system"
-
 ---
 # Source: kimo/templates/webhook/rights.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -321,7 +483,6 @@ subjects:
   - kind: ServiceAccount
     name: kimo-webhook
     namespace: "kimo-system"
-
 ---
 # Source: kimo/templates/webhook/service.yaml
 apiVersion: v1
@@ -338,7 +499,6 @@ spec:
     - name: https
       port: 443
       targetPort: 8443
-
 ---
 # Source: kimo/templates/controller/server.yaml
 apiVersion: apps/v1
@@ -385,6 +545,8 @@ spec:
             - name: KIMO_SYSTEM_NAMESPACE
               valueFrom:
                 fieldRef:
+                  # The default, but without it a first server-side apply meets a conflict.
+                  apiVersion: v1
                   fieldPath: metadata.namespace
             - name: KIMO_LOG_FORMAT
               value: json
@@ -471,6 +633,8 @@ spec:
             - name: KIMO_SYSTEM_NAMESPACE
               valueFrom:
                 fieldRef:
+                  # The default, but without it a first server-side apply meets a conflict.
+                  apiVersion: v1
                   fieldPath: metadata.namespace
             - name: KIMO_LOG_FORMAT
               value: json
@@ -544,6 +708,7 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [challengetemplates, challengeinstances, challengesets, lifecyclepolicies]
         operations: [CREATE, UPDATE]
+        scope: "*"
     # Nor is the removal of a finalizer from what is being deleted.
     matchConditions:
       - name: is-more-than-a-clean-up
@@ -576,6 +741,7 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [challengetemplates, challengeinstances, challengesets, lifecyclepolicies]
         operations: [CREATE, UPDATE]
+        scope: "*"
     # Nor is the removal of a finalizer from what is being deleted.
     matchConditions:
       - name: is-more-than-a-clean-up
@@ -583,7 +749,6 @@ webhooks:
           oldObject == null || !has(oldObject.metadata.deletionTimestamp)
           || object.spec != oldObject.spec
           || (has(object.metadata.annotations) && 'kimo.io/request' in object.metadata.annotations)
-
 ---
 # Source: kimo/templates/confinement.yaml
 # What RBAC cannot say. A Secret of another type could be filled with another account's token.
@@ -594,12 +759,17 @@ metadata:
   labels:
     app.kubernetes.io/part-of: kimo
 spec:
+  # Defaults are spelt out, or a server-side apply after a client-side one would meet a conflict.
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: ["", coordination.k8s.io]
         apiVersions: [v1]
         resources: [secrets, leases]
         operations: [CREATE, DELETE]
+        scope: "*"
   matchConditions:
     - name: is-the-api-or-the-webhook
       expression: >-
@@ -637,6 +807,8 @@ spec:
   policyName: kimo-confinement
   validationActions: [Deny]
   matchResources:
+    matchPolicy: Equivalent
+    objectSelector: {}
     namespaceSelector:
       matchLabels:
         kubernetes.io/metadata.name: "kimo-system"

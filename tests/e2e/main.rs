@@ -7,6 +7,7 @@ mod fixture;
 
 mod admission;
 mod api;
+mod chart;
 mod children;
 mod ending;
 mod events;

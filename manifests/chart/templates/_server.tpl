@@ -65,6 +65,8 @@ spec:
             - name: KIMO_SYSTEM_NAMESPACE
               valueFrom:
                 fieldRef:
+                  # The default, but without it a first server-side apply meets a conflict.
+                  apiVersion: v1
                   fieldPath: metadata.namespace
             - name: KIMO_LOG_FORMAT
               value: {{ .root.Values.logFormat }}

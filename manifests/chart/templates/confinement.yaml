@@ -6,12 +6,17 @@ metadata:
   labels:
     app.kubernetes.io/part-of: kimo
 spec:
+  # Defaults are spelt out, or a server-side apply after a client-side one would meet a conflict.
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: ["", coordination.k8s.io]
         apiVersions: [v1]
         resources: [secrets, leases]
         operations: [CREATE, DELETE]
+        scope: "*"
   matchConditions:
     - name: is-the-api-or-the-webhook
       expression: >-
@@ -48,6 +53,8 @@ spec:
   policyName: kimo-confinement
   validationActions: [Deny]
   matchResources:
+    matchPolicy: Equivalent
+    objectSelector: {}
     namespaceSelector:
       matchLabels:
         kubernetes.io/metadata.name: {{ .Release.Namespace | quote }}

@@ -31,6 +31,7 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [challengetemplates, challengeinstances, challengesets, lifecyclepolicies]
         operations: [CREATE, UPDATE]
+        scope: "*"
     # Nor is the removal of a finalizer from what is being deleted.
     matchConditions:
       - name: is-more-than-a-clean-up
