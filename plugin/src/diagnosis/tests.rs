@@ -37,6 +37,29 @@ fn instance(seen: i64, spec_age: i64, status_age: i64) -> ChallengeInstance {
 }
 
 #[test]
+fn a_short_lived_authority_raises_no_alarm_before_its_renewal_is_overdue() {
+    let hook = |periods: &[(u8, u8)]| {
+        let authority = |&(first, last)| {
+            let mut params = rcgen::CertificateParams::default();
+            params.not_before = rcgen::date_time_ymd(2027, 2, first);
+            params.not_after = rcgen::date_time_ymd(2027, 3, last);
+            params.self_signed(&rcgen::KeyPair::generate().unwrap()).unwrap().pem()
+        };
+        let mut hook = webhook(&[]);
+        let bundle: String = periods.iter().map(authority).collect();
+        hook.client_config.ca_bundle = Some(ByteString(bundle.into()));
+        hook
+    };
+    for (periods, verdict) in [
+        (&[(23, 4)][..], Verdict::Ok),
+        (&[(21, 2)], Verdict::Warning),
+        (&[(21, 2), (28, 9)], Verdict::Ok),
+    ] {
+        assert_eq!(certificate::judge(&[hook(periods)], now()).verdict, verdict, "{periods:?}");
+    }
+}
+
+#[test]
 fn a_bundle_lasts_as_long_as_its_last_authority() {
     for (ends, verdict) in [
         (&[(2027, 3, 1)][..], Verdict::Failed),

@@ -10,6 +10,8 @@ mod lifetime;
 mod plan;
 mod record;
 mod store;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use keeper::Keeper;
 pub(crate) use lifetime::Lifetime;
