@@ -134,7 +134,7 @@ impl Pair {
 #[tokio::test]
 async fn no_write_fails_while_the_certificate_is_rotated_or_its_secret_lost() {
     let pair = Pair::start("50s").await;
-    pair.under_load(async {
+    Box::pin(pair.under_load(async {
         let mut chain = pair.wait_new_certificate(&[]).await;
         for command in [
             format!("annotate secret {SECRET} kimo.io/rotate=1"),
@@ -150,7 +150,7 @@ async fn no_write_fails_while_the_certificate_is_rotated_or_its_secret_lost() {
             Ok(())
         })
         .await;
-    })
+    }))
     .await;
 
     let log = pair.replicas[0].daemon.log();

@@ -71,7 +71,7 @@ impl Cast {
             progress.serving_since.map(|time| format!("serving={}", seconds(time))),
             progress.rotated_for.map(|value| format!("done={value}")),
         ];
-        Vec::from_iter(words.into_iter().flatten()).join(" ")
+        words.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
 }
 
