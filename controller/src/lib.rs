@@ -62,11 +62,12 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
             error = term.failure() => Some(Err(error)),
             stopped = &mut stop => Some(stopped),
         };
-        term.end().await;
-        if let Some(outcome) = outcome {
-            break outcome;
+        match (outcome, term.end().await) {
+            (Some(outcome), true) => break outcome,
+            // A write could land after the next leader has listed, so the Lease must run out.
+            (Some(outcome), false) => return outcome,
+            (None, _) => tracing::warn!(identity, "another controller has taken over; standing by"),
         }
-        tracing::warn!(identity, "another controller has taken over; standing by");
     };
     let _ = tokio::time::timeout(CLOSING_STEP * 5, elector.resign()).await;
     outcome

@@ -41,14 +41,18 @@ impl Metrics {
         let help = "Time from leaving Pending until the pod was first ready";
         registry.register_with_unit("time_to_ready", help, Unit::Seconds, time_to_ready);
         registry.register("reconcile_errors", "Steps that failed and will be retried", errors);
-        registry.register("leader", "Whether this controller leads", leader);
+        registry.register("leader", "Whether this controller leads, and is at work", leader);
         registry.register("instances", "Instances in each phase", instances);
         registry.register("queue_length", "Instances that wait for a free slot", queue_length);
         metrics
     }
 
+    /// Holding the Lease is not enough: a leader whose caches never fill ends no instance.
+    pub(crate) fn set_leading(&self, is_at_work: bool) {
+        self.leader.set(is_at_work.into());
+    }
+
     pub(crate) fn begin_term(&self) {
-        self.leader.set(1);
         for phase in Phase::all() {
             self.count(phase, 0);
         }
@@ -56,7 +60,7 @@ impl Metrics {
 
     /// A standby reports no instances, so that a sum over all controllers is right.
     pub(crate) fn end_term(&self) {
-        self.leader.set(0);
+        self.set_leading(false);
         self.instances.clear();
         self.queue_length.set(0);
         self.events.forget_all();

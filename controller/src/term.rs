@@ -20,6 +20,8 @@ use crate::outbox::Outbox;
 
 /// For each step of a clean stop. The next leader waits for them all.
 pub(crate) const CLOSING_STEP: Duration = Duration::from_millis(400);
+/// For writes under way, which take this long only on an API server that is in trouble.
+const DRAIN: Duration = Duration::from_secs(5);
 
 pub(crate) struct Term {
     runtime: Runtime,
@@ -32,6 +34,7 @@ pub(crate) struct Term {
 impl Term {
     pub(crate) fn begin(tenure: &Tenure, admin: &Admin, metrics: &Metrics) -> anyhow::Result<Self> {
         let (runtime, outbox) = (kimo_service::runtime()?, Arc::default());
+        admin.set_ready(false);
         metrics.begin_term();
         let work = lead(tenure.clone(), admin.clone(), metrics.clone(), Arc::clone(&outbox));
         let work = runtime.spawn(work);
@@ -48,15 +51,17 @@ impl Term {
     }
 
     /// Stores which events were delivered, if it still may, and lets the writes under way land.
-    pub(crate) async fn end(self) {
+    /// Returns whether they all have.
+    pub(crate) async fn end(self) -> bool {
         self.work.abort();
         if let Some(outbox) = self.outbox.get().filter(|_| self.tenure.holds()) {
             let _ = timeout(CLOSING_STEP, outbox.close()).await;
         }
-        let _ = timeout(CLOSING_STEP, self.tenure.end()).await;
+        let has_drained = timeout(DRAIN, self.tenure.end()).await.is_ok();
         let stop = move || self.runtime.shutdown_timeout(CLOSING_STEP);
         let _ = tokio::task::spawn_blocking(stop).await;
         self.metrics.end_term();
+        has_drained
     }
 }
 
@@ -67,10 +72,19 @@ async fn lead(
     opened: Arc<OnceLock<Arc<Outbox>>>,
 ) -> anyhow::Result<()> {
     let client = tenure.fence(kimo_service::connect().await?);
-    let outbox = Outbox::open(&client, tenure, metrics.events.clone()).await;
-    let (cluster, feeds) = Cluster::fill(client, Arc::clone(&outbox), metrics).await;
+    let outbox = Outbox::open(&client, tenure.clone(), metrics.events.clone()).await;
+    let (cluster, feeds) = Cluster::fill(client, Arc::clone(&outbox), metrics.clone()).await;
     opened.get_or_init(|| outbox).begin().await;
     admin.set_ready(true);
-    dispatch::run(cluster, feeds).await;
+    let report = async {
+        loop {
+            metrics.set_leading(tenure.holds());
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    };
+    tokio::select! {
+        () = dispatch::run(cluster, feeds) => {}
+        () = report => {}
+    }
     Ok(())
 }

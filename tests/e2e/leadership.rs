@@ -1,6 +1,6 @@
 //! Two controllers and one Lease.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::ensure;
 use k8s_openapi::api::coordination::v1::Lease;
@@ -82,12 +82,7 @@ async fn one_controller_writes_at_a_time_and_the_other_takes_over() {
 
     // A leader that can do all but renew writes nothing, and goes on once it can.
     let withheld = sandbox.withhold("leases").await;
-    eventually(async || {
-        ensure!(first.log().contains("cannot read or write the Lease"));
-        Ok(())
-    })
-    .await;
-    tokio::time::sleep(Duration::from_secs(10)).await;
+    wait_leader(&first_url, false).await;
     sandbox.expire_in("beta", 1).await;
     eventually(async || {
         ensure!(first.log().lines().any(|l| l.contains("beta") && l.contains("not renewed")));

@@ -6,7 +6,7 @@ use kimo_core::Code;
 
 use super::{Finding, Verdict, first_few};
 
-const INSTALL: &str = "Run `kubectl apply -f manifests/install.yaml`, and set each caBundle.";
+const INSTALL: &str = "Install KIMO again, with Helm or `kubectl apply -f manifests/install.yaml`.";
 const REVIVE: &str = "Start kimo-webhook, or read its log. Its certificate must be unexpired, and \
                       signed by the caBundle.";
 
