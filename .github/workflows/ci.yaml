@@ -32,6 +32,7 @@ jobs:
       - run: .ci/run
         env:
           KIMO_ADVISORIES: "1"
+          KIMO_REAL_CLUSTER: "0" # the next job runs it
 
   # The suite's own node needs cgroup v1, which these runners do not have.
   kind:

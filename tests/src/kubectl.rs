@@ -10,7 +10,7 @@ use tokio::io::AsyncWriteExt;
 
 use crate::daemon::PROXY_SETTINGS;
 use crate::tether::Tether;
-use crate::workspace;
+use crate::{programs, workspace};
 
 const LIMIT: Duration = Duration::from_mins(3);
 
@@ -37,6 +37,12 @@ pub struct Output {
 impl Kubectl {
     pub(crate) fn new(program: PathBuf, kubeconfig: PathBuf, cache: PathBuf) -> Self {
         Self { program, kubeconfig, cache, stdin: Vec::new() }
+    }
+
+    /// For a cluster that this crate did not start. `cache` is a folder for what `kubectl` learns.
+    pub async fn for_cluster(kubeconfig: PathBuf, cache: PathBuf) -> Result<Self> {
+        let program = programs::find("kubectl", "kubernetes-client=1.34").await?;
+        Ok(Self::new(program, kubeconfig, cache))
     }
 
     /// Acts with another kubeconfig.

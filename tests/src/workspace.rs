@@ -28,6 +28,19 @@ pub async fn program(name: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
+/// Builds programs that need no shared library, as the Containerfile does, and returns their folder.
+pub async fn static_programs(names: &[&str], release: bool) -> Result<PathBuf> {
+    let mut output = output_folder()?;
+    if release {
+        output.set_file_name("release");
+    }
+    let mut cargo = cargo_build(&output)?;
+    cargo.env("RUSTC_WORKSPACE_WRAPPER", root().join(".cargo/link-statically"));
+    cargo.args(names.iter().flat_map(|name| ["--bin", name]));
+    tether::run(cargo).await.context("cannot build KIMO")?;
+    Ok(output)
+}
+
 /// Where cargo puts the programs of the running program's profile, such as `target/debug`.
 pub(crate) fn output_folder() -> Result<PathBuf> {
     let mut folder = env::current_exe()?;
@@ -45,12 +58,18 @@ fn has_dev_dependencies() -> Result<bool> {
 }
 
 async fn build() -> Result<()> {
-    let output = output_folder()?;
+    let mut cargo = cargo_build(&output_folder()?)?;
+    cargo.arg("--bins");
+    tether::run(cargo).await
+}
+
+/// The start of a command that builds into `output`, such as `target/debug`.
+fn cargo_build(output: &Path) -> Result<Command> {
     let (target, profile) =
         output.parent().zip(output.file_name()).context("not run from a target folder")?;
 
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    cargo.current_dir(root()).args(["build", "--workspace", "--bins"]);
+    cargo.current_dir(root()).args(["build", "--workspace"]);
     cargo.arg("--target-dir").arg(target);
     if profile != "debug" {
         cargo.arg("--profile").arg(profile);
@@ -65,5 +84,5 @@ async fn build() -> Result<()> {
             cargo.env_remove(name);
         }
     }
-    tether::run(cargo).await
+    Ok(cargo)
 }

@@ -50,6 +50,13 @@ pub async fn find(name: &str, conda_package: &str) -> Result<PathBuf> {
     Sources::of_this_machine().program(name, conda_package).await
 }
 
+/// The folder that holds a control plane's programs. conda-forge's has those of a node too.
+pub async fn kubernetes_folder() -> Result<PathBuf> {
+    let mut folder = Kubernetes::find().await?.api_server;
+    folder.pop();
+    Ok(folder)
+}
+
 /// Everywhere that programs can come from, in order of preference.
 struct Sources {
     folder: Option<PathBuf>,

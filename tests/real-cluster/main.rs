@@ -1,0 +1,138 @@
+//! `cargo real-cluster`: KIMO's image, chart and manifests, on a cluster where containers run.
+
+#![expect(clippy::large_futures, reason = "each is made once, and the main thread has the room")]
+
+mod availability;
+mod backend;
+mod challenges;
+mod cluster;
+mod command;
+mod images;
+mod installation;
+mod instances;
+mod node;
+mod upgrades;
+
+use std::env;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use clap::{ArgGroup, Parser};
+use kimo_tests::workspace;
+
+use cluster::Cluster;
+use images::{Builder, Images};
+use installation::Method;
+
+/// Builds KIMO's image, installs it in each supported way and runs real challenges.
+///
+/// Without --kubeconfig it starts a node of its own, which takes root. It never uses the current
+/// context of your own kubeconfig.
+#[derive(Parser)]
+#[command(name = "cargo real-cluster", bin_name = "cargo real-cluster")]
+#[command(group = ArgGroup::new("delivery").requires("kubeconfig"))]
+struct Options {
+    /// Use the current context of this file: a cluster without KIMO that you can throw away
+    #[arg(long, value_name = "FILE", requires = "delivery")]
+    kubeconfig: Option<PathBuf>,
+    /// Push the images below this prefix, from where the cluster pulls them
+    #[arg(long, value_name = "PREFIX", group = "delivery")]
+    registry: Option<String>,
+    /// Run this shell command with each image's archive, as in 'kind load image-archive'
+    #[arg(long, value_name = "COMMAND", group = "delivery")]
+    load: Option<String>,
+    /// The program that builds the images
+    #[arg(long, value_enum, default_value = "buildah")]
+    builder: Builder,
+    /// Put optimised servers into the image
+    #[arg(long)]
+    release: bool,
+    /// A folder with the servers, when they and the plugin are already built
+    #[arg(long, hide = true)]
+    built: Option<PathBuf>,
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    // Cargo runs a test in its package's folder, but relative paths are meant from the shell's.
+    if let Some(folder) = env::var_os("PWD") {
+        env::set_current_dir(folder).context("cannot return to $PWD")?;
+    }
+    let options = Options::parse();
+    let Some(kubeconfig) = &options.kubeconfig else {
+        node::check().await?;
+        return node::run_suite(&build(&options).await?, options.builder).await;
+    };
+
+    let scratch = tempfile::tempdir()?;
+    let suite = async {
+        let images = Images::named(options.registry.as_deref());
+        let cluster = Cluster::connect(kubeconfig, images, scratch.path()).await?;
+        let servers = build(&options).await?;
+        let (builder, load) = (options.builder, options.load.as_deref());
+        let delivery = cluster.images.deliver(&servers, builder, load, scratch.path());
+        step("the images build", delivery).await?;
+        let outcome = run(&cluster).await;
+        if outcome.is_err() {
+            cluster.print_state().await;
+        }
+        outcome
+    };
+    // Returning, unlike dying of the signal, removes the scratch folder.
+    tokio::select! {
+        outcome = suite => outcome,
+        _ = tokio::signal::ctrl_c() => anyhow::bail!("interrupted"),
+    }
+}
+
+/// Builds the plugin and the servers, and returns the folder of the servers.
+async fn build(options: &Options) -> Result<PathBuf> {
+    if let Some(folder) = &options.built {
+        return Ok(folder.clone());
+    }
+    workspace::static_programs(&["kubectl-kimo"], false).await?;
+    workspace::static_programs(&installation::SERVERS, options.release).await
+}
+
+async fn run(cluster: &Cluster) -> Result<()> {
+    let start = Instant::now();
+    step("a backend starts", backend::start(cluster)).await?;
+    step("helm install", Method::Helm.install(cluster)).await?;
+    cluster.apply(include_str!("manifests/templates.yaml")).await?;
+
+    // These spend their time waiting, so they run side by side.
+    tokio::try_join!(
+        step("a web challenge answers, recovers and expires", challenges::web(cluster)),
+        step("a run to completion is cleaned up", challenges::run_to_completion(cluster)),
+        step("a missing image fails with that cause", challenges::missing_image(cluster)),
+        step("the API launches, and a receiver hears of it", backend::launch_and_hear(cluster)),
+        step("no apply fails in a rotation", availability::certificate_rotation(cluster)),
+    )?;
+    step("kubectl kimo doctor passes", installation::doctor(cluster)).await?;
+
+    let witness = upgrades::Witness::launch(cluster).await?;
+    step("no apply fails in a rolling restart", availability::rolling_restart(cluster)).await?;
+    step("helm upgrade", upgrades::helm_upgrade(cluster, &witness)).await?;
+    for (name, from, to) in [
+        ("helm uninstall, helm install", Method::Helm, Method::Helm),
+        ("helm uninstall, kubectl apply -f", Method::Helm, Method::Manifest),
+    ] {
+        step(name, upgrades::reinstall(cluster, from, to, &witness)).await?;
+    }
+    step("kubectl apply -f again", upgrades::reapply(cluster, &witness)).await?;
+    let kustomize = upgrades::reinstall(cluster, Method::Manifest, Method::Kustomize, &witness);
+    step("kubectl delete -f, kubectl apply -k", kustomize).await?;
+    step("kubectl delete -k leaves nothing", upgrades::remove_everything(cluster)).await?;
+
+    println!("All passed in {} s.", start.elapsed().as_secs());
+    Ok(())
+}
+
+async fn step(name: &str, work: impl Future<Output = Result<()>>) -> Result<()> {
+    let start = Instant::now();
+    let outcome = work.await;
+    let verdict = if outcome.is_ok() { "ok" } else { "FAILED" };
+    println!("{verdict:<6} {:>3} s  {name}", start.elapsed().as_secs());
+    outcome.with_context(|| format!("failed: {name}"))
+}
