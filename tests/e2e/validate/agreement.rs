@@ -16,7 +16,12 @@ async fn validate_and_the_api_server_give_the_same_verdicts() {
     sandbox.kubectl().stdout(["apply", "-f", &format!("{root}/base.yaml")]).await.unwrap();
     let apply = async |manifest: &[u8]| {
         let kubectl = sandbox.kubectl().stdin(manifest);
-        kubectl.run(["apply", "--dry-run=server", "-f", "-"]).await.unwrap()
+        let attempt = async || kubectl.run(["apply", "--dry-run=server", "-f", "-"]).await.unwrap();
+        // An API server that stalls keeps the webhook from giving any verdict.
+        match attempt().await {
+            output if output.stderr.contains("(ServiceUnavailable)") => attempt().await,
+            output => output,
+        }
     };
     // The webhook hears of policies and sets a moment after they are stored.
     let (probe, effects) = cases::probe();
