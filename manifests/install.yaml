@@ -90,6 +90,19 @@ rules:
     resources: [namespaces]
     verbs: [list, watch]
 ---
+# Source: kimo/templates/api/rights.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kimo-api-flags
+  labels:
+    app.kubernetes.io/part-of: kimo
+rules:
+  # To verify flags. It is bound only in the namespace that the API serves.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+---
 # Source: kimo/templates/controller/rights.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -127,13 +140,18 @@ rules:
     resources: [replicasets]
     verbs: [list, watch, delete]
   - apiGroups: [networking.k8s.io]
-    resources: [networkpolicies]
+    resources: [networkpolicies, ingresses]
     verbs: [get, list, watch, create, delete]
-  # To read receivers, and to see a flag Secret come and go. Outside its own namespace the
-  # controller asks for metadata alone, but RBAC has no verb for that.
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [httproutes, tlsroutes]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [traefik.io]
+    resources: [ingressroutetcps]
+    verbs: [get, list, watch, create, delete]
+  # To read receivers, to see a flag Secret come and go, and to give each team a flag of its own.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [list, watch]
+    verbs: [get, list, watch, create, delete]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
@@ -445,6 +463,23 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: kimo-api
+subjects:
+  - kind: ServiceAccount
+    name: kimo-api
+    namespace: "kimo-system"
+---
+# Source: kimo/templates/api/rights.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kimo-api-flags
+  namespace: "default"
+  labels:
+    app.kubernetes.io/part-of: kimo
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kimo-api-flags
 subjects:
   - kind: ServiceAccount
     name: kimo-api

@@ -114,3 +114,11 @@ impl<'de> Deserializer<'de> for FieldNames<'_> {
         unit_struct newtype_struct seq tuple tuple_struct map enum identifier ignored_any
     }
 }
+
+/// Reads a string. Serde's own error would quote a value of another type.
+pub(crate) fn confidential<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<String, D::Error> {
+    serde::Deserialize::deserialize(deserializer)
+        .map_err(|_| serde::de::Error::custom("it must be a string"))
+}

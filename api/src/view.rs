@@ -93,7 +93,9 @@ impl Template {
     pub(crate) fn of(stored: &ChallengeTemplate) -> Self {
         let mut redacted = stored.clone();
         redacted.metadata.annotations = None;
-        for variable in &mut redacted.spec.container.env {
+        let sidecars = redacted.spec.sidecars.iter_mut().map(|sidecar| &mut sidecar.container);
+        let containers = sidecars.chain([&mut redacted.spec.container]);
+        for variable in containers.flat_map(|container| &mut container.env) {
             variable.value = None;
         }
         Self { redacted }

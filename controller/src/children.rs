@@ -5,19 +5,20 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use k8s_openapi::api::apps::v1::{Deployment, ReplicaSet};
-use k8s_openapi::api::core::v1::{Pod, Service};
-use k8s_openapi::api::networking::v1::NetworkPolicy;
+use k8s_openapi::api::core::v1::{Pod, Secret, Service};
+use k8s_openapi::api::networking::v1::{Ingress, NetworkPolicy};
 use kimo_core::children::{Child, Kind, MANAGED_LABEL};
 use kimo_core::names::UID_LABEL;
 use kimo_service::{Cache, Changes};
 use kube::Client;
 use kube::core::{Expression, PartialObjectMeta, Request};
+use parking_lot::RwLock;
 use serde_json::Value;
 
 use crate::cluster::By;
 use crate::retry::CallError;
 
-pub(crate) struct Children(Vec<(Kind, Arc<dyn OneKind>)>);
+pub(crate) struct Children(RwLock<Vec<(Kind, Arc<dyn OneKind>)>>);
 
 /// The cache of one kind of child.
 pub(crate) trait OneKind: Send + Sync {
@@ -36,52 +37,75 @@ pub(crate) trait OneKind: Send + Sync {
 impl Children {
     /// Watches only objects with KIMO's labels, however many others the cluster has.
     pub(crate) async fn fill(client: &Client) -> (Self, Vec<Changes<Child>>) {
-        let owned = || Expression::Exists(UID_LABEL.to_owned());
         // The standing policy belongs to no instance.
         let (label, value) = MANAGED_LABEL;
         let managed = Expression::Equal(label.to_owned(), value.to_owned());
-        let filled = join_all([
-            fill::<NetworkPolicy>(Kind::NetworkPolicy, client, managed).boxed(),
-            fill::<Service>(Kind::Service, client, owned()).boxed(),
-            fill::<Deployment>(Kind::Deployment, client, owned()).boxed(),
-            fill::<PartialObjectMeta<ReplicaSet>>(Kind::ReplicaSet, client, owned()).boxed(),
-            fill::<Pod>(Kind::Pod, client, owned()).boxed(),
-        ]);
-        let (caches, feeds) = filled.await.into_iter().unzip();
-        (Self(caches), feeds)
+        let route = |it: PartialObjectMeta<Ingress>| Child::of_route(Kind::Ingress, &it.metadata);
+        let (kinds, fills): (Vec<_>, Vec<_>) = [
+            (Kind::NetworkPolicy, fill(client, managed, read::<NetworkPolicy>).boxed()),
+            (Kind::Service, fill_owned(client, read::<Service>).boxed()),
+            (Kind::Deployment, fill_owned(client, read::<Deployment>).boxed()),
+            (Kind::ReplicaSet, fill_owned(client, read::<PartialObjectMeta<ReplicaSet>>).boxed()),
+            (Kind::Pod, fill_owned(client, read::<Pod>).boxed()),
+            (Kind::Secret, fill_owned(client, read::<PartialObjectMeta<Secret>>).boxed()),
+            (Kind::Ingress, fill_owned(client, route).boxed()),
+        ]
+        .into_iter()
+        .unzip();
+        let (caches, feeds): (Vec<_>, _) = join_all(fills).await.into_iter().unzip();
+        (Self(RwLock::new(kinds.into_iter().zip(caches).collect())), feeds)
     }
 
-    pub(crate) fn of_kind(&self, kind: Kind) -> Result<&dyn OneKind, CallError> {
-        let found = self.0.iter().find(|(candidate, _)| *candidate == kind);
-        found.map(|(_, cache)| &**cache).ok_or(CallError::Unwatched(kind))
+    pub(crate) fn add(&self, kind: Kind, cache: Arc<dyn OneKind>) {
+        self.0.write().push((kind, cache));
     }
 
-    pub(crate) fn in_namespace(&self, namespace: &str) -> impl Iterator<Item = Arc<Child>> {
-        self.0.iter().flat_map(|(_, cache)| cache.all(namespace))
+    pub(crate) fn of_kind(&self, kind: Kind) -> Result<Arc<dyn OneKind>, CallError> {
+        let caches = self.0.read();
+        let found = caches.iter().find(|(candidate, _)| *candidate == kind);
+        found.map(|(_, cache)| Arc::clone(cache)).ok_or(CallError::Unwatched(kind))
+    }
+
+    pub(crate) fn in_namespace(&self, namespace: &str) -> Vec<Arc<Child>> {
+        self.0.read().iter().flat_map(|(_, cache)| cache.all(namespace)).collect()
     }
 
     /// All that carries this instance's UID.
     pub(crate) fn of_instance(&self, namespace: &str, uid: &str) -> Vec<Child> {
         let term = By::Uid(uid).term();
-        let found = self.0.iter().flat_map(|(_, cache)| cache.find(namespace, &term));
+        let caches = self.0.read();
+        let found = caches.iter().flat_map(|(_, cache)| cache.find(namespace, &term));
         found.map(Arc::unwrap_or_clone).collect()
     }
 }
 
-async fn fill<K: kimo_service::Kind>(
-    kind: Kind,
-    client: &Client,
-    labels: Expression,
-) -> ((Kind, Arc<dyn OneKind>), Changes<Child>)
+#[expect(clippy::needless_pass_by_value, reason = "a cache hands each object over")]
+fn read<K>(object: K) -> Child
 where
     Child: for<'a> From<&'a K>,
 {
-    let (cache, changes) = Cache::keeping(client, |object: K| Child::from(&object))
+    Child::from(&object)
+}
+
+/// A cache of the objects of one kind that belong to instances.
+pub(crate) async fn fill_owned<K: kimo_service::Kind>(
+    client: &Client,
+    keep: fn(K) -> Child,
+) -> (Arc<dyn OneKind>, Changes<Child>) {
+    fill(client, Expression::Exists(UID_LABEL.to_owned()), keep).await
+}
+
+async fn fill<K: kimo_service::Kind>(
+    client: &Client,
+    labels: Expression,
+    keep: fn(K) -> Child,
+) -> (Arc<dyn OneKind>, Changes<Child>) {
+    let (cache, changes) = Cache::keeping(client, keep)
         .selecting(labels)
         .indexed(|child| child.owner.iter().map(|owner| By::Uid(&owner.uid).term()).collect())
         .fill_and_follow()
         .await;
-    ((kind, cache), changes)
+    (cache, changes)
 }
 
 impl<K: kimo_service::Kind> OneKind for Cache<K, Child> {

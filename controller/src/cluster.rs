@@ -2,15 +2,19 @@
 
 use std::sync::Arc;
 
+use futures::future::join_all;
 use k8s_openapi::api::core::v1::Secret;
-use kimo_core::children::Child;
+use kimo_core::children::{Child, Kind};
+use kimo_core::site::Site;
 use kimo_core::{ChallengeInstance, ChallengeTemplate, names};
 use kimo_service::{Cache, Catalog, CatalogChanges, Changes};
 use kube::core::PartialObjectMeta;
 use kube::{Client, ResourceExt};
+use parking_lot::RwLock;
 use tokio::sync::mpsc;
 
 use crate::children::Children;
+use crate::extensions;
 use crate::freshness::Freshness;
 use crate::lanes::Lanes;
 use crate::metrics::Metrics;
@@ -24,6 +28,8 @@ pub(crate) struct Cluster {
     /// Only whether each exists. Their data is never requested.
     secrets: Arc<Cache<PartialObjectMeta<Secret>, ()>>,
     pub(crate) children: Children,
+    /// It changes when the cluster gains a kind of route.
+    pub(crate) site: RwLock<Arc<Site>>,
     pub(crate) queues: Queues,
     pub(crate) outbox: Arc<Outbox>,
     pub(crate) challenge_reads: Freshness,
@@ -71,6 +77,7 @@ impl Cluster {
     /// Returns once every cache is full: a child that is merely not listed yet would be made again.
     pub(crate) async fn fill(
         client: Client,
+        site: Site,
         outbox: Arc<Outbox>,
         metrics: Metrics,
     ) -> (Arc<Self>, Feeds) {
@@ -91,20 +98,28 @@ impl Cluster {
             catalog: catalog.0,
             secrets: secrets.0,
             children: children.0,
+            site: RwLock::new(Arc::new(site)),
             queues,
             outbox,
             challenge_reads: Freshness::default(),
             lanes: Lanes::new(),
             metrics,
         };
+        // Also those that the settings no longer call for, as instances may still own some.
+        let adopted =
+            join_all(Kind::EXTENSIONS.map(|kind| extensions::adopt(&cluster, kind))).await;
         let feeds = Feeds {
             instances: instances.1,
             catalog: catalog.1,
             secrets: secrets.1,
-            children: children.1,
+            children: children.1.into_iter().chain(adopted.into_iter().flatten()).collect(),
             nudges,
         };
         (Arc::new(cluster), feeds)
+    }
+
+    pub(crate) fn site(&self) -> Arc<Site> {
+        Arc::clone(&self.site.read())
     }
 
     pub(crate) fn instance(&self, namespace: &str, uid: &str) -> Option<Arc<ChallengeInstance>> {

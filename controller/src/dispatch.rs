@@ -2,26 +2,30 @@
 
 use std::sync::Arc;
 
+use futures::stream::FuturesUnordered;
 use futures::{StreamExt, stream};
 use kimo_core::children::{Child, STANDING_POLICY};
 use kimo_core::{ChallengeInstance, ChallengeSet, ChallengeTemplate, LifecyclePolicy};
-use kimo_service::Change;
+use kimo_service::{Change, Changes};
 
 use crate::cluster::{By, Cluster, Feeds};
-use crate::events;
 use crate::instance::InstanceWorker;
 use crate::queue::{Nudge, QueueWorker};
 use crate::set::SetWorker;
 use crate::template::TemplateWorker;
 use crate::worker::Workers;
+use crate::{events, extensions};
 
 /// Wakes workers for as long as changes come. The first changes are the objects that already
 /// exist, so whatever fell due while no controller ran is handled at once.
 pub(crate) async fn run(cluster: Arc<Cluster>, feeds: Feeds) {
     let Feeds { mut instances, mut catalog, mut secrets, children, mut nudges } = feeds;
-    let children =
-        children.into_iter().map(|mut feed| stream::poll_fn(move |cx| feed.poll_recv(cx)));
-    let mut children = stream::select_all(children);
+    let as_stream = |mut feed: Changes<Child>| stream::poll_fn(move |cx| feed.poll_recv(cx));
+    let mut children = stream::select_all(children.into_iter().map(as_stream));
+    let site = cluster.site();
+    let missing = site.wanted().filter(|kind| !site.served.contains(kind));
+    let mut arrivals: FuturesUnordered<_> =
+        missing.map(|kind| extensions::adopt_later(Arc::clone(&cluster), kind)).collect();
     let dispatcher = Dispatcher {
         instances: Workers::new(&cluster),
         templates: Workers::new(&cluster),
@@ -33,6 +37,10 @@ pub(crate) async fn run(cluster: Arc<Cluster>, feeds: Feeds) {
         tokio::select! {
             Some(change) = instances.recv() => dispatcher.instance_changed(&change),
             Some(change) = children.next() => dispatcher.child_changed(&change),
+            Some(feed) = arrivals.next() => {
+                children.push(as_stream(feed));
+                dispatcher.site_changed();
+            }
             Some(change) = catalog.templates.recv() => dispatcher.template_changed(&change),
             Some(change) = catalog.sets.recv() => dispatcher.set_changed(&change),
             Some(change) = catalog.policies.recv() => dispatcher.policy_changed(&change),
@@ -82,8 +90,9 @@ impl Dispatcher {
         if name == STANDING_POLICY {
             self.wake_namespace(namespace);
         } else {
-            // A successor may be waiting for the name.
-            self.wake_found(namespace, By::ChildName(name));
+            // A successor may be waiting for the name, which has a suffix on routes and Secrets.
+            let stem = name.split_once('.').map_or(name.as_str(), |(stem, _)| stem);
+            self.wake_found(namespace, By::ChildName(stem));
         }
     }
 
@@ -122,6 +131,17 @@ impl Dispatcher {
             let name = template.metadata.name.as_deref().unwrap_or_default();
             self.templates.wake(namespace, name);
             self.wake_challenge(namespace, name);
+        }
+    }
+
+    fn site_changed(&self) {
+        let templates = &self.cluster.catalog.templates;
+        for namespace in templates.namespaces() {
+            for template in templates.all(&namespace) {
+                self.templates
+                    .wake(&namespace, template.metadata.name.as_deref().unwrap_or_default());
+            }
+            self.wake_namespace(&namespace);
         }
     }
 

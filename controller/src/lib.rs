@@ -8,6 +8,7 @@ mod cluster;
 mod dispatch;
 mod election;
 mod events;
+mod extensions;
 mod freshness;
 mod instance;
 mod lanes;
@@ -16,6 +17,7 @@ mod outbox;
 mod queue;
 mod retry;
 mod set;
+mod settings;
 mod status;
 mod template;
 mod term;
@@ -24,6 +26,7 @@ mod worker;
 use std::net::SocketAddr;
 use std::pin::pin;
 
+use kimo_core::site::Site;
 use kimo_service::Admin;
 use prometheus_client::registry::Registry;
 
@@ -37,12 +40,15 @@ pub struct Options {
     /// Where to serve /healthz, /readyz and /metrics
     #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8081")]
     admin_listen: SocketAddr,
+    #[command(flatten)]
+    settings: settings::Settings,
 }
 
 /// Runs the controller until the process is asked to stop. It stands by while another leads.
 ///
 /// It can stop at any point: all its state is in the cluster, and each write stands on its own.
 pub async fn run(options: Options) -> anyhow::Result<()> {
+    let site = Site::from(options.settings);
     let mut registry = Registry::with_prefix("kimo");
     let metrics = metrics::Metrics::register(&mut registry);
     let admin = Admin::serve(options.admin_listen, registry).await?;
@@ -56,7 +62,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
             stopped = &mut stop => break stopped,
         };
         tracing::info!(identity, "leading");
-        let mut term = Term::begin(&tenure, &admin, &metrics)?;
+        let mut term = Term::begin(&tenure, &site, &admin, &metrics)?;
         let outcome = tokio::select! {
             () = elector.defend(&tenure) => None,
             error = term.failure() => Some(Err(error)),

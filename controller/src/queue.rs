@@ -135,7 +135,7 @@ impl QueueWorker {
     fn caps_of(&self, template: &str) -> Option<Caps> {
         let context = self.cluster.catalog.context(&self.namespace, Some(template), Utc::now());
         Caps::of(
-            context.surroundings(),
+            context.surroundings().with_site(&self.cluster.site()),
             self.cluster.has_flag_secret(&self.namespace, context.template()?),
         )
     }

@@ -27,7 +27,8 @@ impl Worker for TemplateWorker {
         let has_secret = cluster.has_flag_secret(namespace, &template);
         let live = cluster.instances.count(namespace, &By::LiveOf(name).term());
 
-        let status = availability::status(&template, has_secret, live, Utc::now());
+        let status =
+            availability::status_at(&cluster.site(), &template, has_secret, live, Utc::now());
         if template.status.as_ref() == Some(&status) {
             return Next::At(None);
         }

@@ -7,6 +7,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use kimo_core::site::Site;
 use kimo_service::Admin;
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
@@ -32,11 +33,17 @@ pub(crate) struct Term {
 }
 
 impl Term {
-    pub(crate) fn begin(tenure: &Tenure, admin: &Admin, metrics: &Metrics) -> anyhow::Result<Self> {
+    pub(crate) fn begin(
+        tenure: &Tenure,
+        site: &Site,
+        admin: &Admin,
+        metrics: &Metrics,
+    ) -> anyhow::Result<Self> {
         let (runtime, outbox) = (kimo_service::runtime()?, Arc::default());
         admin.set_ready(false);
         metrics.begin_term();
-        let work = lead(tenure.clone(), admin.clone(), metrics.clone(), Arc::clone(&outbox));
+        let work =
+            lead(tenure.clone(), site.clone(), admin.clone(), metrics.clone(), Arc::clone(&outbox));
         let work = runtime.spawn(work);
         Ok(Self { runtime, work, outbox, tenure: tenure.clone(), metrics: metrics.clone() })
     }
@@ -67,13 +74,14 @@ impl Term {
 
 async fn lead(
     tenure: Tenure,
+    site: Site,
     admin: Admin,
     metrics: Metrics,
     opened: Arc<OnceLock<Arc<Outbox>>>,
 ) -> anyhow::Result<()> {
     let client = tenure.fence(kimo_service::connect().await?);
     let outbox = Outbox::open(&client, tenure.clone(), metrics.events.clone()).await;
-    let (cluster, feeds) = Cluster::fill(client, Arc::clone(&outbox), metrics.clone()).await;
+    let (cluster, feeds) = Cluster::fill(client, site, Arc::clone(&outbox), metrics.clone()).await;
     opened.get_or_init(|| outbox).begin().await;
     admin.set_ready(true);
     let report = async {

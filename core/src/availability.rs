@@ -2,6 +2,7 @@
 
 use crate::cause::Cause;
 use crate::refusal::quote;
+use crate::site::Site;
 use crate::time::Time;
 use crate::{ChallengeTemplate, Condition, Refusal, TemplateStatus, admission};
 
@@ -15,7 +16,26 @@ pub fn status(
     live: usize,
     now: Time,
 ) -> TemplateStatus {
-    let obstacle = obstacle(template, secret_exists);
+    status_with(obstacle(template, secret_exists, None), template, live, now)
+}
+
+/// The same, and not ready if a port needs a setting or an API that `site` lacks.
+pub fn status_at(
+    site: &Site,
+    template: &ChallengeTemplate,
+    secret_exists: bool,
+    live: usize,
+    now: Time,
+) -> TemplateStatus {
+    status_with(obstacle(template, secret_exists, Some(site)), template, live, now)
+}
+
+fn status_with(
+    obstacle: Option<Cause>,
+    template: &ChallengeTemplate,
+    live: usize,
+    now: Time,
+) -> TemplateStatus {
     let mut status = template.status.clone().unwrap_or_default();
     status.ready = obstacle.is_none();
     status.instance_count = live.try_into().unwrap_or(i64::MAX);
@@ -28,9 +48,16 @@ pub fn status(
 }
 
 /// Why no instance can be launched from `template`, if none can.
-pub(crate) fn obstacle(template: &ChallengeTemplate, secret_exists: bool) -> Option<Cause> {
+pub(crate) fn obstacle(
+    template: &ChallengeTemplate,
+    secret_exists: bool,
+    site: Option<&Site>,
+) -> Option<Cause> {
     if let Err(refusal) = Refusal::unless_empty(admission::template::faults(&template.spec)) {
         return Some(Cause::new("InvalidSpec", refusal.to_string()));
+    }
+    if let Some(lack) = site.and_then(|site| site.obstacle(&template.spec)) {
+        return Some(lack);
     }
     let name = quote(template.spec.flag_secret().filter(|_| !secret_exists)?);
     Some(Cause::new("SecretNotFound", format!("the flag Secret {name} does not exist")))

@@ -14,6 +14,8 @@
 //! | Has a player done the work that a launch costs? | [`pow`] |
 //! | Who gets a free slot? | [`queue`] |
 //! | What does an instance own? | [`children`] |
+//! | How can this cluster be reached? | [`site`] |
+//! | Whose flag is this? | [`flag`] |
 //! | Which phase is it in, and what must the controller do next? | [`plan`] |
 //! | What is a scoring backend told, and what is it still owed? | [`events`] |
 
@@ -26,6 +28,7 @@ pub mod definition;
 pub mod duration;
 pub mod events;
 pub mod extension;
+pub mod flag;
 pub mod names;
 pub mod plan;
 pub mod policy;
@@ -33,10 +36,12 @@ pub mod pow;
 pub mod queue;
 pub mod schedule;
 pub mod schema;
+pub mod site;
 pub mod suggest;
 pub mod time;
 
 mod cause;
+mod mac;
 mod ownership;
 mod phase;
 mod quantity;

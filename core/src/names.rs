@@ -56,7 +56,8 @@ pub(crate) fn is_label_value(text: &str) -> bool {
         && is_word(text, |c| c.is_ascii_alphanumeric(), |c| matches!(c, '-' | '_' | '.'))
 }
 
-pub(crate) fn is_label_key(text: &str) -> bool {
+/// Whether a label or an annotation could have this key.
+pub fn is_label_key(text: &str) -> bool {
     match text.split_once('/') {
         Some((domain, name)) => is_object_name(domain) && is_label_value(name),
         None => is_label_value(text),

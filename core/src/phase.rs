@@ -6,7 +6,7 @@
 use chrono::TimeDelta;
 
 use crate::cause::Cause;
-use crate::children::{Health, State};
+use crate::children::{self, Health, State};
 use crate::deadline::Timeline;
 use crate::plan::{Observation, Obstacle, Slot};
 use crate::schedule::Schedule;
@@ -116,7 +116,9 @@ fn advance(status: &mut InstanceStatus, seen: &Observation, now: Time) {
 
     let serves = matches!(phase, Phase::Running | Phase::Unhealthy | Phase::Expiring)
         && !seen.instance.is_deleted();
-    status.endpoint = seen.endpoint().filter(|_| serves);
+    status.endpoints =
+        if serves { children::endpoints(seen.instance, seen.children) } else { Vec::new() };
+    status.endpoint = status.endpoints.first().cloned();
     status.pod_name = pod.map(|pod| pod.name.clone()).filter(|_| match phase {
         Phase::Failed => health.is_some_and(Health::has_terminated),
         // The mere appearance of a pod is not worth a write.

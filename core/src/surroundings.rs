@@ -5,6 +5,7 @@ use chrono::TimeDelta;
 use crate::policy::Policies;
 use crate::resources::{DEFAULT_STARTUP_TIMEOUT, DEFAULT_TTL, Keyword};
 use crate::schedule::Schedule;
+use crate::site::Site;
 use crate::time::Time;
 use crate::{ChallengeInstance, ChallengeTemplate, LifecycleDefaults, ShutdownPolicy};
 use crate::{duration, ownership};
@@ -18,6 +19,7 @@ pub struct Surroundings<'a> {
     pub(crate) template: Option<&'a ChallengeTemplate>,
     pub(crate) policies: Option<&'a Policies>,
     pub(crate) schedule: Option<&'a Schedule>,
+    pub(crate) site: Option<&'a Site>,
     pub(crate) live_instances: usize,
 }
 
@@ -35,6 +37,11 @@ impl<'a> Surroundings<'a> {
     /// With the schedule of the instance's challenge.
     pub fn with_schedule(self, schedule: &'a Schedule) -> Self {
         Self { schedule: Some(schedule), ..self }
+    }
+
+    /// With the settings of the installation. Without them, no template is held to lack one.
+    pub fn with_site(self, site: &'a Site) -> Self {
+        Self { site: Some(site), ..self }
     }
 
     /// With how many live instances there are of the template that is being judged.

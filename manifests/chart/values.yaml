@@ -14,6 +14,21 @@ crds:
   # They outlive an uninstall, and so do all instances.
   enabled: true
 
+# How players reach instances. docs/networking.md describes each.
+network:
+  domain: ""
+  # NAMESPACE/NAME. With it, leave ingressClass and tlsSecret empty.
+  gateway: ""
+  ingressClass: ""
+  tlsSecret: ""
+  routeAnnotations: {}
+  # 0 means 443.
+  httpsPort: 0
+  tlsPort: 0
+  nodeAddress: ""
+  clusterRanges: []
+  ingressRanges: []
+
 # No server has a memory limit, as its caches grow with the number of instances.
 controller:
   replicas: 2

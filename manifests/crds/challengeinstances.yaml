@@ -137,8 +137,13 @@ spec:
                   type: object
                 type: array
               endpoint:
-                description: The first exposed port inside the cluster, as name.namespace.svc:port.
+                description: The first of endpoints.
                 type: string
+              endpoints:
+                description: "What a player pastes to reach each exposed port, public ones first: https://HOST, nc HOST PORT, ncat --ssl HOST PORT, or inside the cluster name.namespace.svc:port."
+                items:
+                  type: string
+                type: array
               expiresAt:
                 description: >-
                   The deadline; absent if there is none. On a Failed instance, when it will be

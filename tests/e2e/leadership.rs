@@ -24,7 +24,7 @@ async fn wait_counts(admin_url: &str, running: u32, queued: u32) {
 #[tokio::test]
 async fn one_controller_writes_at_a_time_and_the_other_takes_over() {
     let sandbox = Sandbox::private().await;
-    let rival = sandbox.cluster.start_rival().await.unwrap();
+    let rival = sandbox.cluster.start_rival(&[]).await.unwrap();
     let (first, first_url) = (sandbox.cluster.controller(), sandbox.cluster.controller_admin_url());
     let (second, second_url) = (rival.daemon(), rival.admin_url());
     let leases = Api::<Lease>::namespaced(sandbox.client.clone(), "kimo-system");

@@ -4,6 +4,7 @@ mod commands;
 mod counting;
 mod lifetime;
 mod limits;
+mod privileges;
 mod scope;
 mod unstarted;
 

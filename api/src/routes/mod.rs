@@ -1,6 +1,7 @@
 //! Every route, and the layers that a request passes on its way to one.
 
 mod deadline;
+mod flags;
 mod instances;
 mod launch;
 mod meta;
@@ -37,6 +38,7 @@ pub(crate) fn guarded() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(instances::get_instance, instances::stop, deadline::set_expiry))
         .routes(routes!(deadline::extend))
         .routes(routes!(launch::fork))
+        .routes(routes!(flags::verify_flag))
         .routes(routes!(pow::get_puzzle))
         .routes(routes!(receiver::configure_receiver))
 }

@@ -11,12 +11,12 @@ use kimo_core::names::FIELD_MANAGER;
 use kube::Resource;
 use kube::api::{ObjectMeta, Patch, PatchParams};
 use kube::core::Request;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::app::App;
 use crate::error::Error;
-use crate::extract::{Body, NoQuery};
+use crate::extract::{Body, NoQuery, confidential};
 
 /// The only Secret that the API's Role lets it write.
 const SECRET_NAME: &str = "kimo-api-receiver";
@@ -77,9 +77,4 @@ pub(super) async fn configure_receiver(
     app.client.send(&apply).await?;
     tracing::info!(name = SECRET_NAME, "set the receiver");
     Ok(Json(ReceiverSecret { namespace, name: SECRET_NAME.to_owned() }))
-}
-
-/// Reads a string. Serde's own error would quote a value of another type.
-fn confidential<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    String::deserialize(deserializer).map_err(|_| de::Error::custom("it must be a string"))
 }

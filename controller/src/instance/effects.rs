@@ -1,13 +1,14 @@
 //! Applying: the calls that change the cluster.
 
 use chrono::Utc;
+use k8s_openapi::api::core::v1::Secret;
 use kimo_core::children::{Blueprint, Child, STANDING_POLICY};
 use kimo_core::names::FIELD_MANAGER;
 use kimo_core::plan::Obstacle;
 use kimo_core::{ChallengeInstance, InstanceStatus, Phase, time};
 use kube::api::{DeleteParams, PostParams, Preconditions};
 use kube::core::Request;
-use kube::{Resource, ResourceExt};
+use kube::{Api, Resource, ResourceExt};
 
 use crate::cluster::Cluster;
 use crate::retry::{CallError, QUICK_CALL, SLOW_CALL, call};
@@ -35,13 +36,15 @@ pub(super) async fn record(
 pub(super) async fn create(
     cluster: &Cluster,
     Key { namespace, id: uid }: &Key,
-    Blueprint { kind, name, object, .. }: &Blueprint,
+    blueprint: &Blueprint,
 ) -> Result<Option<Obstacle>, CallError> {
+    let Blueprint { kind, name, .. } = blueprint;
     let cache = cluster.children.of_kind(*kind)?;
     let mut holder = cache.get(namespace, name);
     if holder.is_none() {
         let params = PostParams { field_manager: Some(FIELD_MANAGER.to_owned()), dry_run: false };
-        let request = cache.requests(namespace).create(&params, object.to_string().into_bytes());
+        let body = body(cluster, namespace, blueprint).await?;
+        let request = cache.requests(namespace).create(&params, body.into_bytes());
         let request = request.map_err(kube::Error::BuildRequest);
         match call(SLOW_CALL, async { cache.remember(cluster.client.request(request?).await?) })
             .await
@@ -59,6 +62,17 @@ pub(super) async fn create(
         // It is ours from a call whose reply was lost, or it has just gone.
         Some(Some(_)) | None => None,
     })
+}
+
+/// The key that flags are made from is read for each one, and never kept.
+async fn body(
+    cluster: &Cluster,
+    namespace: &str,
+    blueprint: &Blueprint,
+) -> Result<String, CallError> {
+    let Some(source) = blueprint.source() else { return Ok(blueprint.object.to_string()) };
+    let secrets = Api::<Secret>::namespaced(cluster.client.clone(), namespace);
+    Ok(blueprint.completed_from(&call(QUICK_CALL, secrets.get(source)).await?)?.to_string())
 }
 
 pub(super) async fn remove(

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use chrono::Utc;
 use kimo_core::children::{Child, Kind, STANDING_POLICY};
 use kimo_core::plan::{self, Need, Observation, Obstacle, Slot, Step};
+use kimo_core::site::Site;
 use kimo_core::time::Time;
 use kimo_core::{ChallengeInstance, deadline};
 use kimo_service::Context;
@@ -17,6 +18,7 @@ pub(super) struct Snapshot {
     pub(super) instance: Option<Arc<ChallengeInstance>>,
     pub(super) children: Vec<Child>,
     pub(super) context: Context,
+    site: Arc<Site>,
     has_flag_secret: bool,
     has_standing_policy: bool,
     now: Time,
@@ -37,6 +39,7 @@ impl Snapshot {
                 .is_ok_and(|all| all.get(namespace, STANDING_POLICY).is_some()),
             instance,
             context,
+            site: cluster.site(),
             now,
         }
     }
@@ -66,8 +69,8 @@ impl Snapshot {
     }
 
     fn observation(&self) -> Option<Observation<'_>> {
-        let seen =
-            Observation::new(self.instance.as_ref()?, self.context.surroundings(), &self.children);
+        let around = self.context.surroundings().with_site(&self.site);
+        let seen = Observation::new(self.instance.as_ref()?, around, &self.children);
         Some(
             seen.with_flag_secret(self.has_flag_secret)
                 .with_standing_policy(self.has_standing_policy),

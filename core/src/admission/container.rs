@@ -1,29 +1,38 @@
 //! Whether a pod could be made of a container.
 
 use std::collections::HashSet;
-use std::ops::RangeInclusive;
 
 use k8s_openapi::api::core::v1::{EnvVar, EnvVarSource};
 
+use super::check::{Check, PORTS};
 use crate::refusal::quote;
-use crate::resources::{Keyword, ProbeType, RestartPolicy};
-use crate::{Code, Container, Fault, Resources, names, quantity};
+use crate::resources::{Member, ProbeType, RestartPolicy, Via};
+use crate::{Container, Fault, Resources, TemplateSpec, names, quantity};
 
-const PORTS: RangeInclusive<i64> = 1..=65535;
+/// The containers share a network, so no two of them may have the same port.
+pub(super) fn faults(template: &TemplateSpec) -> Vec<Fault> {
+    let (mut faults, mut taken) = (Vec::new(), Taken::default());
+    for Member { path, container, .. } in template.members() {
+        let mut check = Check::new(&path);
+        check.image(&container.image);
+        check.ports(container, &mut taken);
+        check.probe(container);
+        check.keyword::<RestartPolicy>("restartPolicy", container.restart_policy.as_ref());
+        for (index, var) in container.env.iter().enumerate() {
+            check.variable(&format!("env[{index}]"), var);
+        }
+        if let Some(resources) = &container.resources {
+            check.resources(resources);
+        }
+        faults.extend(check.faults);
+    }
+    faults
+}
 
-pub(super) fn faults(path: &str, container: &Container) -> Vec<Fault> {
-    let mut check = Check { path, faults: Vec::new() };
-    check.image(&container.image);
-    check.ports(container);
-    check.probe(container);
-    check.keyword::<RestartPolicy>("restartPolicy", container.restart_policy.as_ref());
-    for (index, var) in container.env.iter().enumerate() {
-        check.variable(&format!("env[{index}]"), var);
-    }
-    if let Some(resources) = &container.resources {
-        check.resources(resources);
-    }
-    check.faults
+#[derive(Default)]
+struct Taken<'a> {
+    numbers: HashSet<i64>,
+    names: HashSet<&'a String>,
 }
 
 /// Kubernetes can probe a port that is not listed, but it is usually a typo.
@@ -33,25 +42,7 @@ pub(super) fn warning(path: &str, container: &Container) -> Option<String> {
     (!is_listed).then(|| format!("{path}.readiness.port {port} is not one of {path}.ports"))
 }
 
-struct Check<'a> {
-    path: &'a str,
-    faults: Vec<Fault>,
-}
-
 impl Check<'_> {
-    fn fault(&mut self, field: &str, problem: impl std::fmt::Display) {
-        let path = format!("{}.{field}", self.path);
-        self.faults.push(Fault::new(Code::InvalidTemplate, path, problem));
-    }
-
-    fn keyword<K: Keyword>(&mut self, field: &str, text: Option<&String>) {
-        self.faults.extend(K::fault(
-            Code::InvalidTemplate,
-            &format!("{}.{field}", self.path),
-            text,
-        ));
-    }
-
     fn image(&mut self, image: &str) {
         if image.trim().is_empty() {
             self.fault("image", "is missing; name the image to run");
@@ -60,19 +51,17 @@ impl Check<'_> {
         }
     }
 
-    fn port_number(&mut self, field: &str, number: i64) {
-        if !PORTS.contains(&number) {
-            self.fault(field, format!("{number} is not a port; write 1 to 65535"));
-        }
-    }
-
-    fn ports(&mut self, container: &Container) {
-        let (mut numbers, mut names) = (HashSet::new(), HashSet::new());
+    fn ports<'a>(&mut self, container: &'a Container, Taken { numbers, names }: &mut Taken<'a>) {
         for (index, port) in container.ports.iter().enumerate() {
             let (field, number) = (format!("ports[{index}].containerPort"), port.container_port);
             self.port_number(&field, number);
             if PORTS.contains(&number) && !numbers.insert(number) {
                 self.fault(&field, format!("{number} is listed twice; remove one"));
+            }
+            let via = format!("ports[{index}].via");
+            self.keyword::<Via>(&via, port.via.as_ref());
+            if port.via.is_some() && !port.expose {
+                self.fault(&via, "is set on a port that is not exposed; add expose: true");
             }
             if port.name.is_empty() {
                 continue;
@@ -108,12 +97,7 @@ impl Check<'_> {
 
     /// Never repeats a value: it may be a flag.
     fn variable(&mut self, field: &str, var: &EnvVar) {
-        let printable = |c: char| c != '=' && (' '..='~').contains(&c);
-        if var.name.is_empty() || !var.name.chars().all(printable) {
-            let name = quote(var.name.split('=').next().unwrap_or_default());
-            let problem = format!("{name} cannot be a variable's name; write ASCII text without =");
-            self.fault(&format!("{field}.name"), problem);
-        }
+        self.variable_name(&format!("{field}.name"), &var.name);
         let Some(source) = &var.value_from else { return };
         if var.value.as_ref().is_some_and(|value| !value.is_empty()) {
             self.fault(field, "has both value and valueFrom; remove one");
@@ -126,16 +110,13 @@ impl Check<'_> {
     fn resources(&mut self, resources: &Resources) {
         for (part, amounts) in [("requests", &resources.requests), ("limits", &resources.limits)] {
             for (name, amount) in amounts {
-                let text = amount.text();
-                if !is_resource_name(name) {
+                if is_resource_name(name) {
+                    self.quantity(&format!("resources.{part}.{name}"), amount);
+                } else {
                     let known = "cpu, memory, ephemeral-storage or a name with a domain";
                     let problem =
                         format!("has the unknown resource {}; write {known}", quote(name));
                     self.fault(&format!("resources.{part}"), problem);
-                } else if quantity::parse(&text).is_none() {
-                    let like = "write it like \"500m\", \"2\" or \"256Mi\"";
-                    let problem = format!("{} is not a quantity; {like}", quote(&text));
-                    self.fault(&format!("resources.{part}.{name}"), problem);
                 }
             }
         }

@@ -4,12 +4,16 @@
 //! object gets a message, and what a user wrote is passed on exactly as it came.
 
 pub(crate) mod document;
+mod egress;
+mod flag;
 pub(crate) mod instance;
 pub(crate) mod set;
 pub(crate) mod template;
 
+mod check;
 mod container;
 mod metadata;
+mod pod;
 mod policy;
 mod shape;
 mod stamp;

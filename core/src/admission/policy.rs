@@ -4,8 +4,9 @@ use super::template::lifecycle_faults;
 use super::{Mutated, Write, document, introduced};
 use crate::deadline::duration_fault;
 use crate::policy::limits::{is_above, is_below};
+use crate::policy::privileges;
 use crate::refusal::quote;
-use crate::resources::Keyword;
+use crate::resources::{Keyword, Privilege};
 use crate::time::Time;
 use crate::{
     Code, Fault, LifecyclePolicy, PolicyMode, PolicySpec, Refusal, Surroundings, duration, names,
@@ -51,6 +52,21 @@ fn faults(spec: &PolicySpec) -> Vec<Fault> {
             let problem =
                 format!("{count} is too low; write {least} or more, or leave it out for no limit");
             faults.push(Fault::new(Code::InvalidRequest, path, problem));
+        }
+    }
+    for (index, word) in limits.forbid.iter().enumerate() {
+        let path = format!("spec.limits.forbid[{index}]");
+        faults.extend(Privilege::fault(Code::InvalidRequest, &path, Some(word)));
+    }
+    for (index, place) in limits.allowed_registries.iter().enumerate() {
+        if !privileges::is_place(place) {
+            let like = "write a host, or a path on one, like \"example.org/ctf\"";
+            let (path, place) = (format!("spec.limits.allowedRegistries[{index}]"), quote(place));
+            faults.push(Fault::new(
+                Code::InvalidRequest,
+                path,
+                format!("{place} is no registry; {like}"),
+            ));
         }
     }
     faults.extend(contradictions(spec));

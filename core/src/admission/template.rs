@@ -2,11 +2,11 @@
 
 use chrono::TimeDelta;
 
-use super::{Write, container, introduced, verdict};
+use super::{Write, container, egress, flag, introduced, pod, verdict};
 use crate::deadline::{duration_fault, seconds_fault};
 use crate::policy::limits;
 use crate::refusal::quote;
-use crate::resources::Keyword;
+use crate::resources::{Keyword, Member};
 use crate::time::Time;
 use crate::{ChallengeTemplate, Code, Fault, InstanceMode, LifecycleDefaults, Refusal};
 use crate::{ShutdownPolicy, Surroundings, TemplateSpec, duration, names, pow};
@@ -32,7 +32,9 @@ pub(crate) fn faults(spec: &TemplateSpec) -> Vec<Fault> {
     }
     faults.extend(spec.lifecycle.iter().flat_map(|own| lifecycle_faults("spec.lifecycle", own)));
     faults.extend(spec.pow.iter().flat_map(pow::faults));
-    faults.extend(container::faults("spec.container", &spec.container));
+    for part in [container::faults, pod::faults, egress::faults, flag::faults] {
+        faults.extend(part(spec));
+    }
     faults
 }
 
@@ -56,8 +58,10 @@ pub(super) fn validate(
     let breaches = limits::of_template(&new, old.as_ref(), around, write.requester);
 
     let mut warnings = Vec::new();
-    if old.as_ref().is_none_or(|old| old.spec.container != new.spec.container) {
-        warnings.extend(container::warning("spec.container", &new.spec.container));
+    for Member { path, container, .. } in new.spec.members() {
+        if old.iter().flat_map(|old| old.spec.members()).all(|old| old.container != container) {
+            warnings.extend(container::warning(&path, container));
+        }
     }
     warnings.extend(match &old {
         Some(old) => shorter_ttl(old, &new, around.live_instances),

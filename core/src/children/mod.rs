@@ -1,55 +1,47 @@
 //! What an instance owns: the objects to create, and what KIMO remembers of those that exist.
 
-mod network;
+mod flag;
+mod isolation;
+mod kind;
 mod pod;
+mod pod_spec;
+mod reach;
+mod wiring;
 mod workload;
 
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::apps::v1::{Deployment, ReplicaSet};
-use k8s_openapi::api::core::v1::{Pod, Service};
+use k8s_openapi::api::core::v1::{Pod, Secret, Service};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use kube::core::PartialObjectMeta;
 use kube::{Resource, ResourceExt};
 use serde_json::{Value, json};
 
-pub use network::{MANAGED_LABEL, MANAGED_SELECTOR, STANDING_POLICY};
-pub(crate) use network::{Ports, instance_policy, service, standing_policy};
+pub(crate) use flag::missing_flag;
+pub use isolation::{MANAGED_LABEL, MANAGED_SELECTOR, STANDING_POLICY};
+pub(crate) use isolation::{instance_policy, standing_policy};
+pub use kind::Kind;
 pub(crate) use pod::Health;
+pub(crate) use reach::{endpoints, missing_way_in};
+pub(crate) use wiring::Wiring;
 pub use workload::CONTAINER_NAME;
 pub(crate) use workload::{revision, workload};
 
 use crate::names::{self, CHALLENGE_LABEL, INSTANCE_LABEL, TEAM_LABEL, UID_LABEL};
 use crate::queue::Claim;
-use crate::resources::keywords;
 use crate::time::{self, Time};
 use crate::{ChallengeInstance, ownership};
 
 /// The instance's name in full, which [`INSTANCE_LABEL`] may be too short for.
 const NAME_ANNOTATION: &str = "kimo.io/instance-name";
-/// The exposed ports that a child was made for.
-const PORTS_ANNOTATION: &str = "kimo.io/ports";
+/// On a route, its endpoint. On a NodePort Service, the host at which players reach its ports.
+const ADDRESS_ANNOTATION: &str = "kimo.io/address";
 /// What a workload counts towards, for when it outlives its instance.
 const CLAIM_ANNOTATION: &str = "kimo.io/claim";
 /// A hash of the parts of the instance's spec whose change calls for a new pod.
 const REVISION_ANNOTATION: &str = "kimo.io/revision";
-
-keywords! {
-    /// The kinds of object that an instance owns.
-    pub enum Kind {
-        /// Opens the exposed ports.
-        NetworkPolicy = "NetworkPolicy",
-        /// Gives the exposed ports an address.
-        Service = "Service",
-        /// Keeps a pod running.
-        Deployment = "Deployment",
-        /// Belongs to the Deployment.
-        ReplicaSet = "ReplicaSet",
-        /// Runs to completion, or belongs to the Deployment.
-        Pod = "Pod",
-    }
-}
 
 /// An object that should exist.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,14 +51,15 @@ pub struct Blueprint {
     pub kind: Kind,
     /// Its name.
     pub name: String,
-    /// The whole object.
+    /// The whole object, unless it has a [`source`](Self::source).
     pub object: Value,
+    order: Option<Box<flag::Order>>,
 }
 
 impl Blueprint {
-    fn new<K: k8s_openapi::Resource>(kind: Kind, metadata: &ObjectMeta, spec: &Value) -> Self {
-        let object = json!({"apiVersion": K::API_VERSION, "kind": K::KIND, "metadata": metadata, "spec": spec});
-        Self { kind, name: metadata.name.clone().unwrap_or_default(), object }
+    fn new(kind: Kind, metadata: &ObjectMeta, spec: &Value) -> Self {
+        let object = json!({"apiVersion": kind.api_version(), "kind": kind, "metadata": metadata, "spec": spec});
+        Self { kind, name: metadata.name.clone().unwrap_or_default(), object, order: None }
     }
 }
 
@@ -86,7 +79,7 @@ pub struct Child {
     /// Whether it has an owner reference, so that the garbage collector will see to it.
     pub(crate) collectable: bool,
     pub(crate) revision: Option<String>,
-    pub(crate) ports: Option<Ports>,
+    pub(crate) wiring: Option<Wiring>,
     pub(crate) claim: Option<Box<Claim>>,
     pub(crate) state: State,
 }
@@ -104,9 +97,16 @@ pub struct Owner {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum State {
     NetworkPolicy,
+    /// `node_ports` pairs each port with the one that the nodes have for it, at `host`.
     Service {
-        port: Option<i32>,
+        host: Option<String>,
+        node_ports: Vec<(i64, i32)>,
     },
+    Route {
+        kind: Kind,
+        endpoint: Option<String>,
+    },
+    Secret,
     /// `refusal` says why its pod could not be created: a quota, say, or Pod Security.
     Deployment {
         refusal: Option<String>,
@@ -133,11 +133,21 @@ impl Child {
             terminating: meta.deletion_timestamp.is_some(),
             collectable: meta.owner_references.as_ref().is_some_and(|owners| !owners.is_empty()),
             revision: ownership::annotation(meta, REVISION_ANNOTATION).map(str::to_owned),
-            ports: ownership::annotation(meta, PORTS_ANNOTATION).and_then(Ports::from_annotation),
+            wiring: Wiring::recorded_in(meta),
             claim: ownership::annotation(meta, CLAIM_ANNOTATION)
                 .and_then(|text| serde_json::from_str(text).ok()),
             state,
         }
+    }
+
+    /// Reads an Ingress, or one of [`Kind::EXTENSIONS`].
+    pub fn of_route(kind: Kind, meta: &ObjectMeta) -> Self {
+        let endpoint = ownership::annotation(meta, ADDRESS_ANNOTATION).map(str::to_owned);
+        Self::new(meta, State::Route { kind, endpoint })
+    }
+
+    pub(crate) fn is_way_in(&self) -> bool {
+        matches!(self.state, State::Service { .. } | State::Route { .. })
     }
 
     /// Its kind.
@@ -145,6 +155,8 @@ impl Child {
         match self.state {
             State::NetworkPolicy => Kind::NetworkPolicy,
             State::Service { .. } => Kind::Service,
+            State::Route { kind, .. } => kind,
+            State::Secret => Kind::Secret,
             State::Deployment { .. } => Kind::Deployment,
             State::ReplicaSet => Kind::ReplicaSet,
             State::Pod { .. } => Kind::Pod,
@@ -167,7 +179,7 @@ impl Child {
                 State::Pod { health, .. } => {
                     !health.has_terminated() && *health != Health::Disrupted
                 }
-                State::NetworkPolicy | State::Service { .. } | State::ReplicaSet => false,
+                _ => false,
             }
     }
 
@@ -187,8 +199,16 @@ impl From<&NetworkPolicy> for Child {
 
 impl From<&Service> for Child {
     fn from(service: &Service) -> Self {
-        let port = service.spec.as_ref().and_then(|spec| Some(spec.ports.as_ref()?.first()?.port));
-        Self::new(&service.metadata, State::Service { port })
+        let ports = service.spec.iter().flat_map(|spec| spec.ports.iter().flatten());
+        let node_ports = ports.filter_map(|p| Some((p.port.into(), p.node_port?))).collect();
+        let host = ownership::annotation(&service.metadata, ADDRESS_ANNOTATION).map(str::to_owned);
+        Self::new(&service.metadata, State::Service { host, node_ports })
+    }
+}
+
+impl From<&PartialObjectMeta<Secret>> for Child {
+    fn from(secret: &PartialObjectMeta<Secret>) -> Self {
+        Self::new(&secret.metadata, State::Secret)
     }
 }
 
@@ -217,7 +237,7 @@ impl From<&Pod> for Child {
 }
 
 /// The labels and annotations of all that `instance` owns, its pods included.
-fn marks(instance: &ChallengeInstance, ports: &Ports) -> ObjectMeta {
+fn marks(instance: &ChallengeInstance, wiring: &Wiring) -> ObjectMeta {
     let labels = [
         (CHALLENGE_LABEL, names::label_value(&instance.spec.template_ref)),
         (TEAM_LABEL, names::label_value(&instance.spec.team)),
@@ -225,15 +245,14 @@ fn marks(instance: &ChallengeInstance, ports: &Ports) -> ObjectMeta {
         (UID_LABEL, instance.uid().unwrap_or_default()),
     ];
     let mut labels: BTreeMap<_, _> = labels.map(|(key, value)| (key.to_owned(), value)).into();
-    labels.extend([network::managed_label()]);
+    labels.extend([isolation::managed_label()]);
     ObjectMeta {
         labels: Some(labels),
         annotations: Some(
-            [
-                (NAME_ANNOTATION.to_owned(), instance.name_any()),
-                (PORTS_ANNOTATION.to_owned(), ports.to_annotation()),
-            ]
-            .into(),
+            wiring
+                .annotations()
+                .chain([(NAME_ANNOTATION.to_owned(), instance.name_any())])
+                .collect(),
         ),
         ..ObjectMeta::default()
     }

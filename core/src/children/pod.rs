@@ -105,7 +105,12 @@ fn trouble(status: &PodStatus, containers: &[ContainerStatus]) -> Option<Cause> 
         let message = unscheduled.message.as_deref().unwrap_or("no node can take the pod");
         return Some(Cause::new(unscheduled.reason.as_deref().unwrap_or("Unschedulable"), message));
     }
-    containers.iter().filter(|container| !container.ready).find_map(container_trouble)
+    let mut sidecars = status.init_container_statuses.iter().flatten().filter(|it| !it.ready);
+    let of_sidecar = sidecars.find_map(|sidecar| {
+        let Cause { reason, message } = container_trouble(sidecar)?;
+        Some(Cause::new(&reason, format!("sidecar {}: {message}", sidecar.name)))
+    });
+    of_sidecar.or_else(|| containers.iter().filter(|it| !it.ready).find_map(container_trouble))
 }
 
 fn container_trouble(container: &ContainerStatus) -> Option<Cause> {

@@ -5,11 +5,9 @@ use std::fmt;
 use base64::Engine;
 use base64::engine::DecodePaddingMode;
 use base64::engine::general_purpose::{GeneralPurpose, GeneralPurposeConfig, STANDARD};
-use hmac::digest::Output;
-use hmac::{Hmac, Mac};
-use sha2::Sha256;
 use url::Url;
 
+use crate::mac::mac;
 use crate::time::Time;
 use crate::{Code, Fault, Refusal};
 
@@ -110,10 +108,4 @@ fn read_keys(secret: &[u8]) -> Result<Vec<Vec<u8>>, String> {
             None => Ok(decode(text).into_iter().chain([secret.to_vec()]).collect()),
         },
     }
-}
-
-fn mac(key: &[u8], message: &[u8]) -> Output<Sha256> {
-    // HMAC takes a key of any length, so there is no error to fall back from.
-    let mac = Hmac::<Sha256>::new_from_slice(key);
-    mac.map(|mac| mac.chain_update(message).finalize().into_bytes()).unwrap_or_default()
 }

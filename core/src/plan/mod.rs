@@ -16,7 +16,8 @@ pub use observation::{Need, Observation, Obstacle, Slot};
 
 use std::slice;
 
-use crate::children::{self, Blueprint, Child, Health, Kind, Ports};
+use crate::children::{self, Blueprint, Child, Health, Kind, Wiring};
+use crate::site::Site;
 use crate::time::{self, Time};
 use crate::{InstanceStatus, Phase, ShutdownPolicy, availability, phase};
 
@@ -88,46 +89,58 @@ fn provide(seen: &Observation, status: &InstanceStatus) -> Option<Step> {
         // It has a workload only if its window closed in the middle of the launch.
         return remove(seen.children, Child::can_run);
     }
-    // A missing flag Secret holds up launches, but not the repair of what already runs.
-    let has_secret = seen.has_flag_secret || status.launched_at.is_some();
-    let container = || {
-        let template = seen.around.template?;
-        availability::obstacle(template, has_secret).is_none().then_some(&template.spec.container)
+    // A missing flag Secret or setting holds up launches, but not the repair of what already runs.
+    let is_repair = status.launched_at.is_some();
+    let template = || {
+        let (has_secret, site) =
+            (seen.has_flag_secret || is_repair, seen.around.site.filter(|_| !is_repair));
+        seen.around.template.filter(|it| availability::obstacle(it, has_secret, site).is_none())
     };
+    let no_settings = Site::default();
+    let site = seen.around.site.unwrap_or(&no_settings);
     // The network follows the workload, which may be older than the template.
-    let ports = seen.workload().and_then(|workload| workload.ports.clone());
-    let ports = ports.or_else(|| container().map(Ports::of))?;
-    let network = |kind, blueprint: &dyn Fn() -> Option<Blueprint>| match seen.child(kind) {
-        None => blueprint().map(Step::Create),
-        Some(child) => remove(slice::from_ref(child), |child| {
-            child.ports.as_ref().is_some_and(|own| *own != ports)
-        }),
-    };
+    let wiring = seen.workload().and_then(|workload| workload.wiring.clone());
+    let wiring = wiring.or_else(|| Some(Wiring::of(&template()?.spec)))?;
+    let is_miswired = |child: &Child| child.wiring.as_ref().is_some_and(|own| *own != wiring);
 
     if !seen.has_standing_policy {
         return Some(Step::Create(children::standing_policy(instance)));
     }
-    if let Some(step) =
-        network(Kind::NetworkPolicy, &|| Some(children::instance_policy(instance, &ports)))
-    {
-        return Some(step);
+    let policy = match seen.child(Kind::NetworkPolicy) {
+        None => Some(Step::Create(children::instance_policy(instance, &wiring, site))),
+        Some(policy) => remove(slice::from_ref(policy), is_miswired),
+    };
+    if policy.is_some() {
+        return policy;
     }
-    let service = || network(Kind::Service, &|| children::service(instance, &ports));
+    let ways_in = || {
+        remove(seen.children, |child| child.is_way_in() && is_miswired(child)).or_else(|| {
+            children::missing_way_in(instance, &wiring, site, seen.children).map(Step::Create)
+        })
+    };
+    let flag = || {
+        let missing = children::missing_flag(instance, seen.around.template?, seen.children);
+        missing.filter(|_| template().is_some()).map(Step::Create)
+    };
     let workload = || match seen.workload() {
-        None => Some(Step::Create(children::workload(instance, container()?))),
+        None => {
+            flag().or_else(|| Some(Step::Create(children::workload(instance, &template()?.spec))))
+        }
         Some(workload) => remove(slice::from_ref(workload), |workload| {
             let is_outdated = workload.revision != children::revision(instance);
             // What cannot be made again is better kept.
-            (is_outdated || workload.health() == Some(&Health::Disrupted)) && container().is_some()
+            (is_outdated || workload.health() == Some(&Health::Disrupted)) && template().is_some()
         }),
     };
-    // A launch that cannot have its Service should run no pod. Past the start, a Service that is
-    // refused must not keep a lost pod from being replaced.
-    if status.started_at.is_some() {
-        workload().or_else(service)
+    // A launch that cannot be reached should run no pod. Past the start, a Service that is refused
+    // must not keep a lost pod from being replaced.
+    let step = if status.started_at.is_some() {
+        workload().or_else(ways_in)
     } else {
-        service().or_else(workload)
-    }
+        ways_in().or_else(workload)
+    };
+    // A pod that runs has its flag already, and needs the Secret only when it restarts.
+    step.or_else(|| flag().filter(|_| seen.has_flag_secret))
 }
 
 /// Stops what an instance that has ended still runs, and applies its shutdown policy when due.

@@ -1,7 +1,5 @@
 //! What is known about one instance at one moment.
 
-use kube::ResourceExt;
-
 use crate::cause::Cause;
 use crate::children::{Child, Health, Kind, State};
 use crate::queue::{Caps, Full};
@@ -161,12 +159,6 @@ impl<'a> Observation<'a> {
         candidates.max_by_key(|(rank, _)| *rank).map(|(_, pod)| pod)
     }
 
-    pub(crate) fn endpoint(&self) -> Option<String> {
-        let service = self.child(Kind::Service)?;
-        let State::Service { port } = service.state else { return None };
-        Some(format!("{}.{}.svc:{}", service.name, self.instance.namespace()?, port?))
-    }
-
     /// Why a set or a count holds back an instance that has not been launched.
     pub(crate) fn wait(&self) -> Option<Cause> {
         match (self.around.next_opening(), self.slot) {
@@ -182,7 +174,7 @@ impl<'a> Observation<'a> {
         let Some(template) = self.around.template else {
             return Some(Cause::new("TemplateNotFound", format!("template {name} does not exist")));
         };
-        let why = availability::obstacle(template, self.has_flag_secret)?.message;
+        let why = availability::obstacle(template, self.has_flag_secret, self.around.site)?.message;
         Some(Cause::new("TemplateNotReady", format!("template {name} is not ready: {why}")))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 
-use super::{Limits, Requester, Setting, extensions};
+use super::{Limits, Requester, Setting, extensions, privileges};
 use crate::deadline::{Base, Source, Timeline};
 use crate::refusal::quote;
 use crate::resources::DEFAULT_STARTUP_TIMEOUT;
@@ -94,13 +94,18 @@ pub(crate) fn of_template(
     let timeout = after
         .template_startup_timeout()
         .filter(|text| before.template_startup_timeout() != Some(text));
-    judge(around, requester, |limits| {
+    let mut breaches = judge(around, requester, |limits| {
         [
             too_short("spec.ttl", ttl, limits),
             too_long("spec.ttl", ttl, limits),
             too_long("spec.startupTimeout", timeout, limits),
         ]
-    })
+    });
+    let known =
+        old.map(|old| privileges::breaches(&old.spec, around, requester)).unwrap_or_default();
+    let all = privileges::breaches(&new.spec, around, requester);
+    breaches.extend(all.into_iter().filter(|breach| !known.contains(breach)));
+    breaches
 }
 
 /// How a write of an instance breaks policies. An update that takes no more than the instance

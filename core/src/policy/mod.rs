@@ -3,6 +3,7 @@
 mod allowance;
 pub(crate) mod extensions;
 pub(crate) mod limits;
+pub(crate) mod privileges;
 
 #[cfg(test)]
 mod tests;

@@ -110,7 +110,7 @@ impl Caps {
     /// it is missing, it is not ready, or its sets are closed. Its instances are then in no queue.
     pub fn of(around: Surroundings, has_flag_secret: bool) -> Option<Self> {
         let template = around.template.filter(|_| around.is_open())?;
-        availability::obstacle(template, has_flag_secret)
+        availability::obstacle(template, has_flag_secret, around.site)
             .is_none()
             .then(|| Self::set_by(template, around))
     }

@@ -8,14 +8,15 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Keyword, keywords};
+use super::{Keyword, Mount, Security, keywords};
 
 /// The container that each instance runs.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Container {
-    /// The image. Required. It must name a numeric user other than root, and can write only to /tmp.
+    /// The image. Required. Unless security says otherwise, it must name a numeric user other than
+    /// root, and can write only to /tmp and its volumes.
     pub image: String,
     /// Replaces the image's entrypoint.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -26,7 +27,8 @@ pub struct Container {
     /// Environment variables, as in a Pod.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub env: Vec<EnvVar>,
-    /// Compute resources, as in a Pod.
+    /// Compute resources, as in a Pod. Unless it is limited here, a container may use 1 CPU, 512Mi
+    /// of memory and 1Gi of disk, or what it requests if that is more.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resources: Option<Resources>,
     /// The TCP ports that the container listens on.
@@ -42,6 +44,12 @@ pub struct Container {
     /// it to completion, in one Pod.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restart_policy: Option<String>,
+    /// Where it sees the template's volumes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub volume_mounts: Vec<Mount>,
+    /// What it may do beyond the default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub security: Option<Security>,
 }
 
 impl Container {
@@ -95,6 +103,15 @@ keywords! {
     }
 }
 
+keywords! {
+    pub(crate) enum Via {
+        Cluster = "cluster",
+        NodePort = "nodePort",
+        Http = "http",
+        Tls = "tls",
+    }
+}
+
 /// A TCP port of the container.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -107,9 +124,18 @@ pub struct Port {
     pub container_port: i64,
     /// Whether the port is open and part of the instance's Service.
     pub expose: bool,
+    /// How an exposed port is reached. cluster (the default): from inside the cluster. nodePort: on
+    /// a port of the nodes. http: by HTTPS on a hostname of its own. tls: as TCP behind TLS, on a
+    /// hostname of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via: Option<String>,
 }
 
 impl Port {
+    pub(crate) fn via(&self) -> Via {
+        Via::of(self.via.as_ref()).unwrap_or(Via::Cluster)
+    }
+
     /// A Service with several ports needs a name for each. The default is longer than any that a
     /// user may give, so the two never clash.
     pub(crate) fn name_or_default(&self) -> String {

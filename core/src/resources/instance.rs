@@ -121,9 +121,13 @@ pub struct InstanceStatus {
     /// Why the instance is in that phase, for people.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// The first exposed port inside the cluster, as name.namespace.svc:port.
+    /// The first of endpoints.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,
+    /// What a player pastes to reach each exposed port, public ones first: https://HOST, nc HOST
+    /// PORT, ncat --ssl HOST PORT, or inside the cluster name.namespace.svc:port.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub endpoints: Vec<String>,
     /// Since when the template has been missing. A Pending instance fails 30 seconds later.
     #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]

@@ -7,21 +7,28 @@
 
 mod condition;
 mod container;
+mod egress;
+mod flag;
 mod instance;
 mod keyword;
 mod lifecycle;
+mod pod;
 mod policy;
 mod set;
 mod template;
 
 pub use condition::Condition;
 pub use container::{Container, Port, Quantity, Readiness, Resources};
-pub(crate) use container::{ProbeType, RestartPolicy};
+pub(crate) use container::{ProbeType, RestartPolicy, Via};
+pub use egress::{Egress, Peer};
+pub use flag::Flag;
 pub use instance::{
     ChallengeInstance, EnvOverride, InstanceSpec, InstanceStatus, Phase, WindowStatus,
 };
 pub(crate) use keyword::{Keyword, keywords};
 pub use lifecycle::{InstanceLifecycle, LifecycleDefaults, ShutdownPolicy};
+pub use pod::{Mount, Placement, Security, Sidecar, Volume};
+pub(crate) use policy::Privilege;
 pub use policy::{
     Exemptions, LifecyclePolicy, PolicyDefaults, PolicyLimits, PolicyMode, PolicySpec,
 };
@@ -29,7 +36,7 @@ pub use set::{ChallengeSet, SetSchedule, SetSpec, SetStatus};
 pub use template::{
     ChallengeTemplate, InstanceMode, ProofOfWork, SecretRef, TemplateSpec, TemplateStatus,
 };
-pub(crate) use template::{DEFAULT_STARTUP_TIMEOUT, DEFAULT_TTL};
+pub(crate) use template::{DEFAULT_STARTUP_TIMEOUT, DEFAULT_TTL, Member};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};

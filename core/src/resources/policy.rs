@@ -102,4 +102,28 @@ pub struct PolicyLimits {
     /// How many live instances one team may have in a namespace. More wait in Pending.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_instances_per_team: Option<i64>,
+    /// What templates may not ask for: any of root, writableRoot, privilegeEscalation, capabilities,
+    /// runtimeClassName, imagePullSecrets, nodeSelector, tolerations, nodePort, internet and peers.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub forbid: Vec<String>,
+    /// Where every image must come from: registries, or paths in them, such as example.org/ctf.
+    /// Absent: anywhere.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allowed_registries: Vec<String>,
+}
+
+keywords! {
+    pub(crate) enum Privilege {
+        Root = "root",
+        WritableRoot = "writableRoot",
+        Escalation = "privilegeEscalation",
+        Capabilities = "capabilities",
+        RuntimeClass = "runtimeClassName",
+        PullSecrets = "imagePullSecrets",
+        NodeSelector = "nodeSelector",
+        Tolerations = "tolerations",
+        NodePort = "nodePort",
+        Internet = "internet",
+        Peers = "peers",
+    }
 }

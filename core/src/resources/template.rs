@@ -4,7 +4,10 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Condition, Container, LifecycleDefaults, keywords};
+use super::{
+    Condition, Container, Egress, Flag, LifecycleDefaults, Placement, Sidecar, Volume, keywords,
+};
+use crate::children::CONTAINER_NAME;
 
 pub(crate) const DEFAULT_TTL: &str = "30m";
 pub(crate) const DEFAULT_STARTUP_TIMEOUT: &str = "10m";
@@ -65,9 +68,46 @@ pub struct TemplateSpec {
     pub pow: Option<ProofOfWork>,
     /// The container that each instance runs. Required. A change restarts no instance.
     pub container: Container,
+    /// More containers in the same pod. They start first, in this order, and the instance is Running
+    /// once all are ready.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sidecars: Vec<Sidecar>,
+    /// Empty folders that the containers can share.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub volumes: Vec<Volume>,
+    /// Where and how the pod runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pod: Option<Placement>,
+    /// What the pod may connect to. The default is nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub egress: Option<Egress>,
+    /// Gives containers the flag: one for all, or one for each team. It needs flagSecretRef.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flag: Option<Flag>,
+}
+
+/// One of a template's containers.
+pub(crate) struct Member<'a> {
+    /// Where the template has it, such as `spec.sidecars[0]`.
+    pub(crate) path: String,
+    pub(crate) name: &'a str,
+    pub(crate) container: &'a Container,
 }
 
 impl TemplateSpec {
+    /// The first container, and then the sidecars.
+    pub(crate) fn members(&self) -> impl Iterator<Item = Member<'_>> {
+        let path = "spec.container".to_owned();
+        let first = Member { path, name: CONTAINER_NAME, container: &self.container };
+        let sidecars =
+            self.sidecars.iter().enumerate().map(|(index, Sidecar { name, container })| Member {
+                path: format!("spec.sidecars[{index}]"),
+                name,
+                container,
+            });
+        [first].into_iter().chain(sidecars)
+    }
+
     /// The name of the Secret that the template needs, if it needs one.
     pub fn flag_secret(&self) -> Option<&str> {
         self.flag_secret_ref.as_ref().map(|secret| secret.name.as_str()).filter(|n| !n.is_empty())

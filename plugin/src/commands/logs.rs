@@ -27,6 +27,9 @@ pub(crate) struct Logs {
     /// The instance
     #[arg(value_parser = cli::instance_name())]
     name: String,
+    /// A sidecar, in place of the first container
+    #[arg(short, long, value_name = "NAME")]
+    container: Option<String>,
     /// Keep printing until the container ends
     #[arg(short, long)]
     follow: bool,
@@ -43,6 +46,7 @@ impl Logs {
     pub(super) async fn run(self, options: &Options) -> Result<(), Failure> {
         let (cluster, seen) = near_miss::look_up(&self.name, options).await?;
         let params = LogParams {
+            container: self.container,
             follow: self.follow,
             previous: self.previous,
             tail_lines: self.tail.filter(|lines| *lines >= 0),

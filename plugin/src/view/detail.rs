@@ -58,6 +58,10 @@ fn fields(instance: &ChallengeInstance, dossier: &Dossier, now: Time) -> Vec<Lin
     let [extensions, opens, latest] = allowance(instance, dossier, now);
     let fields = [
         ("Endpoint", status.endpoint.clone()),
+        (
+            "Also at",
+            status.endpoints.get(1..).filter(|more| !more.is_empty()).map(|more| more.join(", ")),
+        ),
         ("Life", life_used(instance, now)),
         (ending, life::deadline(instance).map(time::format)),
         ("Started", status.started_at.map(ago)),

@@ -2,7 +2,9 @@
 
 use chrono::TimeDelta;
 use kimo_core::policy::{Limits, Policies, Requester, Setting};
-use kimo_core::{ChallengeInstance, InstanceSpec, PolicyMode, Surroundings, duration};
+use kimo_core::{
+    ChallengeInstance, InstanceSpec, LifecyclePolicy, PolicyMode, Surroundings, duration,
+};
 use kube::ResourceExt;
 use serde_json::{Map, Value, json};
 
@@ -16,7 +18,11 @@ pub(crate) fn render(namespace: &str, policies: &Policies) -> String {
     let names = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
     let headline = text::escape(&format!("Policies in the namespace {namespace}: {names}"));
     let tables = [default_table(policies), limit_table(policies)];
-    let tables: Vec<_> = tables.into_iter().chain(exemption_table(policies)).collect();
+    let tables: Vec<_> = tables
+        .into_iter()
+        .chain(restriction_table(policies))
+        .chain(exemption_table(policies))
+        .collect();
     format!("{headline}\n\n{}", tables.join("\n"))
 }
 
@@ -29,7 +35,12 @@ pub(crate) fn json(namespace: &str, policies: &Policies) -> String {
     };
     let applying = policies.iter().map(|policy| {
         let (users, groups) = (&policy.spec.exempt.users, &policy.spec.exempt.groups);
-        json!({"name": policy.name_any(), "exempt": {"users": users, "groups": groups}})
+        let mut entry =
+            json!({"name": policy.name_any(), "exempt": {"users": users, "groups": groups}});
+        for (name, list) in restrictions(policy) {
+            entry[name] = json!(list);
+        }
+        entry
     });
     super::json::render(&json!({
         "namespace": namespace,
@@ -96,6 +107,25 @@ fn limit_table(policies: &Policies) -> String {
         }
     }
     table::render(rows)
+}
+
+fn restrictions(policy: &LifecyclePolicy) -> impl Iterator<Item = (&'static str, &Vec<String>)> {
+    let limits = &policy.spec.limits;
+    let all = [("forbid", &limits.forbid), ("allowedRegistries", &limits.allowed_registries)];
+    all.into_iter().filter(|(_, list)| !list.is_empty())
+}
+
+/// Each policy's lists hold on their own, so each has a row.
+fn restriction_table(policies: &Policies) -> Option<String> {
+    let mut rows = vec![row(["RESTRICTION", "VALUE", "MODE", "FROM"])];
+    for policy in policies.iter() {
+        let mode = policy.spec.mode.as_deref().unwrap_or(PolicyMode::Enforce.as_str());
+        let lists = restrictions(policy);
+        rows.extend(
+            lists.map(|(name, list)| row([name, &list.join(", "), mode, &policy.name_any()])),
+        );
+    }
+    (rows.len() > 1).then(|| table::render(rows))
 }
 
 fn exemption_table(policies: &Policies) -> Option<String> {

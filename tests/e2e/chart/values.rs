@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use kimo_tests::workspace;
 use serde_json::json;
+use tokio::process::Command;
 
-use super::{EVERY_OPTION, helm, named, objects, render, stdout};
+use super::{EVERY_OPTION, helm, named, objects, render, run, stdout};
 use crate::fixture::assert_mentions;
 
 #[tokio::test]
@@ -17,6 +19,9 @@ async fn a_wrong_value_is_refused_by_name() {
         ("image.repository=example.org/kimo:1", "repository"),
         ("image.pullPolicy=Sometimes", "pullPolicy"),
         ("webhook.certLifetime=30d", "certLifetime"),
+        ("network.domain=*.example.org", "domain"),
+        ("network.clusterRanges={10.0.0.1}", "clusterRanges"),
+        ("network.gateway=edge/public,network.tlsSecret=wildcard", "tlsSecret"),
         ("api.namespace=Not_One", "namespace"),
         ("api.enabled=true", "api.enabled needs api.existingSecret"),
     ] {
@@ -82,4 +87,25 @@ async fn with_cert_manager_the_webhook_reads_files_and_writes_nothing() {
     let own = all.iter().filter(|one| one["metadata"]["name"] == "kimo-webhook");
     let rules: String = own.map(|one| one["rules"].to_string()).collect();
     assert!(rules.contains("watch") && !rules.contains("patch"), "{rules}");
+}
+
+#[tokio::test]
+async fn each_network_value_is_a_flag_of_the_controller() {
+    let all = objects(
+        "--set=network.domain=ctf.example.org,network.ingressClass=edge,network.tlsSecret=wildcard \
+         --set=network.httpsPort=8443,network.tlsPort=1337,network.nodeAddress=192.0.2.7 \
+         --set=network.clusterRanges={192.0.2.0/24,2001:db8::/32},network.ingressRanges={10.0.0.0/8} \
+         --set-string=network.routeAnnotations.team=a=b",
+    )
+    .await;
+    let args = named(&all, "Deployment", "kimo-controller")
+        .pointer("/spec/template/spec/containers/0/args");
+    let args: Vec<String> = serde_json::from_value(args.unwrap().clone()).unwrap();
+    assert_eq!(args.len(), 9);
+    assert!(args.contains(&"--cluster-ranges=192.0.2.0/24,2001:db8::/32".to_owned()), "{args:?}");
+
+    // With every flag accepted, it gets as far as looking for a cluster.
+    let mut controller = Command::new(workspace::program("kimo-controller").await.unwrap());
+    controller.env_clear().env("KUBECONFIG", "/dev/null").arg("--admin-listen=127.0.0.1:0");
+    assert_mentions(run(controller.args(args)).await.stderr, &["found no cluster"]);
 }

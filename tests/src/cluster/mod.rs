@@ -64,7 +64,11 @@ impl Cluster {
             .flag("tls-cert", &credentials.tls_cert)
             .flag("tls-key", &credentials.tls_key)
             .probe(Probe::Listening(ports.admission.address()));
-        let controller = server(&control_plane, "kimo-controller", &ports.controller_admin).await?;
+        // Nothing routes to these, but templates with public ports can be launched.
+        let controller = server(&control_plane, "kimo-controller", &ports.controller_admin)
+            .await?
+            .flag("domain", "ctf.example.org")
+            .flag("node-address", "nodes.example.org");
         tokio::try_join!(webhook.start(), controller.start())?;
         admission.register(&control_plane, &webhook).await?;
 

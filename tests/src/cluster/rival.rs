@@ -13,11 +13,12 @@ pub struct Rival {
 }
 
 impl Cluster {
-    /// Starts a controller that logs in JSON, and waits until it is ready.
-    pub async fn start_rival(&self) -> Result<Rival> {
+    /// Starts a controller with these flags that logs in JSON, and waits until it is ready.
+    pub async fn start_rival(&self, flags: &[(&str, &str)]) -> Result<Rival> {
         let admin = Port::claim()?;
         let daemon = server(&self.control_plane, "kimo-controller", &admin).await?;
         let daemon = daemon.env("KIMO_LOG_FORMAT", "json").logging_to("rival.log");
+        let daemon = flags.iter().fold(daemon, |daemon, (name, value)| daemon.flag(name, value));
         daemon.start().await?;
         Ok(Rival { daemon, admin })
     }

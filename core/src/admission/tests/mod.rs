@@ -1,4 +1,5 @@
 mod instances;
+mod pods;
 mod properties;
 mod rounds_and_policies;
 mod shape;

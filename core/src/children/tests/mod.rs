@@ -1,2 +1,4 @@
+mod flows;
 mod objects;
+mod pods;
 mod reading;

@@ -3,16 +3,16 @@
 use k8s_openapi::api::core::v1::PodSpec;
 use serde_json::{Value, json};
 
-use crate::children::{Kind, Ports, instance_policy, revision, service, standing_policy, workload};
-use crate::fixtures::{instance, template};
-use crate::{ChallengeInstance, Container};
+use crate::children::{self, Blueprint, Kind, Wiring, revision, standing_policy, workload};
+use crate::fixtures::{instance, site, template};
+use crate::{ChallengeInstance, TemplateSpec};
 
 fn alpha(spec: &Value) -> ChallengeInstance {
     instance(spec, &Value::Null)
 }
 
-fn container(patch: &Value) -> Container {
-    template(&json!({"container": patch})).spec.container
+fn container(patch: &Value) -> TemplateSpec {
+    template(&json!({"container": patch})).spec
 }
 
 /// The Deployment's pod, read as the API server would: with no nulls and no unknown fields.
@@ -22,7 +22,15 @@ fn pod(spec: &Value, patch: &Value) -> Value {
     json!(serde_json::from_value::<PodSpec>(pod).unwrap())
 }
 
-fn three_ports() -> Container {
+fn service(instance: &ChallengeInstance, wiring: &Wiring) -> Option<Blueprint> {
+    children::missing_way_in(instance, wiring, &site(), &[])
+}
+
+fn instance_policy(instance: &ChallengeInstance, wiring: &Wiring) -> Blueprint {
+    children::instance_policy(instance, wiring, &site())
+}
+
+fn three_ports() -> TemplateSpec {
     container(&json!({"ports": [
         {"name": "admin", "containerPort": 9000},
         {"name": "http", "containerPort": 8080, "expose": true},
@@ -65,8 +73,8 @@ fn every_child_is_labelled_and_owned_and_selects_by_uid() {
     assert_eq!(deployment.object["spec"]["template"]["metadata"]["labels"], labels);
     for (child, selector) in [
         (deployment, "/spec/selector/matchLabels"),
-        (service(&instance, &Ports::of(&container)).unwrap(), "/spec/selector"),
-        (instance_policy(&instance, &Ports::of(&container)), "/spec/podSelector/matchLabels"),
+        (service(&instance, &Wiring::of(&container)).unwrap(), "/spec/selector"),
+        (instance_policy(&instance, &Wiring::of(&container)), "/spec/podSelector/matchLabels"),
     ] {
         let meta = &child.object["metadata"];
         assert_eq!((&meta["name"], &meta["namespace"]), (&json!("web-alpha"), &json!("ctf")));
@@ -103,7 +111,7 @@ fn the_container_is_the_templates() {
         ("/command", json!(["sh"])),
         ("/args", json!(["$(A)"])),
         ("/ports", json!([{"name": "http", "containerPort": 8080}])),
-        ("/resources/limits", json!({"cpu": "0.5", "memory": "1Gi"})),
+        ("/resources/limits", json!({"cpu": "0.5", "memory": "1Gi", "ephemeral-storage": "1Gi"})),
     ] {
         assert_eq!(pod["containers"][0].pointer(field), Some(&expected), "{field}");
     }
@@ -115,7 +123,7 @@ fn probes() {
     let http = |port, path| json!({"httpGet": {"port": port, "path": path}, "failureThreshold": 3});
     for (patch, expected) in [
         (json!({}), tcp(8080)),
-        (json!({"ports": three_ports().ports}), tcp(8080)),
+        (json!({"ports": three_ports().container.ports}), tcp(8080)),
         (json!({"readiness": {"port": 81}}), tcp(81)),
         (json!({"readiness": {"type": "tcp"}, "ports": [{"containerPort": 9}]}), tcp(9)),
         (json!({"readiness": {"type": "http"}}), http(8080, "/")),
@@ -163,7 +171,7 @@ fn the_revision_follows_the_values_of_env_alone() {
 #[test]
 fn the_service_has_the_exposed_ports_each_with_a_name() {
     let spec =
-        service(&alpha(&json!({})), &Ports::of(&three_ports())).unwrap().object["spec"].take();
+        service(&alpha(&json!({})), &Wiring::of(&three_ports())).unwrap().object["spec"].take();
     let ports = json!([{"name": "http", "port": 8080}, {"name": "container-port-22", "port": 22}]);
     assert_eq!((&spec["type"], &spec["ports"]), (&json!("ClusterIP"), &ports));
 }
@@ -171,7 +179,7 @@ fn the_service_has_the_exposed_ports_each_with_a_name() {
 #[test]
 fn an_instances_policy_opens_the_exposed_ports_to_all_but_other_instances() {
     let spec =
-        instance_policy(&alpha(&json!({})), &Ports::of(&three_ports())).object["spec"].take();
+        instance_policy(&alpha(&json!({})), &Wiring::of(&three_ports())).object["spec"].take();
     let others = json!({"matchExpressions": [{"key": "kimo.io/uid", "operator": "DoesNotExist"}]});
     let ingress = json!([{
         "from": [{"namespaceSelector": {}, "podSelector": others}],
@@ -183,9 +191,9 @@ fn an_instances_policy_opens_the_exposed_ports_to_all_but_other_instances() {
 #[test]
 fn with_no_exposed_port_there_is_no_service_and_nothing_is_open() {
     let (instance, closed) = (alpha(&json!({})), json!({"ports": [{"containerPort": 9}]}));
-    assert_eq!(service(&instance, &Ports::of(&container(&closed))), None);
+    assert_eq!(service(&instance, &Wiring::of(&container(&closed))), None);
     assert!(
-        instance_policy(&instance, &Ports::of(&container(&closed))).object["spec"]["ingress"]
+        instance_policy(&instance, &Wiring::of(&container(&closed))).object["spec"]["ingress"]
             .is_null()
     );
 }

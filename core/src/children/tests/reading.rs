@@ -5,7 +5,7 @@ use k8s_openapi::api::networking::v1::NetworkPolicy;
 use serde_json::{Value, json};
 
 use crate::children::{
-    Blueprint, Child, Health, MANAGED_LABEL, MANAGED_SELECTOR, Ports, instance_policy,
+    Blueprint, Child, Health, MANAGED_LABEL, MANAGED_SELECTOR, Wiring, instance_policy,
     standing_policy,
 };
 use crate::fixtures::kubelet::*;
@@ -95,7 +95,7 @@ fn a_child_names_its_instance_in_full_and_the_standing_policy_names_none() {
     let name = "7.long".repeat(40);
     let mut instance = instance(&json!({}), &Value::Null);
     instance.metadata.name = Some(name.clone());
-    let policy = instance_policy(&instance, &Ports::default());
+    let policy = instance_policy(&instance, &Wiring::default(), &crate::fixtures::site());
     assert!(names::is_dns_label(&policy.name), "{}", policy.name);
     assert_eq!(owner(policy), Some((name, "uid-1".to_owned())));
     assert_eq!(owner(standing_policy(&instance)), None);

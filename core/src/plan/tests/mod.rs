@@ -2,6 +2,7 @@ mod ending;
 mod launch;
 mod life;
 mod properties;
+mod reach;
 mod rounds;
 mod simulator;
 mod slots;

@@ -4,24 +4,27 @@
 //! write, and `Delete` or `DeleteForeground` for the instance itself.
 
 use k8s_openapi::api::apps::v1::Deployment;
-use k8s_openapi::api::core::v1::{Pod, Service};
+use k8s_openapi::api::core::v1::{Pod, Secret, Service};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
+use kube::core::PartialObjectMeta;
 use serde_json::{Value, from_value, json};
 
 use crate::children::{Blueprint, Child, Kind, STANDING_POLICY};
-use crate::fixtures::{NOW, at, instance_json, kubelet, later, merged, template};
+use crate::fixtures::{NOW, at, instance_json, kubelet, later, merged, site, template};
 use crate::plan::{Observation, Obstacle, Slot, Step, next_step};
 use crate::schedule::Schedule;
+use crate::site::Site;
 use crate::time::Time;
 use crate::{ChallengeInstance, ChallengeSet, ChallengeTemplate, InstanceStatus, Surroundings};
 
 /// Enough for the standing policy, replacing each child and two status writes.
-const MAX_STEPS: usize = 10;
+const MAX_STEPS: usize = 16;
 
 pub(super) struct Simulator {
     pub(super) instance: ChallengeInstance,
     pub(super) template: Option<ChallengeTemplate>,
     pub(super) sets: Vec<ChallengeSet>,
+    pub(super) site: Site,
     pub(super) slot: Slot,
     pub(super) objects: Vec<Value>,
     pub(super) has_flag_secret: bool,
@@ -43,6 +46,7 @@ impl Simulator {
             instance: from_value(instance_json(spec, &Value::Null)).unwrap(),
             template: Some(template(template_spec)),
             sets: Vec::new(),
+            site: site(),
             slot: Slot::Granted,
             objects: Vec::new(),
             has_flag_secret: false,
@@ -87,7 +91,7 @@ impl Simulator {
     }
 
     pub(super) fn around(&self) -> Surroundings<'_> {
-        Surroundings::default().with_template(self.template.as_ref())
+        Surroundings::default().with_template(self.template.as_ref()).with_site(&self.site)
     }
 
     pub(super) fn object(&mut self, kind: &str) -> Option<&mut Value> {
@@ -99,7 +103,12 @@ impl Simulator {
             "Deployment" => Child::from(&from_value::<Deployment>(object).unwrap()),
             "Pod" => Child::from(&from_value::<Pod>(object).unwrap()),
             "Service" => Child::from(&from_value::<Service>(object).unwrap()),
-            _ => Child::from(&from_value::<NetworkPolicy>(object).unwrap()),
+            "NetworkPolicy" => Child::from(&from_value::<NetworkPolicy>(object).unwrap()),
+            "Secret" => Child::from(&from_value::<PartialObjectMeta<Secret>>(object).unwrap()),
+            route => Child::of_route(
+                Kind::parse(route).unwrap(),
+                &from_value(object["metadata"].clone()).unwrap(),
+            ),
         };
         self.objects.iter().cloned().map(read).collect()
     }
@@ -204,7 +213,9 @@ impl Simulator {
             self.has_standing_policy = true;
             return "+standing".to_owned();
         }
-        assert!(self.object(blueprint.kind.as_str()).is_none(), "{blueprint:?} exists");
+        let is_same =
+            |child: &Child| (child.kind(), &child.name) == (blueprint.kind, &blueprint.name);
+        assert!(!self.children().iter().any(is_same), "{blueprint:?} exists");
         self.store(blueprint.object);
         format!("+{}", blueprint.kind)
     }
@@ -213,6 +224,9 @@ impl Simulator {
         self.uids += 1;
         object["metadata"]["uid"] = json!(format!("child-{}", self.uids));
         object["metadata"]["creationTimestamp"] = json!(crate::time::format(self.now));
+        if object["spec"]["type"] == "NodePort" {
+            object["spec"]["ports"][0]["nodePort"] = json!(31337);
+        }
         self.objects.push(object);
     }
 

@@ -2,6 +2,7 @@
 
 mod defaults;
 mod limits;
+mod privileges;
 
 use serde_json::{Value, json};
 

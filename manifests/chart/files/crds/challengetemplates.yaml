@@ -166,8 +166,8 @@ spec:
                     type: array
                   image:
                     description: >-
-                      The image. Required. It must name a numeric user other than root, and can write
-                      only to /tmp.
+                      The image. Required. Unless security says otherwise, it must name a numeric
+                      user other than root, and can write only to /tmp and its volumes.
                     type: string
                   ports:
                     description: The TCP ports that the container listens on.
@@ -182,6 +182,9 @@ spec:
                           type: boolean
                         name:
                           description: "The port's name: up to 15 lower-case letters, digits and hyphens."
+                          type: string
+                        via:
+                          description: "How an exposed port is reached. cluster (the default): from inside the cluster. nodePort: on a port of the nodes. http: by HTTPS on a hostname of its own. tls: as TCP behind TLS, on a hostname of its own."
                           type: string
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -203,7 +206,9 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   resources:
-                    description: Compute resources, as in a Pod.
+                    description: >-
+                      Compute resources, as in a Pod. Unless it is limited here, a container may use
+                      1 CPU, 512Mi of memory and 1Gi of disk, or what it requests if that is more.
                     properties:
                       limits:
                         additionalProperties:
@@ -222,16 +227,124 @@ spec:
                       Always (the default) keeps the container running, in a Deployment. OnFailure
                       and Never run it to completion, in one Pod.
                     type: string
+                  security:
+                    description: What it may do beyond the default.
+                    properties:
+                      allowPrivilegeEscalation:
+                        description: Whether setuid programs gain their owner's rights.
+                        type: boolean
+                      capabilities:
+                        description: >-
+                          Linux capabilities to add, such as SYS_CHROOT. All others are dropped, for root
+                          too.
+                        items:
+                          type: string
+                        type: array
+                      runAsUser:
+                        description: The numeric user to run as, in place of the image's. 0 is root.
+                        type: integer
+                      writableRoot:
+                        description: Whether the container may write to its root file system.
+                        type: boolean
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   unhealthyThreshold:
                     description: >-
                       How many probes in a row must fail before the instance is Unhealthy. The
                       default is 3.
                     type: integer
+                  volumeMounts:
+                    description: Where it sees the template's volumes.
+                    items:
+                      description: Where a container sees one of the template's volumes.
+                      properties:
+                        mountPath:
+                          description: An absolute path. Required.
+                          type: string
+                        name:
+                          description: The volume's name. Required.
+                          type: string
+                        readOnly:
+                          description: Whether this container may only read it.
+                          type: boolean
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               difficulty:
                 description: The challenge's difficulty, for display.
                 type: string
+              egress:
+                description: What the pod may connect to. The default is nothing.
+                properties:
+                  dns:
+                    description: The cluster's DNS, which also answers for names outside the cluster.
+                    type: boolean
+                  internet:
+                    description: >-
+                      Every public address, and DNS. Private, link-local and cluster ranges stay
+                      closed.
+                    type: boolean
+                  peers:
+                    description: Particular pods or addresses.
+                    items:
+                      description: >-
+                        Either pods, or a range of addresses. Labels never select the pod of another
+                        instance.
+                      properties:
+                        cidr:
+                          description: A range of addresses outside the cluster, such as 192.0.2.0/24.
+                          type: string
+                        namespace:
+                          description: The namespace of the pods. The default is the instance's own.
+                          type: string
+                        podLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels that the pods have. Without any, all pods of the namespace.
+                          type: object
+                        ports:
+                          description: The ports, for TCP and UDP. Without any, all.
+                          items:
+                            type: integer
+                          type: array
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              flag:
+                description: "Gives containers the flag: one for all, or one for each team. It needs flagSecretRef."
+                properties:
+                  containers:
+                    description: The containers that get it. The default is the first, which is called challenge.
+                    items:
+                      type: string
+                    type: array
+                  env:
+                    description: >-
+                      The environment variable that holds the flag. The default is FLAG, unless there
+                      is a file.
+                    type: string
+                  file:
+                    description: The absolute path of a file that holds the flag.
+                    type: string
+                  format:
+                    description: >-
+                      What a team's flag looks like, with %s for its own part. The default is
+                      flag{%s}.
+                    type: string
+                  key:
+                    description: The key in the Secret. The default is flag.
+                    type: string
+                  perTeam:
+                    description: >-
+                      Whether each team gets a flag of its own, derived from the Secret's value.
+                      Otherwise that value is the flag.
+                    type: boolean
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               flagSecretRef:
                 description: The Secret that holds the flag. The template is not ready while it is missing.
                 properties:
@@ -257,6 +370,69 @@ spec:
               maxInstances:
                 description: "How many instances may be live at once. More wait in Pending. Absent or 0: no cap."
                 type: integer
+              pod:
+                description: Where and how the pod runs.
+                properties:
+                  imagePullSecrets:
+                    description: Secrets for pulling the images.
+                    items:
+                      description: A Secret in the template's namespace.
+                      properties:
+                        name:
+                          description: The Secret's name.
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: Labels that the pod's node must have.
+                    type: object
+                  runtimeClassName:
+                    description: A RuntimeClass, such as one for gVisor or Kata.
+                    type: string
+                  tolerations:
+                    description: Taints that the pod's node may have, as in a Pod.
+                    items:
+                      description: >-
+                        The pod this Toleration is attached to tolerates any taint that matches the
+                        triple <key,value,effect> using the matching operator <operator>.
+                      properties:
+                        effect:
+                          description: >-
+                            Effect indicates the taint effect to match. Empty means match all taint
+                            effects. When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                          type: string
+                        key:
+                          description: >-
+                            Key is the taint key that the toleration applies to. Empty means match all
+                            taint keys. If the key is empty, operator must be Exists; this combination means to
+                            match all values and all keys.
+                          type: string
+                        operator:
+                          description: >-
+                            Operator represents a key's relationship to the value. Valid operators are
+                            Exists and Equal. Defaults to Equal. Exists is equivalent to wildcard for value, so
+                            that a pod can tolerate all taints of a particular category.
+                          type: string
+                        tolerationSeconds:
+                          description: >-
+                            TolerationSeconds represents the period of time the toleration (which must be
+                            of effect NoExecute, otherwise this field is ignored) tolerates the taint. By
+                            default, it is not set, which means tolerate the taint forever (do not evict). Zero
+                            and negative values will be treated as 0 (evict immediately) by the system.
+                          type: integer
+                        value:
+                          description: >-
+                            Value is the taint value the toleration matches to. If the operator is Exists,
+                            the value should be empty, otherwise just a regular string.
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               points:
                 description: The challenge's points, for display.
                 type: integer
@@ -277,6 +453,243 @@ spec:
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              sidecars:
+                description: >-
+                  More containers in the same pod. They start first, in this order, and the
+                  instance is Running once all are ready.
+                items:
+                  description: One more container, such as a database or an admin bot.
+                  properties:
+                    args:
+                      description: Replaces the image's arguments.
+                      items:
+                        type: string
+                      type: array
+                    command:
+                      description: Replaces the image's entrypoint.
+                      items:
+                        type: string
+                      type: array
+                    env:
+                      description: Environment variables, as in a Pod.
+                      items:
+                        description: EnvVar represents an environment variable present in a Container.
+                        properties:
+                          name:
+                            description: >-
+                              Name of the environment variable. May consist of any printable ASCII characters
+                              except '='.
+                            type: string
+                          value:
+                            description: "Variable references $(VAR_NAME) are expanded using the previously defined environment variables in the container and any service environment variables. If a variable cannot be resolved, the reference in the input string will be unchanged. Double $$ are reduced to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e. \"$$(VAR_NAME)\" will produce the string literal \"$(VAR_NAME)\". Escaped references will never be expanded, regardless of whether the variable exists or not. Defaults to \"\"."
+                            type: string
+                          valueFrom:
+                            description: >-
+                              Source for the environment variable's value. Cannot be used if value is not
+                              empty.
+                            properties:
+                              configMapKeyRef:
+                                description: Selects a key of a ConfigMap.
+                                properties:
+                                  key:
+                                    description: The key to select.
+                                    type: string
+                                  name:
+                                    description: "Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names"
+                                    type: string
+                                  optional:
+                                    description: Specify whether the ConfigMap or its key must be defined
+                                    type: boolean
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              fieldRef:
+                                description: "Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`, spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs."
+                                properties:
+                                  apiVersion:
+                                    description: Version of the schema the FieldPath is written in terms of, defaults to "v1".
+                                    type: string
+                                  fieldPath:
+                                    description: Path of the field to select in the specified API version.
+                                    type: string
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              fileKeyRef:
+                                description: >-
+                                  FileKeyRef selects a key of the env file. Requires the EnvFiles feature gate to
+                                  be enabled.
+                                properties:
+                                  key:
+                                    description: >-
+                                      The key within the env file. An invalid key will prevent the pod from starting.
+                                      The keys defined within a source may consist of any printable ASCII characters
+                                      except '='. During Alpha stage of the EnvFiles feature gate, the key size is
+                                      limited to 128 characters.
+                                    type: string
+                                  optional:
+                                    description: >-
+                                      Specify whether the file or its key must be defined. If the file or key does
+                                      not exist, then the env var is not published. If optional is set to true and the
+                                      specified key does not exist, the environment variable will not be set in the Pod's
+                                      containers. If optional is set to false and the specified key does not exist, an
+                                      error will be returned during Pod creation.
+                                    type: boolean
+                                  path:
+                                    description: >-
+                                      The path within the volume from which to select the file. Must be relative and
+                                      may not contain the '..' path or start with '..'.
+                                    type: string
+                                  volumeName:
+                                    description: The name of the volume mount containing the env file.
+                                    type: string
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              resourceFieldRef:
+                                description: "Selects a resource of the container: only resources limits and requests (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported."
+                                properties:
+                                  containerName:
+                                    description: "Container name: required for volumes, optional for env vars"
+                                    type: string
+                                  divisor:
+                                    description: Specifies the output format of the exposed resources, defaults to "1"
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  resource:
+                                    description: "Required: resource to select"
+                                    type: string
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              secretKeyRef:
+                                description: Selects a key of a secret in the pod's namespace
+                                properties:
+                                  key:
+                                    description: The key of the secret to select from. Must be a valid secret key.
+                                    type: string
+                                  name:
+                                    description: "Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names"
+                                    type: string
+                                  optional:
+                                    description: Specify whether the Secret or its key must be defined
+                                    type: boolean
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    image:
+                      description: >-
+                        The image. Required. Unless security says otherwise, it must name a numeric
+                        user other than root, and can write only to /tmp and its volumes.
+                      type: string
+                    name:
+                      description: >-
+                        Its name, as for `kubectl logs -c`. Required. The first container is called
+                        challenge.
+                      type: string
+                    ports:
+                      description: The TCP ports that the container listens on.
+                      items:
+                        description: A TCP port of the container.
+                        properties:
+                          containerPort:
+                            description: The port's number. Required.
+                            type: integer
+                          expose:
+                            description: Whether the port is open and part of the instance's Service.
+                            type: boolean
+                          name:
+                            description: "The port's name: up to 15 lower-case letters, digits and hyphens."
+                            type: string
+                          via:
+                            description: "How an exposed port is reached. cluster (the default): from inside the cluster. nodePort: on a port of the nodes. http: by HTTPS on a hostname of its own. tls: as TCP behind TLS, on a hostname of its own."
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    readiness:
+                      description: >-
+                        How to tell that the container is ready. The default is tcp on the first
+                        exposed port.
+                      properties:
+                        path:
+                          description: The path of an http probe. The default is /.
+                          type: string
+                        port:
+                          description: The port to probe. The default is the first exposed port, else the first port.
+                          type: integer
+                        type:
+                          description: tcp, http or none. The default is http if there is a path, else tcp.
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    resources:
+                      description: >-
+                        Compute resources, as in a Pod. Unless it is limited here, a container may use
+                        1 CPU, 512Mi of memory and 1Gi of disk, or what it requests if that is more.
+                      properties:
+                        limits:
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: "The most that the container may use, such as memory: 256Mi."
+                          type: object
+                        requests:
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: "What the container is guaranteed, such as cpu: 100m."
+                          type: object
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    restartPolicy:
+                      description: >-
+                        Always (the default) keeps the container running, in a Deployment. OnFailure
+                        and Never run it to completion, in one Pod.
+                      type: string
+                    security:
+                      description: What it may do beyond the default.
+                      properties:
+                        allowPrivilegeEscalation:
+                          description: Whether setuid programs gain their owner's rights.
+                          type: boolean
+                        capabilities:
+                          description: >-
+                            Linux capabilities to add, such as SYS_CHROOT. All others are dropped, for root
+                            too.
+                          items:
+                            type: string
+                          type: array
+                        runAsUser:
+                          description: The numeric user to run as, in place of the image's. 0 is root.
+                          type: integer
+                        writableRoot:
+                          description: Whether the container may write to its root file system.
+                          type: boolean
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    unhealthyThreshold:
+                      description: >-
+                        How many probes in a row must fail before the instance is Unhealthy. The
+                        default is 3.
+                      type: integer
+                    volumeMounts:
+                      description: Where it sees the template's volumes.
+                      items:
+                        description: Where a container sees one of the template's volumes.
+                        properties:
+                          mountPath:
+                            description: An absolute path. Required.
+                            type: string
+                          name:
+                            description: The volume's name. Required.
+                            type: string
+                          readOnly:
+                            description: Whether this container may only read it.
+                            type: boolean
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
               startupTimeout:
                 description: >-
                   How long the pod may take to become ready before the instance fails, as a Go
@@ -285,6 +698,20 @@ spec:
               ttl:
                 description: "How long an instance lives, counted from its start: a Go duration such as 90m or 1h30m. 0s means no TTL, and the default is 30m. A change moves the deadlines of running instances."
                 type: string
+              volumes:
+                description: Empty folders that the containers can share.
+                items:
+                  description: An empty folder that containers can share. It lasts as long as the pod.
+                  properties:
+                    name:
+                      description: What mounts call it. Required.
+                      type: string
+                    sizeLimit:
+                      description: The most that it may hold, such as 64Mi. A pod that stores more is replaced.
+                      x-kubernetes-preserve-unknown-fields: true
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:

@@ -81,11 +81,21 @@ spec:
                   What templates and instances may ask for. Of several policies, the strictest
                   limit wins.
                 properties:
+                  allowedRegistries:
+                    description: "Where every image must come from: registries, or paths in them, such as example.org/ctf. Absent: anywhere."
+                    items:
+                      type: string
+                    type: array
                   extendWindow:
                     description: >-
                       The deadline of a started instance may move later only when at most this much
                       time is left, as a Go duration.
                     type: string
+                  forbid:
+                    description: "What templates may not ask for: any of root, writableRoot, privilegeEscalation, capabilities, runtimeClassName, imagePullSecrets, nodeSelector, tolerations, nodePort, internet and peers."
+                    items:
+                      type: string
+                    type: array
                   maxExtensions:
                     description: How often the deadline of a started instance may move later. 0 forbids it.
                     type: integer

@@ -76,3 +76,31 @@ subjects:
   - kind: ServiceAccount
     name: kimo-api
     namespace: {{ .Release.Namespace | quote }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kimo-api-flags
+  labels:
+    app.kubernetes.io/part-of: kimo
+rules:
+  # To verify flags. It is bound only in the namespace that the API serves.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kimo-api-flags
+  namespace: {{ .Values.api.namespace | quote }}
+  labels:
+    app.kubernetes.io/part-of: kimo
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kimo-api-flags
+subjects:
+  - kind: ServiceAccount
+    name: kimo-api
+    namespace: {{ .Release.Namespace | quote }}

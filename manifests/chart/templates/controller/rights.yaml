@@ -42,13 +42,18 @@ rules:
     resources: [replicasets]
     verbs: [list, watch, delete]
   - apiGroups: [networking.k8s.io]
-    resources: [networkpolicies]
+    resources: [networkpolicies, ingresses]
     verbs: [get, list, watch, create, delete]
-  # To read receivers, and to see a flag Secret come and go. Outside its own namespace the
-  # controller asks for metadata alone, but RBAC has no verb for that.
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [httproutes, tlsroutes]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [traefik.io]
+    resources: [ingressroutetcps]
+    verbs: [get, list, watch, create, delete]
+  # To read receivers, to see a flag Secret come and go, and to give each team a flag of its own.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [list, watch]
+    verbs: [get, list, watch, create, delete]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]

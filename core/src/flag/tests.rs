@@ -1,0 +1,102 @@
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::fixtures::{seeded, template};
+
+fn secret(value: &str) -> Secret {
+    let data = [("flag".to_owned(), k8s_openapi::ByteString(value.into()))];
+    Secret { data: Some(data.into()), ..Secret::default() }
+}
+
+fn key() -> Secret {
+    secret("0123456789abcdef\n")
+}
+
+fn recipe(flag: &Value) -> Recipe {
+    Recipe::of(&template(&json!({"flagSecretRef": {"name": "key"}, "flag": flag}))).unwrap()
+}
+
+fn per_team() -> Recipe {
+    recipe(&json!({"perTeam": true, "format": "ctf{leak_%s}"}))
+}
+
+fn flag_of(recipe: &Recipe, secret: &Secret, team: &str) -> String {
+    String::from_utf8(recipe.flag(secret, team).unwrap()).unwrap()
+}
+
+/// The expected values are from Python's `hmac`.
+#[test]
+fn the_formula_never_changes() {
+    assert_eq!(
+        flag_of(&per_team(), &key(), "alpha"),
+        "ctf{leak_98442f495a9913ebd6ebf601a01b9a1566}"
+    );
+    let plain = recipe(&json!({"perTeam": true}));
+    assert_eq!(
+        flag_of(&plain, &key(), "Équipe 7"),
+        "flag{f16e7bfa74d8e9a23b72538932d06cb01fd73167ef}"
+    );
+}
+
+#[test]
+fn a_flag_is_the_teams_own_anothers_or_nobodys() {
+    let (recipe, own) = (per_team(), flag_of(&per_team(), &key(), "alpha"));
+    let elsewhere = Recipe { challenge: "pwn".to_owned(), ..per_team() };
+    for (flag, verdict) in [
+        (format!(" {own}\n"), Verdict::Correct),
+        (flag_of(&recipe, &key(), "Équipe 7"), Verdict::OtherTeam("Équipe 7".to_owned())),
+        (flag_of(&elsewhere, &key(), "alpha"), Verdict::Wrong),
+        (flag_of(&elsewhere, &key(), "beta"), Verdict::Wrong),
+        (flag_of(&recipe, &secret("another key, as long"), "alpha"), Verdict::Wrong),
+        (own.to_uppercase(), Verdict::Wrong),
+        ("0123456789abcdef".to_owned(), Verdict::Wrong),
+        ("ctf{leak_}".to_owned(), Verdict::Wrong),
+        ("ctf{leak_é€}".to_owned(), Verdict::Wrong),
+        (String::new(), Verdict::Wrong),
+    ] {
+        assert_eq!(recipe.verify(&key(), "alpha", &flag), Ok(verdict), "{flag}");
+    }
+}
+
+#[test]
+fn a_static_flag_is_right_for_every_team() {
+    for flag in [Value::Null, json!({"env": "THE_FLAG"})] {
+        let verify = |team, given| recipe(&flag).verify(&secret("flag{x}\n"), team, given).unwrap();
+        assert_eq!(verify("alpha", "flag{x}"), Verdict::Correct);
+        assert_eq!(verify("beta", "flag{x}"), Verdict::Correct);
+        assert_eq!(verify("alpha", "flag{y}"), Verdict::Wrong);
+    }
+}
+
+#[test]
+fn a_bad_secret_gives_no_verdict_and_is_not_repeated() {
+    for (recipe, value, problem) in [
+        (recipe(&Value::Null), " \n", "nothing under the key \"flag\""),
+        (recipe(&json!({"key": "other"})), "hush", "nothing under the key \"other\""),
+        (per_team(), "hush", "under 16 bytes"),
+    ] {
+        let message = recipe.verify(&secret(value), "alpha", "").unwrap_err().to_string();
+        assert!(message.contains(problem) && !message.contains("hush"), "{message}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn a_flag_names_its_team_and_no_edit_makes_it_anothers(
+        team in r"\PC{1,60}",
+        place in any::<prop::sample::Index>(),
+        digit in "[0-9a-f]",
+    ) {
+        let (recipe, rival) = (per_team(), format!("{team}'"));
+        let mut flag = flag_of(&recipe, &key(), &team);
+        prop_assert_eq!(recipe.verify(&key(), &rival, &flag), Ok(Verdict::OtherTeam(team.clone())));
+
+        let (genuine, at) = (flag.clone(), place.index(flag.len()));
+        flag.replace_range(at..=at, &digit);
+        let verdict = if flag == genuine { Verdict::Correct } else { Verdict::Wrong };
+        prop_assert_eq!(recipe.verify(&key(), &team, &flag), Ok(verdict));
+    }
+}

@@ -1,0 +1,120 @@
+//! Routes, node ports and flag Secrets through an instance's life.
+
+use super::*;
+use crate::site::Site;
+
+const PUBLIC: &str = "+NetworkPolicy +Service +Ingress +Service +IngressRouteTCP";
+
+fn public() -> Value {
+    json!({"container": {"ports": [
+        {"containerPort": 9000, "expose": true},
+        {"containerPort": 80, "expose": true, "via": "http"},
+        {"containerPort": 22, "expose": true, "via": "nodePort"},
+        {"containerPort": 1337, "expose": true, "via": "tls"},
+    ]}})
+}
+
+/// Players hold these hostnames, so their formula must never change.
+#[test]
+fn each_way_in_exists_before_the_pod_and_gives_what_a_player_pastes() {
+    let mut sim = Simulator::new(&policy("Retain"), &public());
+    assert_eq!(sim.settle(), format!("{PUBLIC} +Deployment Creating"));
+    assert_eq!(sim.status().endpoints, [""; 0]);
+    sim.pod(&ready());
+    let endpoints = [
+        "https://web-61a6fb2c57704648.ctf.example.org",
+        "nc nodes.example.org 31337",
+        "ncat --ssl web-3b575ac6e56dd3b2.ctf.example.org 443",
+        "web-alpha.ctf.svc:9000",
+    ];
+    assert_eq!(sim.status().endpoints, endpoints);
+    assert_eq!(sim.status().endpoint.as_deref(), Some(endpoints[0]));
+    assert_eq!(sim.object("Service").unwrap()["spec"]["ports"].as_array().unwrap().len(), 1);
+
+    // Neither an edit of the template nor other settings move an instance that runs.
+    sim.template = Some(template(&json!({})));
+    assert_eq!(sim.delete("Ingress"), "+Ingress");
+    sim.site = Site { gateway: "edge/public".parse().ok(), ..Site::default() };
+    assert_eq!(sim.settle(), "");
+    assert_eq!(sim.status().endpoints, endpoints);
+
+    assert!(sim.at(1800).starts_with("Expired"));
+    assert!(sim.objects.is_empty() && sim.status().endpoints.is_empty());
+}
+
+#[test]
+fn the_settings_shape_each_route() {
+    let mut sim = Simulator::new(&json!({}), &public());
+    (sim.site.ingress_class, sim.site.tls_secret) = (Some("edge".into()), Some("wildcard".into()));
+    (sim.site.https_port, sim.site.tls_port) = (Some(8443), Some(1337));
+    sim.site.route_annotations.insert("example.org/tier".into(), "ctf".into());
+    sim.settle();
+    sim.pod(&ready());
+    let endpoints = &sim.status().endpoints;
+    assert!(
+        endpoints[0].ends_with(".org:8443") && endpoints[2].ends_with(".org 1337"),
+        "{endpoints:?}"
+    );
+    for (kind, field, expected) in [
+        ("Ingress", "/metadata/annotations/example.org~1tier", "ctf"),
+        ("Ingress", "/spec/ingressClassName", "edge"),
+        ("Ingress", "/spec/tls/0/secretName", "wildcard"),
+        ("IngressRouteTCP", "/spec/tls/secretName", "wildcard"),
+        (
+            "IngressRouteTCP",
+            "/spec/routes/0/match",
+            "HostSNI(`web-3b575ac6e56dd3b2.ctf.example.org`)",
+        ),
+    ] {
+        assert_eq!(sim.object(kind).unwrap().pointer(field), Some(&json!(expected)), "{field}");
+    }
+
+    let mut sim = Simulator::new(&json!({}), &public());
+    sim.site.gateway = "edge/public".parse().ok();
+    assert!(sim.settle().contains("+HTTPRoute +Service +TLSRoute"));
+    let expected = json!({
+        "parentRefs": [{"namespace": "edge", "name": "public"}],
+        "hostnames": ["web-61a6fb2c57704648.ctf.example.org"],
+        "rules": [{"backendRefs": [{"name": "web-alpha", "port": 80}]}],
+    });
+    assert_eq!(sim.object("HTTPRoute").unwrap()["spec"], expected);
+}
+
+#[test]
+fn a_missing_api_holds_up_a_launch_but_no_repair() {
+    let mut sim = Simulator::new(&json!({}), &public());
+    let served = std::mem::take(&mut sim.site.served);
+    assert_eq!((sim.settle().as_str(), sim.reason()), ("Pending", "TemplateNotReady"));
+    assert!(sim.message().contains("port 1337 has via: tls, but the cluster serves no"));
+    sim.site.served = served;
+    sim.settle();
+    sim.pod(&ready());
+    sim.site = Site::default();
+    assert_eq!(sim.delete("Deployment"), "+Deployment Unhealthy");
+}
+
+#[test]
+fn a_new_workload_closes_what_its_template_no_longer_opens() {
+    let open = merged(public(), &json!({"egress": {"internet": true}}));
+    let mut sim = Simulator::running(&json!({}), &open);
+    sim.template = Some(template(&json!({})));
+    sim.delete("Deployment");
+    let kinds: Vec<_> = sim.children().iter().map(crate::children::Child::kind).collect();
+    assert_eq!(kinds, [Kind::NetworkPolicy, Kind::Deployment, Kind::Service]);
+    assert_eq!(sim.object("NetworkPolicy").unwrap()["spec"]["egress"], Value::Null);
+}
+
+#[test]
+fn a_teams_flag_comes_before_its_pod_and_goes_with_it() {
+    let flagged = json!({"flagSecretRef": {"name": "key"}, "flag": {"perTeam": true}});
+    let mut sim = Simulator::new(&policy("Retain"), &flagged);
+    sim.has_flag_secret = true;
+    assert_eq!(sim.settle(), "+NetworkPolicy +Service +Secret +Deployment Creating");
+    sim.pod(&ready());
+    assert_eq!(sim.delete("Secret"), "+Secret");
+    sim.has_flag_secret = false;
+    assert_eq!(sim.delete("Secret"), "");
+    sim.has_flag_secret = true;
+    assert_eq!(sim.settle(), "+Secret");
+    assert!(sim.at(1800).contains("-Secret"));
+}

@@ -1,0 +1,126 @@
+//! Judging what a template runs, and with which rights, by `forbid` and `allowedRegistries`.
+
+use kube::ResourceExt;
+
+use super::{Breach, Policies, Requester, mode_of};
+use crate::refusal::quote;
+use crate::resources::{Member, Privilege, Via};
+use crate::{Code, Fault, Surroundings, TemplateSpec};
+
+/// Where container runtimes look for an image whose name has no registry.
+const IMPLIED_REGISTRY: &str = "docker.io";
+
+/// Every policy judges on its own, so an image must suit the list of each.
+pub(super) fn breaches(
+    template: &TemplateSpec,
+    around: Surroundings,
+    by: Requester,
+) -> Vec<Breach> {
+    let (asked, mut breaches) = (asked_for(template), Vec::new());
+    let policies = around.policies.into_iter().flat_map(Policies::iter);
+    for policy in policies.filter(|policy| !by.is_exempt_from(&policy.spec)) {
+        let (name, limits) = (policy.name_any(), &policy.spec.limits);
+        let mut breach = |limit, field: &str, problem: String| {
+            let fault = Fault::new(Code::PolicyViolation, field, problem);
+            breaches.push(Breach {
+                policy: name.clone(),
+                mode: mode_of(&policy.spec),
+                limit,
+                fault,
+            });
+        };
+        for (privilege, field, value) in &asked {
+            if limits.forbid.iter().any(|word| word == privilege.as_str()) {
+                let policy = quote(&name);
+                let problem =
+                    format!("is {value}, but policy {policy} forbids {privilege}; remove it");
+                breach("forbid", field, problem);
+            }
+        }
+        let places = &limits.allowed_registries;
+        for Member { path, container, .. } in template.members().filter(|_| !places.is_empty()) {
+            if !places.iter().any(|place| is_from(&container.image, place)) {
+                let (image, policy, places) =
+                    (quote(&container.image), quote(&name), places.join(", "));
+                let problem =
+                    format!("{image} is from elsewhere than policy {policy} allows: {places}");
+                breach("allowedRegistries", &format!("{path}.image"), problem);
+            }
+        }
+    }
+    breaches
+}
+
+/// Each use of a privilege, with its field and its value. The value tells a change from what a
+/// template already had.
+fn asked_for(template: &TemplateSpec) -> Vec<(Privilege, String, String)> {
+    let mut asked = Vec::new();
+    let mut ask = |privilege, field: String, value: serde_json::Value| {
+        let items = value.as_array().cloned().unwrap_or_else(|| vec![value]);
+        let used = items.into_iter().filter(|item| !item.is_null() && *item != false);
+        asked.extend(used.map(|item| (privilege, field.clone(), item.to_string())));
+    };
+    for Member { path, container, .. } in template.members() {
+        let security = container.security.clone().unwrap_or_default();
+        let field = |name| format!("{path}.security.{name}");
+        ask(Privilege::Root, field("runAsUser"), security.is_root().then_some(0).into());
+        ask(Privilege::WritableRoot, field("writableRoot"), security.writable_root.into());
+        let escalation = security.allow_privilege_escalation.into();
+        ask(Privilege::Escalation, field("allowPrivilegeEscalation"), escalation);
+        ask(Privilege::Capabilities, field("capabilities"), security.capabilities.into());
+        for (index, port) in container.ports.iter().enumerate() {
+            let via = port.via.clone().filter(|_| port.via() == Via::NodePort);
+            ask(Privilege::NodePort, format!("{path}.ports[{index}].via"), via.into());
+        }
+    }
+    let (pod, egress) = (serde_json::json!(template.pod), serde_json::json!(template.egress));
+    for (section, values, privileges) in [
+        (
+            "pod",
+            pod,
+            &[
+                Privilege::RuntimeClass,
+                Privilege::PullSecrets,
+                Privilege::NodeSelector,
+                Privilege::Tolerations,
+            ][..],
+        ),
+        ("egress", egress, &[Privilege::Internet, Privilege::Peers]),
+    ] {
+        // These are named after their fields.
+        for privilege in privileges {
+            ask(
+                *privilege,
+                format!("spec.{section}.{privilege}"),
+                values[privilege.as_str()].clone(),
+            );
+        }
+    }
+    asked
+}
+
+fn is_from(image: &str, place: &str) -> bool {
+    let image = match image.split_once('/') {
+        Some((first, _)) if is_registry(first) => image.to_owned(),
+        Some(_) => format!("{IMPLIED_REGISTRY}/{image}"),
+        None => format!("{IMPLIED_REGISTRY}/library/{image}"),
+    };
+    let place = place.trim_end_matches('/');
+    // After a bare host, a colon would start a port, and so another registry.
+    let ends: &[char] = if place.contains('/') { &['/', ':', '@'] } else { &['/'] };
+    image.strip_prefix(place).is_some_and(|rest| rest.starts_with(ends) || rest.is_empty())
+}
+
+/// Whether an image could come from `place`.
+pub(crate) fn is_place(place: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.:/".contains(c);
+    place.split('/').next().is_some_and(is_registry)
+        && place.chars().all(is_plain)
+        && !place.contains("//")
+}
+
+fn is_registry(first_part: &str) -> bool {
+    first_part.contains(['.', ':'])
+        || first_part == "localhost"
+        || first_part.contains(char::is_uppercase)
+}

@@ -1,0 +1,121 @@
+//! `forbid` and `allowedRegistries`.
+
+use super::*;
+use crate::fixtures::{object_json, template};
+use crate::policy::{Requester, audit_template};
+use crate::resources::{Keyword, Privilege};
+
+fn sidecar(security: &Value) -> Value {
+    json!({"sidecars": [{"name": "db", "image": "example.org/db", "security": security}]})
+}
+
+#[test]
+fn each_word_forbids_its_own_privilege_and_no_other() {
+    let node_port = json!([{"containerPort": 1, "expose": true, "via": "nodePort"}]);
+    let uses = [
+        ("root", sidecar(&json!({"runAsUser": 0})), "sidecars[0].security.runAsUser"),
+        (
+            "writableRoot",
+            sidecar(&json!({"writableRoot": true})),
+            "sidecars[0].security.writableRoot",
+        ),
+        (
+            "privilegeEscalation",
+            sidecar(&json!({"allowPrivilegeEscalation": true})),
+            "sidecars[0].security.allowPrivilegeEscalation",
+        ),
+        (
+            "capabilities",
+            json!({"container": {"security": {"capabilities": ["KILL"]}}}),
+            "container.security.capabilities",
+        ),
+        ("runtimeClassName", json!({"pod": {"runtimeClassName": "a"}}), "pod.runtimeClassName"),
+        (
+            "imagePullSecrets",
+            json!({"pod": {"imagePullSecrets": [{"name": "a"}]}}),
+            "pod.imagePullSecrets",
+        ),
+        ("nodeSelector", json!({"pod": {"nodeSelector": {"a": "b"}}}), "pod.nodeSelector"),
+        (
+            "tolerations",
+            json!({"pod": {"tolerations": [{"operator": "Exists"}]}}),
+            "pod.tolerations",
+        ),
+        ("nodePort", json!({"container": {"ports": node_port}}), "container.ports[0].via"),
+        ("internet", json!({"egress": {"internet": true, "dns": true}}), "egress.internet"),
+        ("peers", json!({"egress": {"peers": [{"namespace": "a"}]}}), "egress.peers"),
+    ];
+    for (forbidden, _) in Privilege::SPELLINGS {
+        let webhook = under(&[limit("forbid", [*forbidden])]);
+        assert!(uses.iter().any(|(word, ..)| word == forbidden), "{forbidden} is not tested");
+        for (word, spec, field) in &uses {
+            let expected = if word == forbidden {
+                format!("policy_violation spec.{field}")
+            } else {
+                "ok".into()
+            };
+            assert_eq!(
+                faults(&webhook.create(&template_json(spec))),
+                expected,
+                "{forbidden}: {spec}"
+            );
+        }
+        assert_warns(webhook.create(&template_json(&sidecar(&json!({"runAsUser": 1})))), &[]);
+    }
+}
+
+#[test]
+fn an_image_must_come_from_a_listed_place() {
+    for (place, image, is_allowed) in [
+        ("example.org", "example.org/web:1", true),
+        ("example.org/", "example.org/a/web@sha256:00", true),
+        ("example.org", "example.org.example.net/web", false),
+        ("example.org", "example.org:5000/web", false),
+        ("example.org", "example.org", false),
+        ("example.org:5000", "example.org:5000/web", true),
+        ("example.org/ctf", "example.org/ctf/web", true),
+        ("example.org/ctf", "example.org/ctf:1", true),
+        ("example.org/ctf", "example.org/ctf-other/web", false),
+        ("example.org", "someone/example.org/web", false),
+        ("docker.io/library", "busybox:1", true),
+        ("docker.io/library", "someone/busybox", false),
+        ("docker.io", "localhost/web", false),
+    ] {
+        let webhook = under(&[limit("allowedRegistries", [place])]);
+        let verdict = webhook.create(&template_json(&json!({"container": {"image": image}})));
+        let expected = if is_allowed { "ok" } else { "policy_violation spec.container.image" };
+        assert_eq!(faults(&verdict), expected, "{image} from {place}");
+    }
+}
+
+#[test]
+fn modes_exemptions_updates_and_audits_treat_these_as_any_limit() {
+    let spec = sidecar(&json!({"capabilities": ["KILL"]}));
+    let (object, forbid) = (template_json(&spec), limit("forbid", ["capabilities"]));
+    let warning = under(&[merged(forbid.clone(), &json!({"mode": "Warn"}))]);
+    assert_warns(warning.create(&object), &["forbids capabilities"]);
+
+    let mut webhook = under(&[merged(forbid, &json!({"exempt": {"users": ["admin"]}}))]);
+    assert_eq!(faults(&webhook.edit(&object, &json!({"ttl": "1h"}))), "ok");
+    let more = sidecar(&json!({"capabilities": ["KILL", "SYS_ADMIN"]}));
+    assert!(webhook.edit(&object, &more).unwrap_err().to_string().contains("SYS_ADMIN"));
+    assert_eq!(audit_template(&template(&spec), webhook.around())[0].limit, "forbid");
+    webhook.requester = Requester::new(Some("admin"), &[]);
+    assert_warns(webhook.create(&object), &[]);
+}
+
+#[test]
+fn a_slip_that_would_lift_a_restriction_is_refused() {
+    for (name, word) in [
+        ("forbid", "Root"),
+        ("allowedRegistries", "https://example.org"),
+        ("allowedRegistries", "ctf"),
+        ("allowedRegistries", "*.example.org"),
+    ] {
+        let policy = object_json("LifecyclePolicy", "p", &limit(name, [word]));
+        assert_eq!(
+            faults(&Webhook::new().create(&policy)),
+            format!("invalid_request spec.limits.{name}[0]")
+        );
+    }
+}
