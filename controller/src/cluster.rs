@@ -25,8 +25,8 @@ pub(crate) struct Cluster {
     pub(crate) client: Client,
     pub(crate) instances: Arc<Cache<ChallengeInstance>>,
     pub(crate) catalog: Catalog,
-    /// Only whether each exists. Their data is never requested.
-    secrets: Arc<Cache<PartialObjectMeta<Secret>, ()>>,
+    /// Only the version of each. Their data is not watched.
+    secrets: Arc<Cache<PartialObjectMeta<Secret>, String>>,
     pub(crate) children: Children,
     /// It changes when the cluster gains a kind of route.
     pub(crate) site: RwLock<Arc<Site>>,
@@ -41,7 +41,7 @@ pub(crate) struct Cluster {
 pub(crate) struct Feeds {
     pub(crate) instances: Changes<ChallengeInstance>,
     pub(crate) catalog: CatalogChanges,
-    pub(crate) secrets: Changes<()>,
+    pub(crate) secrets: Changes<String>,
     pub(crate) children: Vec<Changes<Child>>,
     pub(crate) nudges: mpsc::UnboundedReceiver<Nudge>,
 }
@@ -88,7 +88,11 @@ impl Cluster {
                 .observed_by(move |change| listener.observe(change))
                 .fill_and_follow(),
             Catalog::fill(&client),
-            Cache::keeping(&client, drop).fill_and_follow(),
+            Cache::keeping(&client, |it: PartialObjectMeta<Secret>| it
+                .metadata
+                .resource_version
+                .unwrap_or_default())
+            .fill_and_follow(),
             Children::fill(&client),
         );
         let (queues, nudges) = Queues::new();
@@ -127,7 +131,15 @@ impl Cluster {
     }
 
     pub(crate) fn has_flag_secret(&self, namespace: &str, template: &ChallengeTemplate) -> bool {
-        template.spec.flag_secret().is_some_and(|name| self.secrets.get(namespace, name).is_some())
+        self.flag_secret_version(namespace, template).is_some()
+    }
+
+    pub(crate) fn flag_secret_version(
+        &self,
+        namespace: &str,
+        template: &ChallengeTemplate,
+    ) -> Option<Arc<String>> {
+        self.secrets.get(namespace, template.spec.flag_secret()?)
     }
 }
 

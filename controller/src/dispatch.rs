@@ -126,7 +126,7 @@ impl Dispatcher {
         }
     }
 
-    fn secret_changed(&self, Change { namespace, name, .. }: &Change<()>) {
+    fn secret_changed(&self, Change { namespace, name, .. }: &Change<String>) {
         for template in self.cluster.catalog.templates.find(namespace, name) {
             let name = template.metadata.name.as_deref().unwrap_or_default();
             self.templates.wake(namespace, name);

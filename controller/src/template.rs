@@ -2,36 +2,71 @@
 
 use std::sync::Arc;
 
-use chrono::Utc;
-use kimo_core::availability;
+use chrono::{TimeDelta, Utc};
+use k8s_openapi::api::core::v1::Secret;
+use kimo_core::flag::{Recipe, Unusable};
+use kimo_core::{ChallengeTemplate, availability};
+use kube::Api;
 
 use crate::cluster::{By, Cluster};
+use crate::retry::{CallError, QUICK_CALL, call};
 use crate::status::Publisher;
 use crate::worker::{Alarm, Key, Next, Worker};
+
+const RETRY: TimeDelta = TimeDelta::seconds(5);
 
 pub(crate) struct TemplateWorker {
     cluster: Arc<Cluster>,
     key: Key,
     publisher: Publisher,
+    /// What was last found wrong with a version of the flag Secret, which is read once for each.
+    inspected: Option<(Recipe, Arc<String>, Option<Unusable>)>,
 }
 
 impl Worker for TemplateWorker {
     fn new(cluster: Arc<Cluster>, key: Key) -> Self {
-        Self { cluster, key, publisher: Publisher::default() }
+        Self { cluster, key, publisher: Publisher::default(), inspected: None }
     }
 
     async fn reconcile(&mut self, _: &Alarm) -> Next {
-        let (cluster, Key { namespace, id: name }) = (&self.cluster, &self.key);
+        let (cluster, Key { namespace, id: name }) = (Arc::clone(&self.cluster), self.key.clone());
         let templates = &cluster.catalog.templates;
-        let Some(template) = templates.get(namespace, name) else { return Next::Never };
-        let has_secret = cluster.has_flag_secret(namespace, &template);
-        let live = cluster.instances.count(namespace, &By::LiveOf(name).term());
-
+        let Some(template) = templates.get(&namespace, &name) else { return Next::Never };
+        let unusable = match self.inspect_secret(&template).await {
+            Ok(unusable) => unusable,
+            Err(error) => {
+                tracing::warn!(namespace, name, %error, "cannot read the flag Secret; will try again");
+                return Next::At(Some(Utc::now() + RETRY));
+            }
+        };
+        let has_secret = cluster.has_flag_secret(&namespace, &template);
+        let live = cluster.instances.count(&namespace, &By::LiveOf(&name).term());
+        let (site, now) = (cluster.site(), Utc::now());
         let status =
-            availability::status_at(&cluster.site(), &template, has_secret, live, Utc::now());
+            availability::status_at(&site, &template, has_secret, unusable.as_ref(), live, now);
         if template.status.as_ref() == Some(&status) {
             return Next::At(None);
         }
-        self.publisher.publish(cluster, templates, &template, &status).await
+        self.publisher.publish(&cluster, templates, &template, &status).await
+    }
+}
+
+impl TemplateWorker {
+    /// So that an organiser hears of a wrong key before the first team does.
+    async fn inspect_secret(
+        &mut self,
+        template: &ChallengeTemplate,
+    ) -> Result<Option<Unusable>, CallError> {
+        let recipe = template.spec.flag.as_ref().and_then(|_| Recipe::of(template));
+        let version = self.cluster.flag_secret_version(&self.key.namespace, template);
+        let Some((recipe, version)) = recipe.zip(version) else { return Ok(None) };
+        if self.inspected.as_ref().is_none_or(|last| (&last.0, &last.1) != (&recipe, &version)) {
+            let secrets =
+                Api::<Secret>::namespaced(self.cluster.client.clone(), &self.key.namespace);
+            let unusable =
+                recipe.check(&call(QUICK_CALL, secrets.get(recipe.secret())).await?).err();
+            self.inspected = Some((recipe, version, unusable));
+        }
+        Ok(self.inspected.as_ref().and_then(|(.., unusable)| unusable.clone()))
     }
 }

@@ -1,6 +1,7 @@
 //! Whether instances can be launched from a template.
 
 use crate::cause::Cause;
+use crate::flag::Unusable;
 use crate::refusal::quote;
 use crate::site::Site;
 use crate::time::Time;
@@ -19,15 +20,23 @@ pub fn status(
     status_with(obstacle(template, secret_exists, None), template, live, now)
 }
 
-/// The same, and not ready if a port needs a setting or an API that `site` lacks.
+/// The same, and not ready if a port needs a setting or an API that `site` lacks, or if the Secret
+/// is there and `unusable`.
 pub fn status_at(
     site: &Site,
     template: &ChallengeTemplate,
     secret_exists: bool,
+    unusable: Option<&Unusable>,
     live: usize,
     now: Time,
 ) -> TemplateStatus {
-    status_with(obstacle(template, secret_exists, Some(site)), template, live, now)
+    let of_secret = || unusable.map(|why| Cause::new("SecretUnusable", why.to_string()));
+    status_with(
+        obstacle(template, secret_exists, Some(site)).or_else(of_secret),
+        template,
+        live,
+        now,
+    )
 }
 
 fn status_with(

@@ -13,6 +13,29 @@ use crate::refusal::quote;
 use crate::resources::Via;
 use crate::{TemplateSpec, names};
 
+/// Addresses that are not public. Clouds serve credentials on link-local addresses.
+const NOT_PUBLIC: [&str; 17] = [
+    "0.0.0.0/8",
+    "10.0.0.0/8",
+    "100.64.0.0/10",
+    "127.0.0.0/8",
+    // Azure's platform endpoint.
+    "168.63.129.16/32",
+    "169.254.0.0/16",
+    "172.16.0.0/12",
+    "192.0.0.0/24",
+    "192.168.0.0/16",
+    "198.18.0.0/15",
+    "224.0.0.0/4",
+    "240.0.0.0/4",
+    "fc00::/7",
+    "fe80::/10",
+    // NAT64, Teredo and 6to4, which can carry any IPv4 address.
+    "64:ff9b::/96",
+    "2001::/32",
+    "2002::/16",
+];
+
 /// The settings of one installation. With the default, instances are reached only from inside.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -46,6 +69,14 @@ impl Site {
     pub fn wanted(&self) -> impl Iterator<Item = Kind> {
         let kinds = [Via::Http, Via::Tls].into_iter().filter_map(|via| self.route_kind(via));
         kinds.filter(|kind| self.domain.is_some() && Kind::EXTENSIONS.contains(kind))
+    }
+
+    /// What a pod reaches only if its template names it, or a part of it.
+    pub(crate) fn closed_ranges(&self) -> Vec<Range> {
+        let node = self.node_address.iter().flat_map(|host| host.0.parse::<IpAddr>());
+        let own =
+            node.map(|address| Range(address.into())).chain(self.cluster_ranges.iter().copied());
+        NOT_PUBLIC.iter().flat_map(|text| text.parse()).chain(own).collect()
     }
 
     pub(crate) fn route_kind(&self, via: Via) -> Option<Kind> {
@@ -154,6 +185,10 @@ pub struct Range(IpNet);
 impl Range {
     pub(crate) fn contains(self, other: Self) -> bool {
         self.0.contains(&other.0)
+    }
+
+    pub(crate) fn has_public_addresses(self) -> bool {
+        !Site::default().closed_ranges().into_iter().any(|closed| closed.contains(self))
     }
 }
 

@@ -10,7 +10,7 @@ async fn only_a_template_that_asks_for_privileges_fails_pod_security_and_says_so
     let sandbox = Sandbox::new().await;
     let restricted = "pod-security.kubernetes.io/enforce=restricted";
     sandbox.kubectl().stdout(["label", "namespace", &sandbox.namespace, restricted]).await.unwrap();
-    let key = "--from-literal=flag=a-key-that-is-long-enough";
+    let key = "--from-literal=key=a-key-that-is-long-enough";
     sandbox.kubectl().stdout(["create", "secret", "generic", "key", key]).await.unwrap();
     let mounts = json!([{"name": "data", "mountPath": "/data"}]);
     let full = json!({

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use crate::refusal::quote;
 use crate::resources::Keyword;
-use crate::{Code, Fault, Quantity, names, quantity};
+use crate::{Code, Container, Fault, Quantity, names, quantity};
 
 pub(super) const PORTS: RangeInclusive<i64> = 1..=65535;
 
@@ -71,6 +71,15 @@ impl<'a> Check<'a> {
         self.text(field, path, is_good, "is not a plain absolute path; write it like \"/data\"");
     }
 
+    /// The runtime must be able to create what it mounts on.
+    pub(super) fn mount_point(&mut self, field: &str, path: &str, container: &Container) {
+        let is_free = container
+            .volume_mounts
+            .iter()
+            .all(|it| !(it.read_only && is_inside(path, &it.mount_path)));
+        self.text(field, path, is_free, "is inside a readOnly mount; move it out");
+    }
+
     pub(super) fn labels<'b>(
         &mut self,
         field: &str,
@@ -82,4 +91,8 @@ impl<'a> Check<'a> {
             self.text(field, value, is_value, "cannot be a label's value");
         }
     }
+}
+
+pub(super) fn is_inside(path: &str, folder: &str) -> bool {
+    path.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
 }

@@ -1,6 +1,6 @@
 //! Whether a template's flag could be made, and given to its containers.
 
-use super::check::Check;
+use super::check::{Check, is_inside};
 use crate::resources::Keyword;
 use crate::{Fault, Flag, InstanceMode, TemplateSpec};
 
@@ -63,7 +63,9 @@ pub(super) fn faults(template: &TemplateSpec) -> Vec<Fault> {
         }
         if let Some(file) = &flag.file {
             let mounts = container.volume_mounts.iter().map(|mount| mount.mount_path.as_str());
-            let is_free = mounts.chain(["/tmp"]).all(|folder| folder != file);
+            let is_free =
+                mounts.chain(["/tmp"]).all(|folder| folder != file && !is_inside(folder, file));
+            check.mount_point("flag.file", file, container);
             check.text("flag.file", file, is_free, &format!("is a folder of {path}; name a file"));
         }
     }

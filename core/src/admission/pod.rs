@@ -66,6 +66,7 @@ impl Check<'_> {
             let (field, path) = (format!("volumeMounts[{index}].mountPath"), &mount.mount_path);
             self.mount_path(&field, path);
             self.text(&field, path, paths.insert(path), "is used twice; change one");
+            self.mount_point(&field, path, container);
         }
     }
 

@@ -5,7 +5,7 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::{Blueprint, Child, Kind, Wiring, marks, metadata};
+use super::{Blueprint, Child, Kind, REVISION_ANNOTATION, Wiring, marks, metadata, revision};
 use crate::flag::{Recipe, Unusable};
 use crate::{ChallengeInstance, ChallengeTemplate, Flag, TemplateSpec, names};
 
@@ -29,11 +29,27 @@ pub(crate) fn missing_flag(
     }
     let mut metadata = metadata(instance, marks(instance, &Wiring::default()));
     metadata.name = Some(name.clone());
-    // The kubelet keeps no watch on a Secret that cannot change.
-    let object =
-        json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "immutable": true});
+    let edition = (REVISION_ANNOTATION.to_owned(), edition(instance, &template.spec));
+    metadata.annotations.get_or_insert_default().extend([edition]);
+    // Not immutable: a kubelet would keep the old flag for a new pod that follows at once.
+    let object = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata});
     let order = Order { recipe: Recipe::of(template)?, team: instance.spec.team.clone() };
     Some(Blueprint { kind: Kind::Secret, name, object, order: Some(Box::new(order)) })
+}
+
+/// Whether `child` holds a flag that the instance's next pod should not get. The key may have changed
+/// unseen, so every restart makes the flag anew.
+pub(crate) fn is_stale_flag(
+    child: &Child,
+    instance: &ChallengeInstance,
+    template: &TemplateSpec,
+) -> bool {
+    child.kind() == Kind::Secret
+        && child.revision.as_ref().is_some_and(|own| *own != edition(instance, template))
+}
+
+fn edition(instance: &ChallengeInstance, template: &TemplateSpec) -> String {
+    names::hash(&json!([revision(instance), template.flag_secret(), template.flag]).to_string())
 }
 
 impl Blueprint {

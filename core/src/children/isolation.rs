@@ -22,25 +22,6 @@ pub const MANAGED_SELECTOR: &str = "app.kubernetes.io/managed-by=kimo";
 
 /// All of IPv4, and the part of IPv6 that is routed globally.
 const INTERNET: [&str; 2] = ["0.0.0.0/0", "2000::/3"];
-/// What is in there and is not public. Clouds serve credentials on link-local addresses.
-const NOT_PUBLIC: [&str; 14] = [
-    "0.0.0.0/8",
-    "10.0.0.0/8",
-    "100.64.0.0/10",
-    "127.0.0.0/8",
-    // Azure's platform endpoint.
-    "168.63.129.16/32",
-    "169.254.0.0/16",
-    "172.16.0.0/12",
-    "192.0.0.0/24",
-    "192.168.0.0/16",
-    "198.18.0.0/15",
-    "224.0.0.0/4",
-    "240.0.0.0/4",
-    // Teredo and 6to4, which can carry any IPv4 address.
-    "2001::/32",
-    "2002::/16",
-];
 
 pub(super) fn managed_label() -> (String, String) {
     (MANAGED_LABEL.0.to_owned(), MANAGED_LABEL.1.to_owned())
@@ -76,7 +57,7 @@ pub(crate) fn instance_policy(
 
 fn ingress(wiring: &Wiring, site: &Site) -> Vec<Value> {
     let others = json!({"namespaceSelector": {}, "podSelector": kimo_pods("DoesNotExist")});
-    let proxies = site.ingress_ranges.iter().filter_map(|range| block(*range, &[]));
+    let proxies = site.ingress_ranges.iter().map(|range| block(*range, &[]));
     let rules = [
         (&[Via::Cluster][..], json!([others])),
         (&[Via::Http, Via::Tls], proxies.chain([others.clone()]).collect()),
@@ -99,21 +80,17 @@ fn egress(open: &Egress, site: &Site) -> Vec<Value> {
         cidr: None,
         ports: vec![53],
     });
-    let mut rules: Vec<_> = dns.iter().chain(&open.peers).filter_map(to_peer).collect();
-    if open.internet {
-        let ranges =
-            |texts: &[&str]| -> Vec<Range> { texts.iter().flat_map(|t| t.parse()).collect() };
-        let closed = [ranges(&NOT_PUBLIC), site.cluster_ranges.clone()].concat();
-        let blocks = ranges(&INTERNET).into_iter().filter_map(|range| block(range, &closed));
-        // A rule with no destination would open them all.
-        rules.extend(blocks.map(|block| json!({"to": [block]})));
-    }
-    rules
+    let closed = site.closed_ranges();
+    let peers = dns.iter().chain(&open.peers).filter_map(|peer| to_peer(peer, &closed));
+    let internet = INTERNET.iter().filter(|_| open.internet).flat_map(|text| text.parse());
+    let internet = internet.filter(|range| !closed.iter().any(|closed| closed.contains(*range)));
+    // A rule with no destination would open them all.
+    peers.chain(internet.map(|range| json!({"to": [block(range, &closed)]}))).collect()
 }
 
-fn to_peer(peer: &Peer) -> Option<Value> {
+fn to_peer(peer: &Peer, closed: &[Range]) -> Option<Value> {
     let to = if let Some(cidr) = &peer.cidr {
-        block(cidr.parse().ok()?, &[])?
+        block(cidr.parse().ok()?, closed)
     } else {
         let mut pods = kimo_pods("DoesNotExist");
         pods["matchLabels"] = json!(peer.pod_labels);
@@ -126,12 +103,11 @@ fn to_peer(peer: &Peer) -> Option<Value> {
     Some(json!({"to": [to], "ports": ports.collect::<Value>()}))
 }
 
-/// `range` less what is `closed`, if anything is left.
-fn block(range: Range, closed: &[Range]) -> Option<Value> {
-    let inside = closed.iter().filter(|closed| range.contains(**closed));
+/// `range`, less the `closed` ranges that are a smaller part of it.
+fn block(range: Range, closed: &[Range]) -> Value {
+    let inside = closed.iter().filter(|closed| range.contains(**closed) && range != **closed);
     let except: Value = inside.map(Range::to_string).collect();
-    let is_open = !closed.iter().any(|closed| closed.contains(range));
-    is_open.then(|| json!({"ipBlock": {"cidr": range.to_string(), "except": except}}))
+    json!({"ipBlock": {"cidr": range.to_string(), "except": except}})
 }
 
 fn kimo_pods(operator: &str) -> Value {

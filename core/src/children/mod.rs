@@ -19,7 +19,7 @@ use kube::core::PartialObjectMeta;
 use kube::{Resource, ResourceExt};
 use serde_json::{Value, json};
 
-pub(crate) use flag::missing_flag;
+pub(crate) use flag::{is_stale_flag, missing_flag};
 pub use isolation::{MANAGED_LABEL, MANAGED_SELECTOR, STANDING_POLICY};
 pub(crate) use isolation::{instance_policy, standing_policy};
 pub use kind::Kind;

@@ -23,7 +23,7 @@ pub(super) fn pod_spec(instance: &ChallengeInstance, template: &TemplateSpec) ->
     let flag = Delivery::of(instance, template);
     let mut containers =
         template.members().map(|member| container(instance, &member, flag.as_ref()));
-    let first = containers.next();
+    let first = containers.next().map(|first| with_room_for_volumes(first, template));
     // As sidecars in Kubernetes' sense, which let a pod run to completion and are restarted alone.
     let sidecars = containers.map(|mut sidecar| {
         sidecar["restartPolicy"] = json!("Always");
@@ -78,6 +78,22 @@ fn container(instance: &ChallengeInstance, member: &Member, flag: Option<&Delive
         "volumeMounts": mounts.collect::<Value>(),
         "securityContext": security(container),
     })
+}
+
+/// Volumes count towards the pod's disk, so the default limit must not undercut their own.
+fn with_room_for_volumes(mut first: Value, template: &TemplateSpec) -> Value {
+    const DISK: &str = "ephemeral-storage";
+    let sizes =
+        template.volumes.iter().filter_map(|it| quantity::parse(&it.size_limit.as_ref()?.text()));
+    let room: f64 = sizes.sum();
+    let is_default = template.container.resources.iter().all(|own| !own.limits.contains_key(DISK));
+    let limit = &mut first["resources"]["limits"][DISK];
+    if let Some(bytes) =
+        limit.as_str().and_then(quantity::parse).filter(|_| is_default && room > 0.0)
+    {
+        *limit = json!(format!("{}Ki", ((bytes + room) / 1024.0).ceil()));
+    }
+    first
 }
 
 /// Each container has a /tmp to itself, so that a shell in one cannot plant files in another.

@@ -67,6 +67,11 @@ impl Recipe {
         &self.secret
     }
 
+    /// Whether flags can be made of `secret`.
+    pub fn check(&self, secret: &Secret) -> Result<(), Unusable> {
+        self.value(secret).map(drop)
+    }
+
     /// Judges a flag that `team` handed in. White space around it does not count.
     pub fn verify(&self, secret: &Secret, team: &str, flag: &str) -> Result<Verdict, Unusable> {
         let is_of = |team| -> Result<bool, Unusable> {

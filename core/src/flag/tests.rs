@@ -5,7 +5,7 @@ use super::*;
 use crate::fixtures::{seeded, template};
 
 fn secret(value: &str) -> Secret {
-    let data = [("flag".to_owned(), k8s_openapi::ByteString(value.into()))];
+    let data = ["flag", "key"].map(|key| (key.to_owned(), k8s_openapi::ByteString(value.into())));
     Secret { data: Some(data.into()), ..Secret::default() }
 }
 
@@ -67,6 +67,14 @@ fn a_static_flag_is_right_for_every_team() {
         assert_eq!(verify("beta", "flag{x}"), Verdict::Correct);
         assert_eq!(verify("alpha", "flag{y}"), Verdict::Wrong);
     }
+}
+
+#[test]
+fn the_key_is_not_taken_for_a_flag_when_per_team_is_left_out() {
+    let mut only_key = key();
+    only_key.data.as_mut().unwrap().remove("flag");
+    assert_eq!(per_team().check(&only_key), Ok(()));
+    assert!(recipe(&json!({})).check(&only_key).is_err());
 }
 
 #[test]

@@ -8,18 +8,16 @@
 //! - Both NetworkPolicies exist before any pod does.
 
 mod observation;
+mod provision;
 
 #[cfg(test)]
 mod tests;
 
 pub use observation::{Need, Observation, Obstacle, Slot};
 
-use std::slice;
-
-use crate::children::{self, Blueprint, Child, Health, Kind, Wiring};
-use crate::site::Site;
+use crate::children::{Blueprint, Child, Health};
 use crate::time::{self, Time};
-use crate::{InstanceStatus, Phase, ShutdownPolicy, availability, phase};
+use crate::{InstanceStatus, Phase, ShutdownPolicy, phase};
 
 /// Something for the controller to do.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,7 +60,7 @@ pub fn next_step(seen: &Observation, now: Time) -> Step {
         (true, _) => release(seen),
         (false, true) if !seen.instance.phase().is_terminal() => None,
         (false, true) => tear_down(seen, now),
-        (false, false) => provide(seen, &status),
+        (false, false) => provision::provide(seen, &status),
     };
     match upkeep {
         Some(step) => step,
@@ -77,70 +75,6 @@ pub fn next_step(seen: &Observation, now: Time) -> Step {
 /// The garbage collector takes them, unless `--cascade=orphan` has cut them loose.
 pub fn next_step_for_leftovers(children: &[Child]) -> Step {
     remove(children, |child| !child.collectable).unwrap_or(Step::Rest(None))
-}
-
-/// Makes the first thing that a running instance lacks.
-fn provide(seen: &Observation, status: &InstanceStatus) -> Option<Step> {
-    let instance = seen.instance;
-    if seen.obstacle.is_some() || status.finished_at().is_some() {
-        return None;
-    }
-    if status.launched_at.is_none() && !(seen.around.is_open() && *seen.slot == Slot::Granted) {
-        // It has a workload only if its window closed in the middle of the launch.
-        return remove(seen.children, Child::can_run);
-    }
-    // A missing flag Secret or setting holds up launches, but not the repair of what already runs.
-    let is_repair = status.launched_at.is_some();
-    let template = || {
-        let (has_secret, site) =
-            (seen.has_flag_secret || is_repair, seen.around.site.filter(|_| !is_repair));
-        seen.around.template.filter(|it| availability::obstacle(it, has_secret, site).is_none())
-    };
-    let no_settings = Site::default();
-    let site = seen.around.site.unwrap_or(&no_settings);
-    // The network follows the workload, which may be older than the template.
-    let wiring = seen.workload().and_then(|workload| workload.wiring.clone());
-    let wiring = wiring.or_else(|| Some(Wiring::of(&template()?.spec)))?;
-    let is_miswired = |child: &Child| child.wiring.as_ref().is_some_and(|own| *own != wiring);
-
-    if !seen.has_standing_policy {
-        return Some(Step::Create(children::standing_policy(instance)));
-    }
-    let policy = match seen.child(Kind::NetworkPolicy) {
-        None => Some(Step::Create(children::instance_policy(instance, &wiring, site))),
-        Some(policy) => remove(slice::from_ref(policy), is_miswired),
-    };
-    if policy.is_some() {
-        return policy;
-    }
-    let ways_in = || {
-        remove(seen.children, |child| child.is_way_in() && is_miswired(child)).or_else(|| {
-            children::missing_way_in(instance, &wiring, site, seen.children).map(Step::Create)
-        })
-    };
-    let flag = || {
-        let missing = children::missing_flag(instance, seen.around.template?, seen.children);
-        missing.filter(|_| template().is_some()).map(Step::Create)
-    };
-    let workload = || match seen.workload() {
-        None => {
-            flag().or_else(|| Some(Step::Create(children::workload(instance, &template()?.spec))))
-        }
-        Some(workload) => remove(slice::from_ref(workload), |workload| {
-            let is_outdated = workload.revision != children::revision(instance);
-            // What cannot be made again is better kept.
-            (is_outdated || workload.health() == Some(&Health::Disrupted)) && template().is_some()
-        }),
-    };
-    // A launch that cannot be reached should run no pod. Past the start, a Service that is refused
-    // must not keep a lost pod from being replaced.
-    let step = if status.started_at.is_some() {
-        workload().or_else(ways_in)
-    } else {
-        ways_in().or_else(workload)
-    };
-    // A pod that runs has its flag already, and needs the Secret only when it restarts.
-    step.or_else(|| flag().filter(|_| seen.has_flag_secret))
 }
 
 /// Stops what an instance that has ended still runs, and applies its shutdown policy when due.

@@ -5,6 +5,7 @@ use kube::ResourceExt;
 use super::{Breach, Policies, Requester, mode_of};
 use crate::refusal::quote;
 use crate::resources::{Member, Privilege, Via};
+use crate::site::Range;
 use crate::{Code, Fault, Surroundings, TemplateSpec};
 
 /// Where container runtimes look for an image whose name has no registry.
@@ -95,6 +96,11 @@ fn asked_for(template: &TemplateSpec) -> Vec<(Privilege, String, String)> {
                 values[privilege.as_str()].clone(),
             );
         }
+    }
+    for (index, peer) in template.egress.iter().flat_map(|egress| &egress.peers).enumerate() {
+        let cidr =
+            peer.cidr.clone().filter(|text| text.parse().is_ok_and(Range::has_public_addresses));
+        ask(Privilege::Internet, format!("spec.egress.peers[{index}].cidr"), cidr.into());
     }
     asked
 }

@@ -14,7 +14,7 @@ pub struct Flag {
     /// value is the flag.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub per_team: bool,
-    /// The key in the Secret. The default is flag.
+    /// The key in the Secret. The default is flag, or with perTeam, key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
     /// What a team's flag looks like, with %s for its own part. The default is flag{%s}.
@@ -35,8 +35,9 @@ impl Flag {
     pub(crate) const DEFAULT_KEY: &str = "flag";
     pub(crate) const PLACEHOLDER: &str = "%s";
 
+    /// The defaults differ, so that leaving out `perTeam` cannot hand players the key to all flags.
     pub(crate) fn key(&self) -> &str {
-        self.key.as_deref().unwrap_or(Self::DEFAULT_KEY)
+        self.key.as_deref().unwrap_or(if self.per_team { "key" } else { Self::DEFAULT_KEY })
     }
 
     pub(crate) fn format(&self) -> &str {

@@ -1,7 +1,7 @@
 //! A flag for each team, from the Secret in its pod to the verdict.
 
 use k8s_openapi::api::core::v1::Secret;
-use kimo_core::ChallengeInstance;
+use kimo_core::{ChallengeInstance, ChallengeTemplate};
 use kimo_tests::receiver::Receiver;
 use kube::ResourceExt;
 use serde_json::json;
@@ -37,8 +37,12 @@ async fn each_team_has_a_flag_that_outlives_its_instance_and_shows_nowhere() {
             .post("flags/verify", json!({"template": template, "team": team, "flag": flag}))
             .await
     };
-    run(&sandbox, &format!("create secret generic key --from-literal=flag={KEY}")).await;
-    run(&sandbox, "create secret generic fixed --from-literal=flag=ctf{same}").await;
+    run(&sandbox, &format!("create secret generic key --from-literal=key={KEY}")).await;
+    run(
+        &sandbox,
+        "create secret generic fixed --from-literal=flag=ctf{same} --from-literal=key=short",
+    )
+    .await;
     let sidecar = json!({"name": "db", "image": "db", "env": [{"name": "PASSWORD", "value": KEY}]});
     let flag = json!({"perTeam": true, "format": "ctf{%s}"});
     sandbox.template("web", json!({"flagSecretRef": {"name": "key"}, "flag": flag})).await;
@@ -100,6 +104,15 @@ async fn each_team_has_a_flag_that_outlives_its_instance_and_shows_nowhere() {
     let says_why =
         |it: &ChallengeInstance| it.status().message.iter().any(|m| m.contains("16 bytes"));
     sandbox.wait("weak", says_why).await;
+    let is_ready = |ready| {
+        move |it: &ChallengeTemplate| {
+            it.status.iter().any(|status| status.ready == ready && !status.conditions.is_empty())
+        }
+    };
+    let unready = sandbox.wait("weak", is_ready(false)).await;
+    assert_mentions(unready.status.unwrap().message.unwrap(), &["16 bytes"]);
+    sandbox.patch::<Secret>("fixed", json!({"stringData": {"key": KEY}})).await.accepted();
+    sandbox.wait("weak", is_ready(true)).await;
 
     let events =
         receiver.wait_until(|all| all.iter().any(|it| it.event()["type"] == "instance.deleted"));

@@ -44,6 +44,8 @@ fn admitted_with_no_warning() {
 fn what_no_pod_or_policy_could_be_made_of_is_refused_by_its_field() {
     let port = |port| json!({"container": {"ports": [port]}});
     let crowd: Value = (0..9).map(|n| json!({"name": format!("s{n}"), "image": "i"})).collect();
+    let mut read_only = mounts(&[("data", "/a")]);
+    read_only["container"]["volumeMounts"][0]["readOnly"] = json!(true);
     let flag_variable = json!({"container": {"env": [{"name": "FLAG", "value": "x"}]}});
     for (spec, field) in [
         (
@@ -83,6 +85,8 @@ fn what_no_pod_or_policy_could_be_made_of_is_refused_by_its_field() {
         (flag(&json!({"perTeam": true, "format": "%s%s"})), "flag.format"),
         (flag(&json!({"file": "flag.txt"})), "flag.file"),
         (flag(&json!({"file": "/tmp"})), "flag.file"),
+        (merged(flag(&json!({"file": "/a"})), &mounts(&[("data", "/a/b")])), "flag.file"),
+        (merged(flag(&json!({"file": "/a/flag"})), &read_only), "flag.file"),
         (flag(&json!({"containers": ["db"]})), "flag.containers[0]"),
         (merged(flag(&json!({})), &flag_variable), "flag.env"),
         (

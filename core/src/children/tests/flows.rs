@@ -80,12 +80,18 @@ impl Fence {
     }
 
     fn lets(&self, direction: &str, other: &End, port: i32) -> bool {
+        self.lets_by("TCP", direction, other, port)
+    }
+
+    fn lets_by(&self, protocol: &str, direction: &str, other: &End, port: i32) -> bool {
         let labels = own().pod.unwrap().1;
         let specs = self.0.iter().filter_map(|policy| policy.spec.as_ref());
         let specs: Vec<_> = (specs.filter(|spec| selects(spec.pod_selector.as_ref(), &labels)))
             .filter(|spec| spec.policy_types.iter().flatten().any(|kind| kind == direction))
             .collect();
-        let is_port = |rule: &NetworkPolicyPort| rule.port == Some(IntOrString::Int(port));
+        let is_port = |rule: &NetworkPolicyPort| {
+            rule.port == Some(IntOrString::Int(port)) && rule.protocol.as_deref() == Some(protocol)
+        };
         let fits =
             |peers, ports| any_of(peers, |peer| is_peer(peer, other)) && any_of(ports, is_port);
         specs.is_empty()
@@ -112,13 +118,15 @@ fn only_exposed_ports_are_open_and_to_no_other_instance_but_for_a_node_port() {
         let ports = [9000, 8080, 80, 1337, 22].into_iter();
         let found: Vec<_> = ports.filter(|port| fence.lets("Ingress", &from, *port)).collect();
         assert_eq!(found, open, "{from:?}");
+        assert!(!fence.lets_by("UDP", "Ingress", &from, 1337));
     }
 }
 
 #[test]
 fn a_pod_connects_only_to_what_its_template_names() {
     let ranges = ["198.51.100.0/24", "2001:db8:c::/48"].map(|range| range.parse().unwrap());
-    let site = Site { cluster_ranges: ranges.into(), ..site() };
+    let site =
+        Site { cluster_ranges: ranges.into(), node_address: "203.0.113.1".parse().ok(), ..site() };
     let peers = json!([
         {"podLabels": {"app": "oracle"}, "ports": [443]},
         {"namespace": "tools"},
@@ -129,14 +137,15 @@ fn a_pod_connects_only_to_what_its_template_names() {
         ("dns", json!({"dns": true})),
         ("internet", json!({"internet": true})),
         ("peers", json!({"peers": peers})),
+        ("all", json!({"peers": [{"cidr": "0.0.0.0/0"}, {"cidr": "2000::/3"}]})),
     ];
     let dns = pod("kube-system", &[("k8s-app", "kube-dns")]);
     for (to, port, allowed_by) in [
         (dns.clone(), 53, "dns internet"),
         (dns, 9153, ""),
         (pod("kube-system", &[]), 53, ""),
-        (host("203.0.113.9"), 53, "internet"),
-        (host("2001:db8:1::1"), 443, "internet"),
+        (host("203.0.113.9"), 53, "internet all"),
+        (host("2001:db8:1::1"), 443, "internet all"),
         (pod("ctf", &[("app", "oracle")]), 443, "peers"),
         (pod("ctf", &[("app", "oracle")]), 80, ""),
         (pod("other", &[("app", "oracle")]), 443, ""),
@@ -145,6 +154,8 @@ fn a_pod_connects_only_to_what_its_template_names() {
         (host("192.168.7.7"), 22, ""),
         // Other instances, even on their node ports and with labels that are asked for.
         (rival("ctf"), 1337, ""),
+        (End { address: "2001:db8:c::9".parse().unwrap(), ..rival("ctf") }, 1337, ""),
+        (host("203.0.113.1"), 31337, ""),
         (rival("ctf"), 443, ""),
         (rival("tools"), 22, ""),
         (rival("kube-system"), 53, ""),
@@ -161,10 +172,14 @@ fn a_pod_connects_only_to_what_its_template_names() {
         (host("64:ff9b::a9fe:a9fe"), 80, ""),
         (host("2002:a9fe:a9fe::"), 80, ""),
     ] {
-        let lets = |egress| Fence::of(&json!({"egress": egress}), &site).lets("Egress", &to, port);
-        let found: Vec<_> =
-            choices.iter().filter(|(_, it)| lets(it)).map(|(name, _)| *name).collect();
-        assert_eq!(found.join(" "), allowed_by, "{to:?} port {port}");
+        for protocol in ["TCP", "UDP"] {
+            let lets = |egress| {
+                Fence::of(&json!({"egress": egress}), &site).lets_by(protocol, "Egress", &to, port)
+            };
+            let found: Vec<_> =
+                choices.iter().filter(|(_, it)| lets(it)).map(|(name, _)| *name).collect();
+            assert_eq!(found.join(" "), allowed_by, "{to:?} port {port}/{protocol}");
+        }
     }
 }
 

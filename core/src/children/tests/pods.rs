@@ -31,6 +31,7 @@ fn a_sidecar_has_its_own_settings_and_shares_only_what_it_mounts() {
     for (field, expected) in [
         ("/volumes/0", json!({"name": "tmp-db", "emptyDir": {}})),
         ("/volumes/1", json!({"name": "shared-tmp", "emptyDir": {"sizeLimit": "8Mi"}})),
+        ("/containers/0/resources/limits/ephemeral-storage", json!("1056768Ki")),
         ("/containers/0/env/0/value", json!("2")),
         ("/containers/0/volumeMounts/0/name", json!("shared-tmp")),
         ("/initContainers/0/restartPolicy", json!("Always")),

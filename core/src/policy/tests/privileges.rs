@@ -65,6 +65,23 @@ fn each_word_forbids_its_own_privilege_and_no_other() {
 }
 
 #[test]
+fn a_peer_is_no_way_around_a_forbidden_internet() {
+    let webhook = under(&[limit("forbid", ["internet"])]);
+    for (cidr, is_public) in [
+        ("0.0.0.0/0", true),
+        ("203.0.113.9/32", true),
+        ("::/0", true),
+        ("10.1.0.0/16", false),
+        ("fd00::/8", false),
+    ] {
+        let verdict =
+            webhook.create(&template_json(&json!({"egress": {"peers": [{"cidr": cidr}]}})));
+        let expected = if is_public { "policy_violation spec.egress.peers[0].cidr" } else { "ok" };
+        assert_eq!(faults(&verdict), expected, "{cidr}");
+    }
+}
+
+#[test]
 fn an_image_must_come_from_a_listed_place() {
     for (place, image, is_allowed) in [
         ("example.org", "example.org/web:1", true),

@@ -336,7 +336,7 @@ spec:
                       flag{%s}.
                     type: string
                   key:
-                    description: The key in the Secret. The default is flag.
+                    description: The key in the Secret. The default is flag, or with perTeam, key.
                     type: string
                   perTeam:
                     description: >-
