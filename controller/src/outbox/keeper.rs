@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use backon::{ExponentialBuilder, Retryable};
 use tokio::sync::Notify;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::Outbox;
 use super::metrics::Loss;
@@ -15,23 +16,31 @@ use crate::worker::{Key, sleep_until};
 /// How long the record of a delivery waits for a transition to share its write with.
 const LEISURE: Duration = Duration::from_secs(2);
 /// How long an instance waits for its ledger: as long as for any one call, since a busy API server
-/// is as slow with its status. After one failure it waits no more.
+/// is as slow with its status.
 pub(super) const PATIENCE: Duration = QUICK_CALL;
+/// How long an instance that has waited in vain may go on without its ledger.
+const LEAVE: Duration = Duration::from_secs(5);
 pub(super) const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 impl Outbox {
     /// Whether the instance with this name should [`Self::secure`] its ledger before it moves on.
     pub(crate) fn is_behind(&self, key: &Key) -> bool {
         let books = self.books.lock();
-        books.has_news(key) && books.accounts.get(key).is_some_and(|account| !account.is_failing)
+        let leave = books.accounts.get(key).and_then(|account| account.on_leave_until);
+        books.has_news(key) && leave.is_none_or(|until| until <= Instant::now())
     }
 
     /// Stores a ledger ahead of all that wait for their keepers, or gives up and leaves it to its own.
     pub(crate) async fn secure(&self, key: &Key) {
-        if timeout(PATIENCE, self.write(key)).await.is_err()
+        let pauses = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(50))
+            .with_max_delay(Duration::from_secs(1));
+        let tries =
+            (|| self.write(key)).retry(pauses.without_max_times()).when(CallError::is_transient);
+        if !matches!(timeout(PATIENCE, tries).await, Ok(Ok(())))
             && let Some(account) = self.books.lock().accounts.get_mut(key)
         {
-            account.is_failing = true;
+            account.on_leave_until = Some(Instant::now() + LEAVE);
         }
     }
 
@@ -82,11 +91,11 @@ impl Outbox {
         };
         let outcome = self.shelf.put(&name, wanted, version).await;
 
-        if let Some(account) = self.books.lock().accounts.get_mut(key) {
-            account.is_failing = outcome.is_err();
-            if let Ok(stored) = &outcome {
-                account.stored.clone_from(stored);
-            }
+        if let Ok(stored) = &outcome
+            && let Some(account) = self.books.lock().accounts.get_mut(key)
+        {
+            account.stored.clone_from(stored);
+            account.on_leave_until = None;
         }
         outcome.map(drop).inspect_err(|error| {
             let (namespace, instance) = (&key.namespace, &key.id);

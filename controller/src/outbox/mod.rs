@@ -67,8 +67,8 @@ type Sight = (Key, Option<Arc<ChallengeInstance>>, Time);
 struct Account {
     ledger: Ledger,
     stored: Option<Stored>,
-    /// Whether the last try to store the ledger failed or took too long.
-    is_failing: bool,
+    /// Until when the instance need not wait for a ledger that could not be stored.
+    on_leave_until: Option<tokio::time::Instant>,
     writing: Arc<tokio::sync::Mutex<()>>,
     /// Hurries the keeper, while there is one.
     keeper: Option<Arc<Notify>>,
@@ -81,7 +81,7 @@ impl Account {
         Self {
             ledger,
             stored,
-            is_failing: false,
+            on_leave_until: None,
             writing: Arc::default(),
             keeper: None,
             couriers: Vec::new(),
