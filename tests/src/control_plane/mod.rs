@@ -90,6 +90,11 @@ impl ControlPlane {
         &self.servers.api_server
     }
 
+    /// Where etcd listens, in plain HTTP.
+    pub fn etcd_url(&self) -> &str {
+        &self.servers.store_url
+    }
+
     /// The writes that KIMO's servers have sent so far, oldest first, refused ones included.
     ///
     /// A write is logged when its request ends, which can be just after a watch has shown it.

@@ -16,6 +16,7 @@ pub(super) struct Servers {
     pub(super) etcd: Daemon,
     /// The address of the API server.
     pub(super) url: String,
+    pub(super) store_url: String,
     _ports: [Port; 3],
 }
 
@@ -79,6 +80,6 @@ impl Servers {
             .flag("service-account-private-key-file", &credentials.signing_key)
             .flag("root-ca-file", &credentials.ca_file);
 
-        Ok(Self { controller_manager, api_server, etcd, url, _ports: ports })
+        Ok(Self { controller_manager, api_server, etcd, url, store_url, _ports: ports })
     }
 }
