@@ -25,20 +25,31 @@ pub(crate) async fn fetch(cluster: &Cluster, address: &str, options: &[&str]) ->
     cluster.exec(POD, &[&wget, options, &[&url]].concat()).await
 }
 
-pub(crate) async fn launch_and_hear(cluster: &Cluster) -> Result<()> {
-    let api = format!("kimo-api.{SYSTEM}.svc/api/v1");
-    let health = format!("{api}/health");
-    eventually("the API to answer", || fetch(cluster, &health, &[])).await?;
-    let post = async |route: &str, body: Value| {
-        let key = format!("Authorization: Bearer {API_KEY}");
-        let options = ["--header", &key, "--post-data", &body.to_string()];
-        fetch(cluster, &format!("{api}/{route}"), &options).await
-    };
+/// Sends one line to a TCP port from inside the cluster, and returns all that is answered.
+pub(crate) async fn say(cluster: &Cluster, host: &str, port: &str, line: &str) -> Result<String> {
+    let script = r#"echo "$3" | timeout 5 nc "$1" "$2""#;
+    cluster.exec(POD, &["sh", "-c", script, "sh", host, port, line]).await
+}
 
+pub(crate) async fn await_api(cluster: &Cluster) -> Result<()> {
+    let health = api("health");
+    eventually("the API to answer", || fetch(cluster, &health, &[])).await.map(drop)
+}
+
+pub(crate) async fn post(cluster: &Cluster, route: &str, body: &Value) -> Result<String> {
+    let key = format!("Authorization: Bearer {API_KEY}");
+    fetch(cluster, &api(route), &["--header", &key, "--post-data", &body.to_string()]).await
+}
+
+fn api(route: &str) -> String {
+    format!("kimo-api.{SYSTEM}.svc/api/v1/{route}")
+}
+
+pub(crate) async fn launch_and_hear(cluster: &Cluster) -> Result<()> {
     // A name that only the search path of the pod's resolver completes.
     let url = format!("http://{POD}.{ARENA}.svc:8080/cgi-bin/events");
-    post("webhooks/configure", json!({"url": url, "secret": API_KEY})).await?;
-    let launched = post("instances", json!({"template": "web", "team": "api"})).await?;
+    post(cluster, "webhooks/configure", &json!({"url": url, "secret": API_KEY})).await?;
+    let launched = post(cluster, "instances", &json!({"template": "web", "team": "api"})).await?;
     let launched: ChallengeInstance = serde_json::from_str(&launched)?;
     let name = launched.metadata.name.context("the API named no instance")?;
     let instance = cluster.wait_serving(&name).await?;

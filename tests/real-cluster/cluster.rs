@@ -28,8 +28,8 @@ pub(crate) struct Cluster {
     pub(crate) images: Images,
     pub(crate) kubectl: Kubectl,
     pub(crate) scratch: PathBuf,
+    pub(crate) kubeconfig: PathBuf,
     helm: PathBuf,
-    kubeconfig: PathBuf,
 }
 
 impl Cluster {
@@ -112,10 +112,18 @@ impl Cluster {
         Ok(pods.list(&ListParams::default().labels(selector)).await?.items)
     }
 
+    /// An address at which pods reach the node ports.
+    pub(crate) async fn node_address(&self) -> Result<String> {
+        let path = r#"-o=jsonpath={.items[0].status.addresses[?(@.type=="InternalIP")].address}"#;
+        let addresses = self.kubectl.stdout(["get", "nodes", path]).await?;
+        Ok(addresses.split_whitespace().next().context("the node has no address")?.to_owned())
+    }
+
     /// Prints what helps to explain a failure.
     pub(crate) async fn print_state(&self) {
         for namespace in [SYSTEM, ARENA] {
-            self.print(namespace, &["get", "pods,deployments,leases", "--output=wide"]).await;
+            self.print(namespace, &["get", "pods,deployments,leases,ingresses", "--output=wide"])
+                .await;
             self.print(namespace, &["get", "events", "--sort-by=.lastTimestamp"]).await;
             for pod in self.pods(namespace, "").await.unwrap_or_default() {
                 let name = pod.metadata.name.unwrap_or_default();

@@ -1,4 +1,4 @@
-//! KIMO's image and the challenges', from the build to the cluster.
+//! KIMO's image, the challenges' and Traefik's, from the build to the cluster.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -6,18 +6,20 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use kimo_tests::workspace;
+use kimo_tests::{programs, workspace};
 use tokio::process::Command;
 
 use crate::command;
+use crate::ingress::TRAEFIK;
 use crate::installation::SERVERS;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const CA_ROOTS: &str = "etc/ssl/certs/ca-certificates.crt";
 const BUSYBOX: &str = "/bin/busybox";
-const APPLETS: [&str; 14] = [
-    "cat", "chmod", "head", "hostname", "httpd", "mkdir", "printf", "rm", "sh", "sleep", "test",
-    "timeout", "touch", "wget",
+const LOADERS: [&str; 2] = ["lib64/ld-linux-x86-64.so.2", "lib/ld-linux-aarch64.so.1"];
+const APPLETS: [&str; 15] = [
+    "cat", "chmod", "head", "hostname", "httpd", "mkdir", "nc", "printf", "rm", "sh", "sleep",
+    "test", "timeout", "touch", "wget",
 ];
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -90,7 +92,11 @@ impl Images {
         format!("{}-busybox:{}", self.repository(), self.tag)
     }
 
-    /// Builds both images, and hands each to the command `load`, or else pushes it.
+    pub(crate) fn traefik(&self) -> String {
+        format!("{}-traefik:{}", self.repository(), self.tag)
+    }
+
+    /// Builds the images, and hands each to the command `load`, or else pushes it.
     pub(crate) async fn deliver(
         &self,
         servers: &Path,
@@ -101,11 +107,14 @@ impl Images {
         let (programs, busybox) = (scratch.join("programs"), scratch.join("busybox"));
         lay_out_servers(servers, &programs.join("image"))?;
         lay_out_busybox(&busybox)?;
+        let traefik = scratch.join("traefik");
+        lay_out_traefik(&traefik.join("image")).await?;
 
         let root = workspace::root();
         for (image, file, context) in [
             (self.kimo(), root.join("Containerfile"), root),
             (self.busybox(), root.join("tests/real-cluster/busybox/Containerfile"), &busybox),
+            (self.traefik(), root.join("tests/real-cluster/traefik/Containerfile"), &traefik),
         ] {
             let mut build = builder.command(scratch);
             build.args(["build", "--tag", &image, "--file"]).arg(file);
@@ -140,6 +149,17 @@ fn lay_out_busybox(folder: &Path) -> Result<()> {
         symlink("busybox", folder.join("bin").join(applet))?;
     }
     Ok(())
+}
+
+async fn lay_out_traefik(folder: &Path) -> Result<()> {
+    // conda-forge's build needs no library, but it does name a loader.
+    for loader in LOADERS {
+        let ours = Path::new("/").join(loader);
+        if ours.exists() {
+            copy(&ours, folder, loader)?;
+        }
+    }
+    copy(&programs::find(TRAEFIK.0, TRAEFIK.1).await?, folder, "traefik")
 }
 
 /// Copies a file to a path below `folder` where any user can run it, whatever the umask.

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use crate::backend::API_KEY;
 use crate::cluster::{ARENA, Cluster, SYSTEM, eventually};
 use crate::images::Images;
+use crate::ingress;
 
 pub(crate) const SERVERS: [&str; 3] = ["kimo-controller", "kimo-webhook", "kimo-api"];
 const TIMEOUT: &str = "--timeout=150s";
@@ -62,13 +63,16 @@ impl Method {
     }
 }
 
-/// Runs `helm install` or `helm upgrade`, with the REST API turned on.
+/// Runs `helm install` or `helm upgrade`, with the REST API and the ways to instances turned on.
 pub(crate) async fn helm_release(cluster: &Cluster, verb: &str, more: &[&str]) -> Result<()> {
     let values = format!(
         "--set=image.repository={},image.tag={},\
-         api.enabled=true,api.existingSecret=api-key,api.namespace={ARENA}",
+         api.enabled=true,api.existingSecret=api-key,api.namespace={ARENA},\
+         network.nodeAddress={},{}",
         cluster.images.repository(),
         cluster.images.tag,
+        cluster.node_address().await?,
+        ingress::values(),
     );
     let args = [verb, "kimo", "manifests/chart", &values, "--wait", TIMEOUT];
     cluster.helm(&[&args, more].concat()).await

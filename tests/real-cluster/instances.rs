@@ -41,6 +41,12 @@ impl Cluster {
         Ok(Api::namespaced(self.client.clone(), ARENA).get(name).await?)
     }
 
+    pub(crate) async fn delete_instance(&self, name: &str) -> Result<()> {
+        self.kubectl(ARENA, &["delete", "challengeinstance", name, "--timeout=150s"])
+            .await
+            .map(drop)
+    }
+
     pub(crate) async fn wait_phase(&self, name: &str, phase: Phase) -> Result<ChallengeInstance> {
         let reached = |now: Option<&ChallengeInstance>| now.is_some_and(|it| it.phase() == phase);
         let instance = self.wait(name, reached).await;

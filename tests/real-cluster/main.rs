@@ -7,7 +7,9 @@ mod backend;
 mod challenges;
 mod cluster;
 mod command;
+mod examples;
 mod images;
+mod ingress;
 mod installation;
 mod instances;
 mod node;
@@ -100,12 +102,16 @@ async fn run(cluster: &Cluster) -> Result<()> {
     step("a backend starts", backend::start(cluster)).await?;
     step("helm install", Method::Helm.install(cluster)).await?;
     cluster.apply(include_str!("manifests/templates.yaml")).await?;
+    backend::await_api(cluster).await?;
 
     // These spend their time waiting, so they run side by side.
     tokio::try_join!(
         step("a web challenge answers, recovers and expires", challenges::web(cluster)),
         step("a run to completion is cleaned up", challenges::run_to_completion(cluster)),
         step("a missing image fails with that cause", challenges::missing_image(cluster)),
+        step("the web example answers by HTTPS, a flag to each team", examples::web(cluster)),
+        step("the pwn example answers on a node port", examples::pwn(cluster)),
+        step("the job example finishes in spite of its sidecar", examples::job(cluster)),
         step("the API launches, and a receiver hears of it", backend::launch_and_hear(cluster)),
         step("no apply fails in a rotation", availability::certificate_rotation(cluster)),
     )?;

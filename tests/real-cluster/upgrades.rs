@@ -68,7 +68,7 @@ pub(crate) async fn reinstall(
     to.install(cluster).await?;
     cluster.wait_phase("overdue", Phase::Expired).await?;
     cluster.wait_pod_gone(pod_of(&overdue)?).await?;
-    delete_instance(cluster, "overdue").await?;
+    cluster.delete_instance("overdue").await?;
     works(cluster, witness).await
 }
 
@@ -88,13 +88,9 @@ async fn works(cluster: &Cluster, witness: &Witness) -> Result<()> {
     cluster.launch("newcomer", "web").await?;
     let newcomer = cluster.wait_serving("newcomer").await?;
     installation::doctor(cluster).await?;
-    delete_instance(cluster, "newcomer").await?;
+    cluster.delete_instance("newcomer").await?;
     cluster.wait_pod_gone(pod_of(&newcomer)?).await?;
     witness.is_untouched(cluster).await
-}
-
-async fn delete_instance(cluster: &Cluster, name: &str) -> Result<()> {
-    cluster.kubectl(ARENA, &["delete", "challengeinstance", name, "--timeout=150s"]).await.map(drop)
 }
 
 async fn delete_namespace(cluster: &Cluster, name: &str) -> Result<()> {

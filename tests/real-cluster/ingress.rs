@@ -1,0 +1,83 @@
+//! A real ingress controller, and a player's requests through it.
+
+use std::env;
+use std::net::SocketAddr;
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use reqwest::{Certificate, StatusCode, Url};
+use serde_json::json;
+use tokio::io::{AsyncBufReadExt, BufReader};
+
+use crate::cluster::{ARENA, Cluster};
+
+pub(crate) const TRAEFIK: (&str, &str) = ("traefik", "traefik=3");
+/// Reserved for tests. No name under it is ever looked up.
+pub(crate) const DOMAIN: &str = "ctf.test";
+const CLASS: &str = "suite";
+const SECRET: &str = "wildcard";
+const MANIFEST: &str = include_str!("manifests/traefik.yaml");
+
+/// The chart's values that send routes to this controller.
+pub(crate) fn values() -> String {
+    format!("network.domain={DOMAIN},network.ingressClass={CLASS},network.tlsSecret={SECRET}")
+}
+
+pub(crate) struct Ingress<'a> {
+    cluster: &'a Cluster,
+    wildcard: Certificate,
+}
+
+impl<'a> Ingress<'a> {
+    pub(crate) async fn start(cluster: &'a Cluster) -> Result<Self> {
+        let wildcard = rcgen::generate_simple_self_signed([format!("*.{DOMAIN}")])?;
+        let (certificate, key) = (wildcard.cert.pem(), wildcard.signing_key.serialize_pem());
+        let secret = json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": SECRET, "namespace": ARENA},
+            "type": "kubernetes.io/tls",
+            "stringData": {"tls.crt": certificate, "tls.key": key},
+        });
+        cluster.kubectl.apply(&[secret]).await?;
+        cluster.apply(&MANIFEST.replace("TRAEFIK_IMAGE", &cluster.images.traefik())).await?;
+        Ok(Self { cluster, wildcard: Certificate::from_pem(certificate.as_bytes())? })
+    }
+
+    pub(crate) async fn stop(self) -> Result<()> {
+        let kubectl = self.cluster.kubectl.clone().stdin(MANIFEST);
+        kubectl.stdout(["delete", "--namespace", ARENA, "--filename=-"]).await.map(drop)
+    }
+
+    /// The page at `url`, which must be served with `status` and under the wildcard certificate.
+    pub(crate) async fn get(&self, url: &str, status: StatusCode) -> Result<String> {
+        // Busybox checks no certificate, so this request is made here, and tunnelled to the pod.
+        let mut tunnel = tokio::process::Command::new("kubectl")
+            .env("PATH", env::join_paths(self.cluster.kubectl.folders()?)?)
+            .args(["port-forward", "--address=127.0.0.1", "--namespace", ARENA, "traefik", ":8443"])
+            .arg("--kubeconfig")
+            .arg(&self.cluster.kubeconfig)
+            .arg("--cache-dir")
+            .arg(self.cluster.scratch.join("tunnel"))
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .kill_on_drop(true)
+            .spawn()?;
+        let mut lines = BufReader::new(tunnel.stdout.take().context("no pipe")?).lines();
+        let line = lines.next_line().await?.context("cannot forward a port to Traefik")?;
+        let mouth = line.split(' ').find_map(|word| word.parse::<SocketAddr>().ok());
+
+        let url = Url::parse(url)?;
+        let client = reqwest::Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .resolve(url.domain().context("no hostname")?, mouth.context(line)?)
+            .tls_certs_only([self.wildcard.clone()])
+            .timeout(Duration::from_secs(10))
+            .build()?;
+        let response = client.get(url.clone()).send().await?;
+        ensure!(response.status() == status, "{url} gave {}", response.status());
+        Ok(response.text().await?)
+    }
+}
