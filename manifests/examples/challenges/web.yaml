@@ -6,7 +6,7 @@ metadata:
   name: robots-flag
 stringData:
   # Every team's flag is derived from this. Make your own with: openssl rand -hex 32
-  flag: replace-this-with-a-long-random-value
+  key: replace-this-with-a-long-random-value
 ---
 apiVersion: kimo.kimo.io/v1alpha1
 kind: ChallengeTemplate
