@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tokio::io::copy_bidirectional;
+use tokio::io::{AsyncReadExt, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 
@@ -48,7 +48,7 @@ impl Relay {
         Self { link, kubeconfig, _folder: folder }
     }
 
-    /// Silences every connection so far, watches included, without closing it.
+    /// Silences every watch so far without closing it. Later requests fare as `link` says.
     pub(super) fn switch(&self, link: Link) {
         self.link.send_replace(link);
     }
@@ -61,6 +61,10 @@ async fn carry(mut client: TcpStream, server: SocketAddr, mut link: watch::Recei
             biased;
             _ = link.changed() => {}
             _ = copy_bidirectional(&mut client, &mut server) => return,
+        }
+        // It was idle in the replica's pool. Closing it sends the request to a new connection.
+        if client.read_u8().await.is_ok() && matches!(*link.borrow(), Link::Up) {
+            return;
         }
     }
     std::future::pending::<()>().await;
