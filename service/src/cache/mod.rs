@@ -3,6 +3,8 @@
 //! Unlike kube's reflector it has an index, keeps only what its user needs of each object, and
 //! shows its user's own writes at once.
 
+mod encoded;
+mod index;
 mod store;
 mod watch;
 
@@ -17,9 +19,9 @@ use parking_lot::RwLock;
 use serde::de::DeserializeOwned;
 use tokio::sync::mpsc;
 
+use encoded::Encoded;
 pub use store::Change;
 use store::{Report, Store};
-use watch::Decoded;
 
 /// Every change of a [`Cache`], in order, starting with one for each object that it first lists.
 pub type Changes<T> = mpsc::UnboundedReceiver<Change<T>>;
@@ -141,13 +143,13 @@ impl<K: Kind, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
     /// The objects of a namespace that are filed under `term`, in no order.
     pub fn find(&self, namespace: &str, term: &str) -> Vec<Arc<T>> {
         let store = self.store.read();
-        let names = store.names(namespace, term).into_iter().flatten();
+        let names = store.index(namespace).into_iter().flat_map(|index| index.names(term));
         names.filter_map(|name| Some(Arc::clone(&store.get(namespace, name)?.value))).collect()
     }
 
     /// How many objects [`Self::find`] would return, in constant time.
     pub fn count(&self, namespace: &str, term: &str) -> usize {
-        self.store.read().names(namespace, term).map_or(0, HashSet::len)
+        self.store.read().index(namespace).map_or(0, |index| index.count(term))
     }
 
     /// Takes in an object that the API server has just returned, ahead of the watch.
@@ -166,11 +168,13 @@ impl<K: Kind, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
     pub async fn refresh(&self, namespace: &str, name: &str) -> kube::Result<Option<Arc<T>>> {
         let known = self.store.read().get(namespace, name).map(|it| (it.version, it.identity));
         let request = Self::requests(namespace).get(name, &GetParams::default());
-        match self.client.request(request.map_err(kube::Error::BuildRequest)?).await {
-            Ok(Decoded::Readable(object)) => Ok(Some(self.remember(object))),
-            Ok(Decoded::Unreadable(meta)) => {
-                self.update(|store| store.replied(Report::of_deleted(&meta)));
-                Ok(None)
+        match self.client.request::<Encoded<K>>(request.map_err(kube::Error::BuildRequest)?).await {
+            Ok(encoded) => {
+                let object = encoded.decode();
+                if object.is_none() {
+                    self.update(|store| store.replied(Report::of_deleted(encoded.meta())));
+                }
+                Ok(object.map(|object| self.remember(object)))
             }
             Err(kube::Error::Api(status)) if status.is_not_found() => {
                 // The answer is about the version known when we asked, not one that came since.
@@ -190,13 +194,11 @@ impl<K: Kind, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
     pub async fn refresh_all(&self, namespace: &str) -> kube::Result<()> {
         let mut unlisted: HashSet<_> = self.store.read().all_names(namespace).cloned().collect();
         let request = Self::requests(namespace).list(&ListParams::default());
-        let list: ObjectList<Decoded<K>> =
+        let list: ObjectList<Encoded<K>> =
             self.client.request(request.map_err(kube::Error::BuildRequest)?).await?;
-        for object in list {
-            if let Decoded::Readable(object) = object {
-                unlisted.remove(&object.name_any());
-                self.remember(object);
-            }
+        for object in list.iter().filter_map(Encoded::decode) {
+            unlisted.remove(object.name_any().as_str());
+            self.remember(object);
         }
         for name in unlisted {
             self.refresh(namespace, &name).await?;

@@ -9,6 +9,8 @@ use std::sync::Arc;
 
 use kube::api::ObjectMeta;
 
+use super::index::Index;
+
 /// One object's step from one state to the next.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -66,8 +68,8 @@ pub(super) struct Store<T> {
 
 /// The objects of one namespace.
 struct Namespace<T> {
-    objects: HashMap<String, Entry<Arc<T>>>,
-    names_by_term: HashMap<String, HashSet<String>>,
+    objects: HashMap<Arc<str>, Entry<Arc<T>>>,
+    index: Index,
 }
 
 impl<T: PartialEq> Store<T> {
@@ -92,7 +94,7 @@ impl<T: PartialEq> Store<T> {
             .flat_map(|s| s.objects.values().map(|e| &e.value))
     }
 
-    pub(super) fn all_names(&self, namespace: &str) -> impl Iterator<Item = &String> {
+    pub(super) fn all_names(&self, namespace: &str) -> impl Iterator<Item = &Arc<str>> {
         self.namespaces.get(namespace).into_iter().flat_map(|held| held.objects.keys())
     }
 
@@ -100,8 +102,8 @@ impl<T: PartialEq> Store<T> {
         self.namespaces.keys()
     }
 
-    pub(super) fn names(&self, namespace: &str, term: &str) -> Option<&HashSet<String>> {
-        self.namespaces.get(namespace)?.names_by_term.get(term)
+    pub(super) fn index(&self, namespace: &str) -> Option<&Index> {
+        Some(&self.namespaces.get(namespace)?.index)
     }
 
     /// Takes in an event of the watch.
@@ -145,11 +147,11 @@ impl<T: PartialEq> Store<T> {
     /// restored cluster has lower versions, but not over a newer reply that overtook it.
     pub(super) fn listed(&mut self, reports: Vec<Report<T>>) -> Vec<Change<T>> {
         self.watermark = reports.iter().map(|report| report.version).max().unwrap_or(0);
-        let listed: HashSet<_> = reports.iter().map(|r| (&r.namespace, &r.name)).collect();
+        let listed: HashSet<_> = reports.iter().map(|r| (&r.namespace, r.name.as_str())).collect();
         let gone: Vec<_> = (self.namespaces.iter())
-            .flat_map(|(namespace, held)| held.objects.keys().map(move |name| (namespace, name)))
+            .flat_map(|(namespace, held)| held.objects.keys().map(move |name| (namespace, &**name)))
             .filter(|key| !listed.contains(key))
-            .map(|(namespace, name)| (namespace.clone(), name.clone()))
+            .map(|(namespace, name)| (namespace.clone(), name.to_owned()))
             .map(|(namespace, name)| Report {
                 namespace,
                 name,
@@ -188,25 +190,19 @@ impl<T: PartialEq> Store<T> {
         &mut self,
         Report { namespace, name, version, identity, value: new }: Report<T>,
     ) -> Option<Change<T>> {
-        let held = self.namespaces.entry(namespace.clone()).or_insert_with(|| Namespace {
-            objects: HashMap::new(),
-            names_by_term: HashMap::new(),
-        });
-        let old = match &new {
-            Some(value) => held
-                .objects
-                .insert(name.clone(), Entry { version, identity, value: Arc::clone(value) }),
-            None => held.objects.remove(&name),
-        };
+        let held = (self.namespaces.entry(namespace.clone()))
+            .or_insert_with(|| Namespace { objects: HashMap::new(), index: Index::default() });
+        let (key, old) = held.objects.remove_entry(name.as_str()).unzip();
         let old = old.map(|entry| entry.value);
         for term in old.iter().flat_map(|value| (self.terms)(value)) {
-            let Some(names) = held.names_by_term.get_mut(&term) else { continue };
-            if names.remove(&name) && names.is_empty() {
-                held.names_by_term.remove(&term);
-            }
+            held.index.remove(&term, &name);
         }
-        for term in new.iter().flat_map(|value| (self.terms)(value)) {
-            held.names_by_term.entry(term).or_default().insert(name.clone());
+        if let Some(value) = new.clone() {
+            let key = key.unwrap_or_else(|| name.as_str().into());
+            for term in (self.terms)(&value) {
+                held.index.add(term, &key);
+            }
+            held.objects.insert(key, Entry { version, identity, value });
         }
         if held.objects.is_empty() {
             self.namespaces.remove(&namespace);

@@ -86,13 +86,14 @@ fn a_slow_list_does_not_undo_a_reply_that_overtook_it() {
 #[test]
 fn the_index_follows_each_change_and_leaves_nothing_behind() {
     let mut store = store();
-    let count = |store: &Store<_>, term| store.names("ns", term).map(HashSet::len);
+    let count = |store: &Store<_>, term| store.index("ns").unwrap().count(term);
     store.watched(report("a", 1, Some("red")));
     store.watched(report("b", 2, Some("red")));
     store.watched(report("a", 3, Some("blue")));
-    assert_eq!((count(&store, "red"), count(&store, "blue")), (Some(1), Some(1)));
+    assert_eq!((count(&store, "red"), count(&store, "blue")), (1, 1));
     store.watched(report("b", 4, None));
-    assert_eq!(count(&store, "red"), None);
+    assert_eq!(count(&store, "red"), 0);
+    assert_eq!(store.index("ns").unwrap().names("blue").collect::<Vec<_>>(), ["a"]);
     store.watched(report("a", 5, None));
     assert!(store.namespaces.is_empty());
 }
