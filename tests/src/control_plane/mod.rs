@@ -90,6 +90,11 @@ impl ControlPlane {
         &self.servers.api_server
     }
 
+    /// etcd, kube-apiserver and kube-controller-manager.
+    pub fn servers(&self) -> [&Daemon; 3] {
+        [&self.servers.etcd, &self.servers.api_server, &self.servers.controller_manager]
+    }
+
     /// Where etcd listens, in plain HTTP.
     pub fn etcd_url(&self) -> &str {
         &self.servers.store_url

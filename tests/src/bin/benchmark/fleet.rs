@@ -1,4 +1,4 @@
-//! Many instances, and one watch that timestamps all that happens to them.
+//! The instances of one template, and one watch that timestamps all that happens to them.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -6,107 +6,144 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use chrono::Utc;
 use futures::{StreamExt, TryStreamExt, stream};
-use kimo_core::time::Time;
+use kimo_core::names::CHALLENGE_LABEL;
+use kimo_core::time::{self, Time};
 use kimo_core::{ChallengeInstance, Phase};
 use kimo_tests::Cluster;
-use kube::api::PostParams;
+use kube::api::{Patch, PatchParams, PostParams};
+use kube::runtime::watcher::Event;
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, ResourceExt};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
+use tokio::task::JoinSet;
 
-const NAMESPACE: &str = "default";
-pub(crate) const CONCURRENT_CALLS: usize = 8;
+use crate::usage;
+
+pub(crate) const NAMESPACE: &str = "default";
+/// How many calls a client of the benchmark makes at once: as many as `kubectl kimo` does.
+const CONCURRENT_CALLS: usize = 16;
 /// How long the watch may be silent while something is awaited.
 const SILENCE: Duration = Duration::from_mins(3);
 
+/// When the watch saw which instance, and in what state. A deleted one has none.
+type Sighting = (Time, String, Option<ChallengeInstance>);
+
 pub(crate) struct Fleet {
     pub(crate) api: Api<ChallengeInstance>,
-    size: u16,
-    sightings: mpsc::UnboundedReceiver<(Time, ChallengeInstance)>,
+    template: String,
+    sightings: mpsc::UnboundedReceiver<Sighting>,
+    _watch: JoinSet<()>,
 }
 
 impl Fleet {
-    /// Returns once all are Running. None has a deadline yet.
-    pub(crate) async fn running(cluster: &Cluster, size: u16) -> Result<Self> {
-        Self::create(cluster, size, None, Phase::Running).await
-    }
-
-    /// Returns once all are Pending for a Secret that never comes, which spares the cluster their pods.
-    pub(crate) async fn waiting(cluster: &Cluster, size: u16) -> Result<Self> {
-        Self::create(cluster, size, Some("missing"), Phase::Pending).await
-    }
-
-    async fn create(
+    /// Creates a template of a small web challenge, with `changes` to its spec, and no instance yet.
+    pub(crate) async fn new(
         cluster: &Cluster,
-        size: u16,
-        secret: Option<&str>,
-        phase: Phase,
+        namespace: &str,
+        template: &str,
+        changes: Value,
     ) -> Result<Self> {
-        let template = json!({
-            "apiVersion": "kimo.kimo.io/v1alpha1",
-            "kind": "ChallengeTemplate",
-            "metadata": {"name": "web", "namespace": NAMESPACE},
-            "spec": {"ttl": "0s", "flagSecretRef": {"name": secret.unwrap_or_default()}, "container": {
-                "image": "example.org/web:1",
-                "ports": [{"name": "http", "containerPort": 8080, "expose": true}],
-            }},
-        });
-        cluster.control_plane().kubectl().apply(&[template]).await?;
+        let mut spec = json!({"ttl": "8h", "container": {
+            "image": "example.org/web:1",
+            "ports": [{"name": "http", "containerPort": 8080, "expose": true}],
+        }});
+        json_patch::merge(&mut spec, &changes);
+        let objects = [
+            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
+            json!({
+                "apiVersion": "kimo.kimo.io/v1alpha1",
+                "kind": "ChallengeTemplate",
+                "metadata": {"name": template, "namespace": namespace},
+                "spec": spec,
+            }),
+        ];
+        cluster.control_plane().kubectl().apply(&objects).await?;
 
-        let api = Api::namespaced(cluster.control_plane().client()?, NAMESPACE);
-        let (seen, sightings) = mpsc::unbounded_channel();
-        let versions =
-            watcher(api.clone(), watcher::Config::default()).default_backoff().applied_objects();
-        tokio::spawn(versions.for_each(move |version| {
-            if let Ok(instance) = version {
-                let _ = seen.send((Utc::now(), instance));
-            }
+        let api: Api<ChallengeInstance> =
+            Api::namespaced(cluster.control_plane().client()?, namespace);
+        let config = watcher::Config::default().labels(&format!("{CHALLENGE_LABEL}={template}"));
+        let ((seen, sightings), mut watch) = (mpsc::unbounded_channel(), JoinSet::new());
+        watch.spawn(watcher(api.clone(), config).default_backoff().for_each(move |event| {
+            let _ = match event {
+                Ok(Event::Apply(it) | Event::InitApply(it)) => {
+                    seen.send((Utc::now(), it.name_any(), Some(it)))
+                }
+                Ok(Event::Delete(it)) => seen.send((Utc::now(), it.name_any(), None)),
+                _ => Ok(()),
+            };
             async {}
         }));
-
-        let mut fleet = Self { api, size, sightings };
-        let names = fleet.names(size);
-        stream::iter(&names)
-            .map(async |name| {
-                let spec = serde_json::from_value(json!({"templateRef": "web", "team": name}))?;
-                fleet
-                    .api
-                    .create(&PostParams::default(), &ChallengeInstance::new(name, spec))
-                    .await?;
-                anyhow::Ok(())
-            })
-            .buffer_unordered(CONCURRENT_CALLS)
-            .try_collect::<()>()
-            .await?;
-        fleet.first_seen(&names, |instance| instance.status().phase == Some(phase)).await?;
-        Ok(fleet)
+        Ok(Self { api, template: template.to_owned(), sightings, _watch: watch })
     }
 
-    /// The names of the first `count` instances.
+    /// Launches `size` instances, and returns their names once all run and the cluster is calm.
+    pub(crate) async fn running(cluster: &Cluster, size: u16) -> Result<(Self, Vec<String>)> {
+        eprintln!("Launching {size} instances");
+        let mut fleet = Self::new(cluster, NAMESPACE, "web", json!({})).await?;
+        let names = fleet.names(size);
+        fleet.launch(&names, Phase::Running).await?;
+        usage::settle(cluster).await?;
+        Ok((fleet, names))
+    }
+
     pub(crate) fn names(&self, count: u16) -> Vec<String> {
-        (0..count.min(self.size)).map(|number| format!("team-{number}")).collect()
+        (0..count).map(|number| format!("{}-team{number}", self.template)).collect()
+    }
+
+    pub(crate) async fn create(&self, name: &str) -> Result<()> {
+        let spec = serde_json::from_value(json!({"templateRef": self.template, "team": name}))?;
+        self.api.create(&PostParams::default(), &ChallengeInstance::new(name, spec)).await?;
+        Ok(())
+    }
+
+    /// Creates instances, and returns once each has reached `phase`.
+    pub(crate) async fn launch(&mut self, names: &[String], phase: Phase) -> Result<()> {
+        concurrently(names, async |name| self.create(name).await).await?;
+        self.reached(names, phase).await.map(drop)
+    }
+
+    pub(crate) async fn set_time(&self, name: &str, field: &str, time: Time) -> Result<()> {
+        let patch = Patch::Merge(json!({"spec": {field: time::format(time)}}));
+        self.api.patch(name, &PatchParams::default(), &patch).await?;
+        Ok(())
+    }
+
+    pub(crate) async fn reached(&mut self, names: &[String], phase: Phase) -> Result<Vec<Time>> {
+        self.first_seen(names, |it| it.is_some_and(|it| it.status().phase == Some(phase))).await
     }
 
     /// When the watch next saw each of `names` in a `wanted` state, in the same order.
     pub(crate) async fn first_seen(
         &mut self,
         names: &[String],
-        wanted: impl Fn(&ChallengeInstance) -> bool,
+        wanted: impl Fn(Option<&ChallengeInstance>) -> bool,
     ) -> Result<Vec<Time>> {
-        let mut awaited: HashMap<_, _> = names.iter().cloned().zip(0..).collect();
+        let mut awaited: HashMap<_, _> = names.iter().zip(0..).collect();
         let mut times = vec![Time::default(); names.len()];
         while !awaited.is_empty() {
             let sighting =
                 tokio::time::timeout(SILENCE, self.sightings.recv()).await.ok().flatten();
-            let (at, instance) =
+            let (at, name, instance) =
                 sighting.with_context(|| format!("{} never got there", awaited.len()))?;
-            if wanted(&instance)
-                && let Some(index) = awaited.remove(&instance.name_any())
+            if wanted(instance.as_ref())
+                && let Some(index) = awaited.remove(&name)
             {
                 times[index] = at;
             }
         }
         Ok(times)
     }
+}
+
+/// Acts on all `items`, a few at a time.
+pub(crate) async fn concurrently<T>(
+    items: impl IntoIterator<Item = T>,
+    act: impl AsyncFn(T) -> Result<()>,
+) -> Result<()> {
+    stream::iter(items).map(|item| act(item)).buffer_unordered(CONCURRENT_CALLS).try_collect().await
+}
+
+pub(crate) async fn sleep_until(moment: Time) {
+    tokio::time::sleep((moment - Utc::now()).to_std().unwrap_or_default()).await;
 }

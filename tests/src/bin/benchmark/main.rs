@@ -1,31 +1,55 @@
 //! `cargo benchmark`: KIMO's figures on the local control plane, each beside a baseline.
 
+mod admission;
+mod chart;
 mod expiry;
+mod extension;
+mod figure;
 mod fleet;
+mod herd;
+mod launch;
 mod listing;
 mod sample;
+mod scale;
+mod usage;
+mod writes;
+
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::{Parser, value_parser};
-use kimo_tests::{Cluster, Daemon};
+use clap::{Args, Parser, Subcommand, value_parser};
 
-use fleet::Fleet;
+use figure::Figure;
 
-/// Prints KIMO's figures as a Markdown table. All load is on loopback.
+/// Prints KIMO's figures as Markdown tables. With no command it runs them all, which takes about
+/// half an hour. All load is on loopback.
 #[derive(Parser)]
 #[command(name = "cargo benchmark", bin_name = "cargo benchmark")]
+struct Options {
+    #[command(subcommand)]
+    only: Option<Benchmark>,
+    /// Also draw the figures, as SVG
+    #[arg(long, global = true, value_name = "FILE")]
+    chart: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
 enum Benchmark {
-    /// How late instances expire, and how much memory the servers use
-    Expiry {
-        /// How many instances are live
-        #[arg(long, default_value_t = 1000, value_parser = value_parser!(u16).range(1..=10_000))]
+    /// How late instances expire, in calm and in a rush of launches
+    Expiry(expiry::Options),
+    /// How long instances with one deadline take to go
+    Herd(Size),
+    /// How long instances that are launched together take to run
+    Launch(Size),
+    /// What the webhooks add to a create
+    Admission(Size),
+    /// What the controller writes in an instance's life
+    Writes,
+    /// Memory, idle writes and a restart, with many instances
+    Scale {
+        /// How many instances there are in the end; a tenth of them at first
+        #[arg(long, default_value_t = 10_000, value_parser = value_parser!(u16).range(100..=20_000))]
         instances: u16,
-        /// How many of them expire, at most
-        #[arg(long, default_value_t = 300, value_parser = value_parser!(u16).range(1..))]
-        expiries: u16,
-        /// How many share each deadline; deadlines are a second apart
-        #[arg(long, default_value_t = 3, value_parser = value_parser!(u16).range(1..))]
-        per_second: u16,
     },
     /// How long `kubectl kimo status` takes, beside `kubectl get`
     Status {
@@ -33,49 +57,53 @@ enum Benchmark {
         #[arg(long, default_value_t = 5000, value_parser = value_parser!(u16).range(1..=10_000))]
         instances: u16,
     },
+    /// How long `kubectl kimo extend --all` takes
+    Extend(Size),
+}
+
+#[derive(Args)]
+struct Size {
+    /// How many instances there are
+    #[arg(long, default_value_t = 1000, value_parser = value_parser!(u16).range(2..=10_000))]
+    instances: u16,
+}
+
+impl Benchmark {
+    /// Each with its defaults.
+    fn all() -> Vec<Self> {
+        ["expiry", "herd", "launch", "admission", "writes", "scale", "status", "extend"]
+            .into_iter()
+            .filter_map(|name| Options::parse_from(["", name]).only)
+            .collect()
+    }
+
+    async fn run(self) -> Result<Vec<Figure>> {
+        match self {
+            Self::Expiry(options) => expiry::run(options).await,
+            Self::Herd(size) => herd::run(size.instances).await,
+            Self::Launch(size) => launch::run(size.instances).await,
+            Self::Admission(size) => admission::run(size.instances).await,
+            Self::Writes => writes::run().await,
+            Self::Scale { instances } => scale::run(instances).await,
+            Self::Status { instances } => listing::run(instances).await,
+            Self::Extend(size) => extension::run(size.instances).await,
+        }
+    }
 }
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let benchmark = Benchmark::parse();
-    let cluster = Cluster::start().await?;
-    let servers = [cluster.webhook(), cluster.controller()];
-    let at_start = [peak_memory(servers[0])?, peak_memory(servers[1])?];
-
-    let row = match benchmark {
-        Benchmark::Expiry { instances, expiries, per_second } => {
-            eprintln!("Launching {instances} instances");
-            let mut fleet = Fleet::running(&cluster, instances).await?;
-            let names = fleet.names(expiries);
-            eprintln!("Timing bare status writes");
-            let baseline = expiry::bare_writes(&cluster, &mut fleet, &names, per_second).await?;
-            eprintln!("Timing {} expiries, {per_second} a second", names.len());
-            let lateness = expiry::lateness(&mut fleet, &names, per_second).await?;
-            format!(
-                "Deadline to Expired, {instances} live | {lateness} | a bare status write: {baseline}"
-            )
+    let Options { only, chart } = Options::parse();
+    let mut figures = Vec::new();
+    println!("{}", Figure::HEAD);
+    for benchmark in only.map_or_else(Benchmark::all, |only| vec![only]) {
+        for figure in Box::pin(benchmark.run()).await? {
+            println!("{figure}");
+            figures.push(figure);
         }
-        Benchmark::Status { instances } => {
-            eprintln!("Creating {instances} instances");
-            Fleet::waiting(&cluster, instances).await?;
-            let [status, get] = listing::times(&cluster, instances).await?;
-            format!("`kubectl kimo status` on {instances} | {status} | `kubectl get`: {get}")
-        }
-    };
-    println!("| Measure | KIMO | Baseline |\n|---|---|---|\n| {row} |");
-    for (server, at_start) in servers.into_iter().zip(at_start) {
-        let (name, peak) = (server.name(), peak_memory(server)?);
-        println!(
-            "| Peak resident memory of {name} | {peak:.1} MiB | at start: {at_start:.1} MiB |"
-        );
     }
-    Ok(())
-}
-
-/// In MiB, as Linux reports it.
-fn peak_memory(server: &Daemon) -> Result<f64> {
-    let pid = server.pid().with_context(|| format!("{} is not running", server.name()))?;
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status"))?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM")?;
-    Ok(line.trim().trim_end_matches(" kB").parse::<f64>()? / 1024.0)
+    print!("{}", usage::table(&figures));
+    let Some(path) = chart else { return Ok(()) };
+    std::fs::write(&path, chart::draw(&figures))
+        .with_context(|| format!("cannot write {}", path.display()))
 }

@@ -15,7 +15,7 @@ impl Sample {
     }
 
     /// By the nearest rank, in milliseconds.
-    fn percentile(&self, percent: usize) -> f64 {
+    pub(crate) fn percentile(&self, percent: usize) -> f64 {
         self.0[(self.0.len() * percent).div_ceil(100) - 1].as_seconds_f64() * 1000.0
     }
 }

@@ -1,0 +1,72 @@
+//! What the two webhooks add to a create.
+
+use anyhow::{Context, Result};
+use chrono::{TimeDelta, Utc};
+use kimo_tests::Cluster;
+use serde_json::json;
+
+use crate::figure::Figure;
+use crate::fleet::{Fleet, NAMESPACE};
+use crate::sample::Sample;
+use crate::usage;
+
+/// The two sides take turns, so that neither gets the fuller etcd.
+const ROUNDS: u16 = 4;
+const METRIC: &str = "kimo_admission_duration_seconds";
+
+pub(crate) async fn run(creates: u16) -> Result<Vec<Figure>> {
+    let cluster = Cluster::start().await?;
+    let fleet = Fleet::new(&cluster, NAMESPACE, "web", json!({})).await?;
+    cluster.controller().kill();
+    eprintln!("Timing {creates} creates with the webhooks, and as many without");
+    let (mut checked, mut unchecked) = (Vec::new(), Vec::new());
+    let names = fleet.names(creates * 2);
+    for round in names.chunks(usize::from(creates.div_ceil(ROUNDS)) * 2) {
+        let (with, without) = round.split_at(round.len() / 2);
+        checked.extend(one_by_one(&cluster, &fleet, with).await?);
+        cluster.remove_admission().await?;
+        unchecked.extend(one_by_one(&cluster, &fleet, without).await?);
+        cluster.restore_admission().await?;
+    }
+    let (kimo, bare) = (Sample::new(checked)?, Sample::new(unchecked)?);
+    let create = Figure::new("Create through both webhooks", &kimo, format!("with none: {bare}"));
+    let [kimo, bare] = [kimo, bare].map(|sample| sample.percentile(50));
+    let create = create.aiming("p50 ≤ +1.5 ms", kimo, Some(bare), bare + 1.5);
+    Ok(vec![create, handler(&cluster).await?])
+}
+
+async fn one_by_one(cluster: &Cluster, fleet: &Fleet, names: &[String]) -> Result<Vec<TimeDelta>> {
+    usage::settle(cluster).await?;
+    let mut times = Vec::new();
+    for name in names {
+        let began = Utc::now();
+        fleet.create(name).await?;
+        times.push(Utc::now() - began);
+    }
+    Ok(times)
+}
+
+/// From the webhook's own histogram, so the percentile is the upper bound of a bucket.
+async fn handler(cluster: &Cluster) -> Result<Figure> {
+    let client = reqwest::Client::builder().no_proxy().build()?;
+    let url = format!("{}/metrics", cluster.webhook_admin_url());
+    let metrics = client.get(url).send().await?.text().await?;
+    let total = |series: &str| -> f64 {
+        let lines = metrics.lines().filter(|line| line.starts_with(&format!("{METRIC}{series}")));
+        lines.filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok()).sum()
+    };
+    let bounds = metrics.split("le=\"").filter_map(|rest| rest.split('"').next());
+    let p99 = bounds
+        .filter(|bound| total(&format!("_bucket{{le=\"{bound}\"")) >= 0.99 * total("_count"))
+        .find_map(|bound| bound.parse::<f64>().ok())
+        .context("the webhook has no histogram")?
+        * 1000.0;
+    let mean = total("_sum") / total("_count") * 1000.0;
+    let result = format!("mean {mean:.2} ms, p99 ≤ {p99} ms");
+    Ok(Figure::new("One call of a webhook's handler", result, "").aiming(
+        "p99 ≤ 1 ms",
+        p99,
+        None,
+        1.0,
+    ))
+}
