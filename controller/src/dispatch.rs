@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use chrono::Utc;
 use futures::stream::FuturesUnordered;
 use futures::{StreamExt, stream};
 use kimo_core::children::{Child, STANDING_POLICY};
 use kimo_core::{ChallengeInstance, ChallengeSet, ChallengeTemplate, LifecyclePolicy};
+use kimo_core::{Surroundings, deadline};
 use kimo_service::{Change, Changes};
 
 use crate::cluster::{By, Cluster, Feeds};
@@ -33,6 +35,7 @@ pub(crate) async fn run(cluster: Arc<Cluster>, feeds: Feeds) {
         queues: Workers::new(&cluster),
         cluster,
     };
+    dispatcher.wake_overdue();
     loop {
         tokio::select! {
             Some(change) = instances.recv() => dispatcher.instance_changed(&change),
@@ -142,6 +145,17 @@ impl Dispatcher {
                     .wake(&namespace, template.metadata.name.as_deref().unwrap_or_default());
             }
             self.wake_namespace(&namespace);
+        }
+    }
+
+    /// At the start, so that they need not wait for a first look at all the others.
+    fn wake_overdue(&self) {
+        let (instances, now) = (&self.cluster.instances, Utc::now());
+        let is_due = |instance: &&Arc<ChallengeInstance>| {
+            deadline::of(instance, Surroundings::default()).is_some_and(|at| at <= now)
+        };
+        for namespace in instances.namespaces() {
+            self.wake_instances(&namespace, instances.all(&namespace).iter().filter(is_due));
         }
     }
 

@@ -17,7 +17,7 @@ use crate::retry::{Backoff, CallError, QUICK_CALL, call};
 use crate::worker::Next;
 
 /// The least time between two writes of a [`Publisher`], so that a rush of launches takes a few.
-const WRITE_GAP: Duration = Duration::from_millis(500);
+const WRITE_GAP: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// Writes a status that only informs: no deadline waits for it.

@@ -58,7 +58,7 @@ impl Worker for InstanceWorker {
                 step => step,
             };
             let overdue = overdue(Arc::clone(&self.cluster), self.key.clone(), alarm.clone());
-            let is_routine = lane_of(&step, &snapshot) == Lane::Routine;
+            let is_routine = matches!(lane_of(&step, &snapshot), Lane::Launch | Lane::Status);
             let outcome = tokio::select! {
                 outcome = self.pursue(step, &snapshot, &mut turn, &mut rereads) => outcome,
                 () = overdue, if is_routine => Ok(()),
@@ -169,7 +169,8 @@ fn lane_of(step: &Step, snapshot: &Snapshot) -> Lane {
     match step {
         _ if snapshot.is_over() => Lane::Teardown,
         Step::Record(status) if status.phase.is_some_and(Phase::is_terminal) => Lane::Deadline,
-        _ => Lane::Routine,
+        Step::Record(_) => Lane::Status,
+        _ => Lane::Launch,
     }
 }
 
