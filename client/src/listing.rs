@@ -25,9 +25,33 @@ pub struct Listing<K> {
 
 /// One page of a list. Its items are decoded one by one, so that a bad one hides no other.
 #[derive(Deserialize)]
-struct Page {
+pub(crate) struct Page<'a> {
     metadata: ListMeta,
-    items: Vec<Box<RawValue>>,
+    #[serde(borrow)]
+    pub(crate) items: Vec<&'a RawValue>,
+}
+
+impl<'a> Page<'a> {
+    pub(crate) fn read<K: Resource<DynamicType = ()>>(body: &'a [u8]) -> Result<Self, Error> {
+        serde_json::from_slice(body).map_err(|error| {
+            let subject = format!("the list of {}", K::plural(&()));
+            Error::Unreadable { subject, cause: error.to_string() }
+        })
+    }
+
+    /// The token for the next page, if there is one.
+    pub(crate) fn next(&self) -> Option<String> {
+        self.metadata.continue_.clone().filter(|token| !token.is_empty())
+    }
+}
+
+impl<K> Listing<K> {
+    pub(crate) fn add(&mut self, decoded: Result<K, Error>) {
+        match decoded {
+            Ok(object) => self.items.push(object),
+            Err(error) => self.unreadable.push(error),
+        }
+    }
 }
 
 impl Client {
@@ -63,12 +87,8 @@ impl Client {
         let mut listing = Listing { items: Vec::new(), unreadable: Vec::new() };
         let mut reply = self.send(&collection.list(&params)?).await?;
         loop {
-            let Page { metadata, items } =
-                serde_json::from_slice(&reply.value).map_err(|error| {
-                    let subject = format!("the list of {}", K::plural(&()));
-                    Error::Unreadable { subject, cause: error.to_string() }
-                })?;
-            params.continue_token = metadata.continue_.filter(|token| !token.is_empty());
+            let page = Page::read::<K>(&reply.value)?;
+            params.continue_token = page.next();
             let request = params.continue_token.as_ref().map(|_| collection.list(&params));
             let fetch = async {
                 match request {
@@ -78,18 +98,15 @@ impl Client {
             };
             // Yielding lets the request leave, so the server builds a page while this one is read.
             let read = async {
-                for batch in items.chunks(BATCH_SIZE) {
+                for batch in page.items.chunks(BATCH_SIZE) {
                     tokio::task::yield_now().await;
                     for item in batch {
-                        match decode(item) {
-                            Ok(object) => listing.items.push(object),
-                            Err(error) => listing.unreadable.push(error),
-                        }
+                        listing.add(decode(item));
                     }
                 }
             };
             let (next, ()) = tokio::join!(fetch, read);
-            let version = metadata.resource_version.unwrap_or_default();
+            let version = page.metadata.resource_version.unwrap_or_default();
             match next? {
                 Some(next) => reply = next,
                 None => return reply.try_map(|_| Ok((listing, version))),

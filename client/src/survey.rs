@@ -6,7 +6,11 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use crate::{Client, Error, Filter, Listing, Reply, listing};
+use crate::listing::{self, Page};
+use crate::{Client, Error, Filter, Listing, Reply, address};
+
+/// So many are quick to read from etcd.
+const FEW: u32 = 100;
 
 #[derive(Deserialize)]
 struct Brief {
@@ -32,6 +36,33 @@ impl Client {
     ) -> Result<Reply<Listing<ChallengeInstance>>, Error> {
         let params = ListParams { label_selector: filter.selector(), ..ListParams::default() };
         self.list_versioned(namespace, params, decode).await?.try_map(|(listing, _)| Ok(listing))
+    }
+
+    /// The same, but over 100 instances come from the API server's cache, which may be a moment
+    /// behind. That is several times quicker than etcd, and suits what is only shown.
+    pub async fn glance(
+        &self,
+        namespace: Option<&str>,
+        filter: &Filter,
+    ) -> Result<Reply<Listing<ChallengeInstance>>, Error> {
+        let params = ListParams { label_selector: filter.selector(), ..ListParams::default() };
+        let collection = address::collection::<ChallengeInstance>(namespace)?;
+        let mut reply = self.send(&collection.list(&params.clone().limit(FEW))?).await?;
+        if Page::read::<ChallengeInstance>(&reply.value)?.next().is_some() {
+            // It comes in one piece, which a slow link may not carry in time.
+            let hasty = self.clone().without_retries();
+            match hasty.send(&collection.list(&params.match_any())?).await {
+                Ok(whole) => reply = whole,
+                Err(_) => return self.survey(namespace, filter).await,
+            }
+        }
+        reply.try_map(|body| {
+            let mut listing = Listing { items: Vec::new(), unreadable: Vec::new() };
+            for item in Page::read::<ChallengeInstance>(&body)?.items {
+                listing.add(decode(item));
+            }
+            Ok(listing)
+        })
     }
 }
 

@@ -142,11 +142,28 @@ async fn status_needs_the_crd_and_then_lists_every_page_past_an_unreadable_insta
     let odd = Patch::Merge(json!({"spec": {"team": 7}}));
     api.patch_metadata("team-007", &PatchParams::default(), &odd).await.unwrap();
 
-    let output = kimo(&kubectl, "status").await;
+    // So many come from the API server's cache, which has all that came before the patch once it
+    // has the patch.
+    let warned = async {
+        loop {
+            let output = kimo(&kubectl, "status").await;
+            if !output.stderr.is_empty() {
+                return output;
+            }
+        }
+    };
+    let output = tokio::time::timeout(Duration::from_secs(90), warned).await.unwrap();
     assert_eq!(output.code, 0, "{}", output.stderr);
     assert!(output.stderr.starts_with("Warning: cannot read the instance default/team-007: "));
     let names: Vec<_> = output.stdout.lines().skip(1).map_while(|row| row.get(..8)).collect();
     let others = (0..=520).filter(|number| *number != 7).map(|number| format!("team-{number:03}"));
     assert_eq!(names, others.collect::<Vec<_>>());
     kimo(&kubectl, "status team-007").await.failed("unreadable");
+
+    let config = kube::config::Kubeconfig::read_from(plane.kubeconfig()).unwrap();
+    let options = kube::config::KubeConfigOptions::default();
+    let mut config = kube::Config::from_custom_kubeconfig(config, &options).await.unwrap();
+    config.proxy_url = None;
+    let paged = kimo_client::Client::new(config).unwrap().instances(None).await.unwrap().value;
+    assert_eq!((paged.items.len(), paged.unreadable.len()), (520, 1));
 }
