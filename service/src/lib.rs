@@ -3,9 +3,11 @@
 mod admin;
 mod cache;
 mod catalog;
+mod connection;
 mod process;
 
 pub use admin::Admin;
 pub use cache::{Cache, Change, Changes, Kind};
 pub use catalog::{Catalog, CatalogChanges, Context};
-pub use process::{connect, run, runtime, stop_requested, system_namespace};
+pub use connection::connect;
+pub use process::{run, runtime, stop_requested, system_namespace};

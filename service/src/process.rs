@@ -4,7 +4,6 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use kube::{Client, Config};
 use tokio::runtime::Runtime;
 use tracing_subscriber::EnvFilter;
 
@@ -47,15 +46,6 @@ fn start_logs() -> anyhow::Result<()> {
 pub fn runtime() -> anyhow::Result<Runtime> {
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     builder.worker_threads(WORKER_THREADS).enable_all().build().context("cannot start the runtime")
-}
-
-/// A client for the cluster in `KUBECONFIG`, else for the one that this pod runs in.
-pub async fn connect() -> anyhow::Result<Client> {
-    let mut config =
-        Config::infer().await.context("found no cluster; set KUBECONFIG, or run in a pod")?;
-    // kube would retry for minutes, behind the back of a caller that has a deadline to keep.
-    config.default_retry = false;
-    Client::try_from(config).context("cannot use the cluster's credentials")
 }
 
 /// The namespace that KIMO itself is installed in: `KIMO_SYSTEM_NAMESPACE`, else `kimo-system`.

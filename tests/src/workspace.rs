@@ -13,6 +13,9 @@ use crate::tether;
 /// nested cargo that inherited them would rebuild dependencies, and the outer one would too.
 const PACKAGE_VARIABLES: [&str; 4] = ["CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_BIN_", "OUT_DIR"];
 
+const PROGRAMS: [&str; 5] =
+    ["kimo-api", "kimo-controller", "kimo-webhook", "kubectl-kimo", "kubectl_complete-kimo"];
+
 /// The root of the repository.
 pub fn root() -> &'static Path {
     let package = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -59,7 +62,7 @@ fn has_dev_dependencies() -> Result<bool> {
 
 async fn build() -> Result<()> {
     let mut cargo = cargo_build(&output_folder()?)?;
-    cargo.arg("--bins");
+    cargo.args(PROGRAMS.iter().flat_map(|name| ["--bin", name]));
     tether::run(cargo).await
 }
 

@@ -30,7 +30,7 @@ impl Lookup {
             claim.iter().flat_map(|c| [by_template(&c.template), by_team(&c.team)]).collect()
         };
         let ((catalog, _), claims) =
-            tokio::join!(Catalog::fill(client), claims.indexed(terms).fill());
+            tokio::join!(Catalog::fill(client), claims.indexed(terms).in_pages_of(100).fill());
         Self { catalog, claims }
     }
 

@@ -224,7 +224,8 @@ impl From<&Deployment> for Child {
 
 impl From<&PartialObjectMeta<ReplicaSet>> for Child {
     fn from(replicas: &PartialObjectMeta<ReplicaSet>) -> Self {
-        Self::new(&replicas.metadata, State::ReplicaSet)
+        // Its Deployment and its pod have both.
+        Self { wiring: None, claim: None, ..Self::new(&replicas.metadata, State::ReplicaSet) }
     }
 }
 

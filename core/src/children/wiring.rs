@@ -17,7 +17,7 @@ const OPENINGS_ANNOTATION: &str = "kimo.io/openings";
 /// made for, so that the network can follow a workload that is older than its template.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Wiring {
-    ports: Vec<(String, i64)>,
+    ports: Box<[(String, i64)]>,
     openings: Option<Box<Openings>>,
 }
 

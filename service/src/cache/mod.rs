@@ -36,6 +36,7 @@ pub struct Cache<K, T = K> {
     selector: Selector,
     /// Empty for all namespaces.
     scope: String,
+    page_size: u32,
     keep: fn(K) -> T,
     store: RwLock<Store<T>>,
     listener: Option<Listener<T>>,
@@ -76,6 +77,7 @@ impl<K: Kind, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
             client: client.clone(),
             selector: Selector::default(),
             scope: String::new(),
+            page_size: 500,
             keep,
             store,
             listener: None,
@@ -91,6 +93,11 @@ impl<K: Kind, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
     /// Holds only the objects of one namespace, and needs no rights in any other.
     pub fn within(self, namespace: &str) -> Self {
         Self { scope: namespace.to_owned(), ..self }
+    }
+
+    /// Lists this many objects at a time. Fewer take longer, and less memory.
+    pub fn in_pages_of(self, page_size: u32) -> Self {
+        Self { page_size, ..self }
     }
 
     /// Tells `listener` of each change before anyone can read it from the cache. The cache is

@@ -29,7 +29,7 @@ pub(super) async fn follow<K: Kind, T: PartialEq + Send + Sync + 'static>(
     cache: Arc<Cache<K, T>>,
     filled: oneshot::Sender<()>,
 ) {
-    let mut config = watcher::Config::default().timeout(WATCH_SECONDS);
+    let mut config = watcher::Config::default().timeout(WATCH_SECONDS).page_size(cache.page_size);
     if !cache.selector.selects_all() {
         config = config.labels_from(&cache.selector);
     }

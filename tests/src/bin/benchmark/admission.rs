@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::figure::Figure;
 use crate::fleet::{Fleet, NAMESPACE};
 use crate::sample::Sample;
-use crate::usage;
+use crate::usage::{self, Span};
 
 /// The two sides take turns, so that neither gets the fuller etcd.
 const ROUNDS: u16 = 4;
@@ -20,30 +20,39 @@ pub(crate) async fn run(creates: u16) -> Result<Vec<Figure>> {
     cluster.controller().kill();
     eprintln!("Timing {creates} creates with the webhooks, and as many without");
     let (mut checked, mut unchecked) = (Vec::new(), Vec::new());
+    let (mut busy, mut idle) = (Vec::new(), Vec::new());
     let names = fleet.names(creates * 2);
     for round in names.chunks(usize::from(creates.div_ceil(ROUNDS)) * 2) {
         let (with, without) = round.split_at(round.len() / 2);
-        checked.extend(one_by_one(&cluster, &fleet, with).await?);
+        busy.push(one_by_one(&cluster, &fleet, with, &mut checked).await?);
         cluster.remove_admission().await?;
-        unchecked.extend(one_by_one(&cluster, &fleet, without).await?);
+        idle.push(one_by_one(&cluster, &fleet, without, &mut unchecked).await?);
         cluster.restore_admission().await?;
     }
     let (kimo, bare) = (Sample::new(checked)?, Sample::new(unchecked)?);
     let create = Figure::new("Create through both webhooks", &kimo, format!("with none: {bare}"));
     let [kimo, bare] = [kimo, bare].map(|sample| sample.percentile(50));
-    let create = create.aiming("p50 ≤ +1.5 ms", kimo, Some(bare), bare + 1.5);
+    let mut create = create.aiming("p50 ≤ +1.5 ms", kimo, Some(bare), bare + 1.5);
+    create.spans = Some([Span::sum(&busy), Span::sum(&idle)]);
     Ok(vec![create, handler(&cluster).await?])
 }
 
-async fn one_by_one(cluster: &Cluster, fleet: &Fleet, names: &[String]) -> Result<Vec<TimeDelta>> {
+async fn one_by_one(
+    cluster: &Cluster,
+    fleet: &Fleet,
+    names: &[String],
+    times: &mut Vec<TimeDelta>,
+) -> Result<Span> {
     usage::settle(cluster).await?;
-    let mut times = Vec::new();
-    for name in names {
-        let began = Utc::now();
-        fleet.create(name).await?;
-        times.push(Utc::now() - began);
-    }
-    Ok(times)
+    Span::of(cluster, async {
+        for name in names {
+            let began = Utc::now();
+            fleet.create(name).await?;
+            times.push(Utc::now() - began);
+        }
+        Ok(())
+    })
+    .await
 }
 
 /// From the webhook's own histogram, so the percentile is the upper bound of a bucket.

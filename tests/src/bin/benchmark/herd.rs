@@ -20,7 +20,7 @@ pub(crate) async fn run(size: u16) -> Result<Vec<Figure>> {
 async fn by_kimo(size: u16) -> Result<Span> {
     let cluster = Cluster::start().await?;
     let (mut fleet, names) = Fleet::running(&cluster, size).await?;
-    let lead = TimeDelta::seconds(5) + TimeDelta::milliseconds(25) * i32::from(size);
+    let lead = TimeDelta::seconds(5) + TimeDelta::milliseconds(45) * i32::from(size);
     let deadline = (Utc::now() + lead).trunc_subsecs(0);
     concurrently(&names, async |name| fleet.set_time(name, "expiresAt", deadline).await).await?;
     usage::settle(&cluster).await?;

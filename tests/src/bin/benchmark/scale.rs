@@ -35,10 +35,10 @@ pub(crate) async fn run(size: u16) -> Result<Vec<Figure>> {
         eprintln!("Launching up to {} instances", part * number);
         let mut fleet = Fleet::new(&cluster, &format!("event{number}"), "web", json!({})).await?;
         fleet.launch(&fleet.names(part), Phase::Running).await?;
-        usage::settle(&cluster).await?;
         at_first = at_first.or(Some(peaks(&cluster)?));
         last = Some(fleet);
     }
+    usage::settle(&cluster).await?;
     let (mut fleet, at_first) = last.zip(at_first).context("there is no fleet")?;
     let (size, began) = (part * NAMESPACES, Utc::now());
     tokio::time::sleep(IDLE).await;

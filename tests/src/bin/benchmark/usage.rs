@@ -30,6 +30,13 @@ impl Span {
         Ok(Self { seconds, used: std::array::from_fn(|index| after[index] - before[index]) })
     }
 
+    pub(crate) fn sum(spans: &[Self]) -> Self {
+        Self {
+            seconds: spans.iter().map(|span| span.seconds).sum(),
+            used: std::array::from_fn(|index| spans.iter().map(|span| span.used[index]).sum()),
+        }
+    }
+
     pub(crate) fn median(mut spans: Vec<Self>) -> Result<Self> {
         spans.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
         spans.get(spans.len() / 2).copied().context("nothing was measured")
