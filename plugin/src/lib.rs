@@ -37,6 +37,13 @@ pub async fn run(args: Vec<OsString>) -> ExitCode {
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
+/// The fuzzer's way in: the objects in a file, unless it is refused.
+#[cfg(feature = "fuzz")]
+#[doc(hidden)]
+pub fn fuzz(bytes: &[u8]) -> Option<Vec<serde_json::Value>> {
+    Some(manifests::parse(bytes).ok()?.manifests.into_iter().map(|it| it.object).collect())
+}
+
 /// Property tests that try the same cases on every run.
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

@@ -2,6 +2,7 @@
 //!
 //! The rules are in [`kimo_core::admission`]. This crate fetches what they need and speaks HTTP.
 
+mod case;
 mod drain;
 mod lookup;
 mod metrics;
@@ -19,6 +20,8 @@ use chrono::TimeDelta;
 use kimo_service::Admin;
 use prometheus_client::registry::Registry;
 
+#[cfg(feature = "fuzz")]
+pub use case::fuzz;
 use drain::Drain;
 use tls::{Files, Keeper, Lifetime, Presenter};
 

@@ -1,0 +1,102 @@
+//! One AdmissionReview, and its answer. Nothing here reads the cluster or the clock.
+
+use anyhow::Context as _;
+use axum::http::StatusCode;
+use kimo_core::admission::Write;
+use kimo_core::policy::Requester;
+use kimo_core::time::Time;
+use kimo_core::{Refusal, Surroundings};
+use kube::core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview};
+use kube::core::{DynamicObject, Status};
+use serde_json::Value;
+
+/// Objects are decoded loosely here, so that a malformed one still gets a message.
+pub(crate) type Review = AdmissionReview<DynamicObject>;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Webhook {
+    Mutate,
+    Validate,
+}
+
+pub(crate) struct Case {
+    pub(crate) request: AdmissionRequest<DynamicObject>,
+    object: Value,
+    old: Option<Value>,
+}
+
+/// The verdict on a write that may go ahead.
+pub(crate) struct Admitted {
+    patch: json_patch::Patch,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Case {
+    pub(crate) fn decode(body: &[u8]) -> anyhow::Result<Self> {
+        let request: AdmissionRequest<_> =
+            serde_json::from_slice::<Review>(body)?.try_into().context("it has no request")?;
+        let object = serde_json::to_value(&request.object)?;
+        let old = request.old_object.as_ref().map(serde_json::to_value).transpose()?;
+        Ok(Self { request, object, old })
+    }
+
+    pub(crate) fn write(&self) -> Write<'_> {
+        let AdmissionRequest { options, user_info: user, .. } = &self.request;
+        let manager = options.as_ref().and_then(|options| options.0["fieldManager"].as_str());
+        let requester =
+            Requester::new(user.username.as_deref(), user.groups.as_deref().unwrap_or_default());
+        Write::new(&self.object, self.old.as_ref()).with_manager(manager).with_requester(requester)
+    }
+
+    pub(crate) fn decide(
+        &self,
+        webhook: Webhook,
+        around: Surroundings,
+        now: Time,
+    ) -> Result<Admitted, Refusal> {
+        Ok(match webhook {
+            Webhook::Mutate => {
+                let mutated = self.write().mutate(around, now)?;
+                let patch = json_patch::diff(&self.object, &mutated.object);
+                Admitted { patch, warnings: mutated.warnings }
+            }
+            Webhook::Validate => {
+                let warnings = self.write().validate(around, now)?;
+                Admitted { patch: json_patch::Patch::default(), warnings }
+            }
+        })
+    }
+
+    pub(crate) fn answer(&self, verdict: Result<Admitted, Refusal>) -> Review {
+        let Admitted { patch, warnings } = match verdict {
+            Ok(admitted) => admitted,
+            Err(refusal) => return self.deny(refusal.admission_status(), &refusal.to_string()),
+        };
+        let mut response = AdmissionResponse::from(&self.request);
+        response.warnings = Some(warnings).filter(|warnings| !warnings.is_empty());
+        if patch.is_empty() {
+            return response.into_review();
+        }
+        match response.with_patch(patch) {
+            Ok(response) => response.into_review(),
+            Err(error) => self.deny(500, &error.to_string()),
+        }
+    }
+
+    pub(crate) fn deny(&self, code: u16, message: &str) -> Review {
+        // kubectl prints the reason, and Kubernetes spells these like the HTTP ones without spaces.
+        let reason = StatusCode::from_u16(code).ok().and_then(|status| status.canonical_reason());
+        let mut response = AdmissionResponse::from(&self.request).deny(message);
+        response.result =
+            Status::failure(message, &reason.unwrap_or_default().replace(' ', "")).with_code(code);
+        response.into_review()
+    }
+}
+
+/// The fuzzer's way in: the answers of the mutating and of the validating webhook to `body`.
+#[cfg(feature = "fuzz")]
+#[doc(hidden)]
+pub fn fuzz(body: &[u8], around: Surroundings, now: Time) -> Option<[Review; 2]> {
+    let case = Case::decode(body).ok()?;
+    Some([Webhook::Mutate, Webhook::Validate].map(|it| case.answer(case.decide(it, around, now))))
+}
