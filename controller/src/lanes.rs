@@ -5,15 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{Semaphore, oneshot, watch};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
-/// In a lane where nothing ends for this long, work goes on but gives up its place.
-///
-/// Work that is only slow keeps it. The API server hands out the addresses of Services one at a time,
-/// and would otherwise be sent hundreds of calls at once just when it is behind.
-const STANDSTILL: Duration = Duration::from_millis(500);
-/// So that a few calls that hang do not narrow a lane for long.
-const LONGEST_TURN: Duration = Duration::from_secs(5);
+/// How long one turn may keep others waiting. Work that is stuck goes on, but gives up its place.
+const TURN: Duration = Duration::from_millis(500);
+/// A launch keeps its place until none has ended for this long, as until then it is only slow. The
+/// API server hands out the addresses of Services one at a time, so more calls would only wait
+/// there, on the seats that a deadline needs.
+const STANDSTILL: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Lane {
@@ -48,15 +47,26 @@ impl Lanes {
     pub(crate) async fn enter(&self, lane: Lane) -> Turn {
         let (places, progress) = self.0[lane as usize].clone();
         let place = places.acquire_owned().await;
-        let (ends_on_drop, ended) = oneshot::channel();
+        let (ends_on_drop, mut ended) = oneshot::channel();
         tokio::spawn(async move {
             let mut others = progress.subscribe();
-            let standstill = async { while timeout(STANDSTILL, others.changed()).await.is_ok() {} };
-            tokio::select! {
-                _ = ended => progress.send_replace(()),
-                _ = timeout(LONGEST_TURN, standstill) => {}
-            }
+            let stuck = async {
+                if lane == Lane::Launch {
+                    while timeout(STANDSTILL, others.changed()).await.is_ok() {}
+                } else {
+                    sleep(TURN).await;
+                }
+            };
+            let has_ended = tokio::select! {
+                _ = &mut ended => true,
+                () = stuck => false,
+            };
             drop(place);
+            // Its end is progress even now. Else those behind it would give up their places in turn.
+            if !has_ended {
+                let _ = ended.await;
+            }
+            progress.send_replace(());
         });
         Turn { lane, _ends_on_drop: ends_on_drop }
     }
@@ -64,7 +74,7 @@ impl Lanes {
 
 #[cfg(test)]
 mod tests {
-    use tokio::time::{Instant, sleep};
+    use tokio::time::Instant;
 
     use super::*;
 
@@ -83,18 +93,22 @@ mod tests {
         lanes.enter(Lane::Deadline).await;
         assert_eq!(began.elapsed(), Duration::ZERO);
         lanes.enter(Lane::Teardown).await;
-        assert_eq!(began.elapsed(), STANDSTILL);
+        assert_eq!(began.elapsed(), TURN);
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_lane_that_moves_slowly_lets_in_one_for_each_that_leaves() {
+    async fn launches_that_are_slow_do_not_pile_up_even_after_a_standstill() {
         let lanes = Lanes::new();
         let free = || lanes.0[Lane::Launch as usize].0.available_permits();
-        let mut slow = fill(&lanes, Lane::Launch).await;
-        for left in 1..=4 {
-            slow.pop();
+        let earlier = fill(&lanes, Lane::Launch).await;
+        sleep(STANDSTILL * 2).await;
+        assert_eq!(free(), earlier.len());
+
+        let _later = fill(&lanes, Lane::Launch).await;
+        for turn in earlier {
+            drop(turn);
             sleep(STANDSTILL * 4 / 5).await;
-            assert_eq!(free(), left);
+            assert_eq!(free(), 0);
         }
     }
 }

@@ -58,7 +58,7 @@ impl Cluster {
     pub(crate) async fn traces_of_kimo(&self) -> Result<Vec<String>> {
         let kinds = "namespaces,customresourcedefinitions,clusterroles,clusterrolebindings,\
                      mutatingwebhookconfigurations,validatingwebhookconfigurations,\
-                     validatingadmissionpolicies,validatingadmissionpolicybindings";
+                     validatingadmissionpolicies,validatingadmissionpolicybindings,flowschemas";
         let names = self.kubectl.stdout(["get", kinds, "--output=name"]).await?;
         let ours = |name: &&str| name.contains("/kimo") || name.ends_with(".kimo.io");
         Ok(names.lines().filter(ours).map(str::to_owned).collect())

@@ -166,9 +166,12 @@ impl InstanceWorker {
 }
 
 fn lane_of(step: &Step, snapshot: &Snapshot) -> Lane {
+    let is_waiting = snapshot.instance.as_ref().is_some_and(|instance| instance.is_waiting());
     match step {
         _ if snapshot.is_over() => Lane::Teardown,
         Step::Record(status) if status.phase.is_some_and(Phase::is_terminal) => Lane::Deadline,
+        // In the launch's own turn, or the pod might be ready before its Creating is reported.
+        Step::Record(status) if is_waiting && status.launched_at.is_some() => Lane::Launch,
         Step::Record(_) => Lane::Status,
         _ => Lane::Launch,
     }
