@@ -116,7 +116,12 @@ impl Status {
     async fn list(&self, cluster: &Cluster, options: &Options) -> Result<(), Failure> {
         let namespace = (!options.connection.all_namespaces).then_some(cluster.namespace.as_str());
         let filter = self.selection.filter();
-        let reply = console::wait_for(cluster.client.glance(namespace, &filter)).await?;
+        // A script may act on what it reads, and so must not read the past.
+        let reply = if matches!(options.output, Output::Text | Output::Wide) {
+            console::wait_for(cluster.client.glance(namespace, &filter)).await?
+        } else {
+            console::wait_for(cluster.client.survey(namespace, &filter)).await?
+        };
         warn_about(&reply);
 
         let (all, now) = (reply.value.items.iter(), reply.now);

@@ -1,6 +1,5 @@
 //! The watch behind a cache.
 
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -38,7 +37,8 @@ pub(super) async fn follow<K: Kind, T: PartialEq + Send + Sync + 'static>(
         "" => Api::<Encoded<K>>::all(client),
         namespace => Api::namespaced_with(client, namespace, &()),
     };
-    let mut events = pin!(watcher::watcher(api, config));
+    let watch = || watcher::watcher(api.clone(), config.clone()).boxed();
+    let mut events = watch();
     let report = |encoded: Encoded<K>| match encoded.decode() {
         Some(object) => cache.report(object).0,
         None => Report::of_deleted(encoded.meta()),
@@ -70,6 +70,10 @@ pub(super) async fn follow<K: Kind, T: PartialEq + Send + Sync + 'static>(
             }
             Err(error) => {
                 tracing::warn!(kind = %K::kind(&()), %error, "cannot watch; trying again");
+                // kube would go on without the event that it could not read.
+                if let watcher::Error::WatchFailed(kube::Error::SerdeError(_)) = error {
+                    events = watch();
+                }
                 tokio::time::sleep(delays.next().unwrap_or_default()).await;
             }
         }

@@ -160,10 +160,5 @@ async fn status_needs_the_crd_and_then_lists_every_page_past_an_unreadable_insta
     assert_eq!(names, others.collect::<Vec<_>>());
     kimo(&kubectl, "status team-007").await.failed("unreadable");
 
-    let config = kube::config::Kubeconfig::read_from(plane.kubeconfig()).unwrap();
-    let options = kube::config::KubeConfigOptions::default();
-    let mut config = kube::Config::from_custom_kubeconfig(config, &options).await.unwrap();
-    config.proxy_url = None;
-    let paged = kimo_client::Client::new(config).unwrap().instances(None).await.unwrap().value;
-    assert_eq!((paged.items.len(), paged.unreadable.len()), (520, 1));
+    assert_eq!(kimo(&kubectl, "status -o name").await.stdout.lines().count(), 520);
 }

@@ -173,9 +173,14 @@ async fn other_namespaces_are_reached_by_flags_on_either_side() {
         assert_eq!(cells(output.succeeded())[1][0], "alpha", "{line}");
     }
     for line in ["status -A", "--all-namespaces status"] {
-        let output = kimo(&kubectl, line).await;
-        let rows = cells(output.succeeded());
-        assert_eq!(rows[0][..2], ["NAMESPACE", "NAME"]);
-        assert!(rows.iter().any(|row| row[..2] == [namespace, "alpha"]), "{line}: {rows:?}");
+        // With the other tests' instances, this may come from the API server's cache.
+        crate::fixture::eventually(async || {
+            let output = kimo(&kubectl, line).await;
+            let rows = cells(output.succeeded());
+            assert_eq!(rows[0][..2], ["NAMESPACE", "NAME"]);
+            anyhow::ensure!(rows.iter().any(|row| row[..2] == [namespace, "alpha"]), "{line}: {rows:?}");
+            Ok(())
+        })
+        .await;
     }
 }

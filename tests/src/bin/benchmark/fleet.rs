@@ -93,7 +93,10 @@ impl Fleet {
 
     pub(crate) async fn create(&self, name: &str) -> Result<()> {
         let spec = serde_json::from_value(json!({"templateRef": self.template, "team": name}))?;
-        self.api.create(&PostParams::default(), &ChallengeInstance::new(name, spec)).await?;
+        let mut instance = ChallengeInstance::new(name, spec);
+        // So that the watch has the same work when no webhook stamps it.
+        instance.labels_mut().insert(CHALLENGE_LABEL.to_owned(), self.template.clone());
+        self.api.create(&PostParams::default(), &instance).await?;
         Ok(())
     }
 

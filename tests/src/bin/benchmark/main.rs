@@ -16,7 +16,7 @@ mod writes;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser, Subcommand, value_parser};
 
 use figure::Figure;
@@ -94,16 +94,24 @@ impl Benchmark {
 #[tokio::main]
 async fn main() -> Result<()> {
     let Options { only, chart } = Options::parse();
-    let mut figures = Vec::new();
+    let (mut figures, mut failures) = (Vec::new(), 0);
     println!("{}", Figure::HEAD);
     for benchmark in only.map_or_else(Benchmark::all, |only| vec![only]) {
-        for figure in Box::pin(benchmark.run()).await? {
+        let outcome = Box::pin(benchmark.run()).await;
+        if let Err(error) = &outcome {
+            eprintln!("That failed: {error:#}");
+            failures += 1;
+        }
+        for figure in outcome.unwrap_or_default() {
             println!("{figure}");
             figures.push(figure);
         }
     }
     print!("{}", usage::table(&figures));
-    let Some(path) = chart else { return Ok(()) };
-    std::fs::write(&path, chart::draw(&figures))
-        .with_context(|| format!("cannot write {}", path.display()))
+    if let Some(path) = chart {
+        let written = std::fs::write(&path, chart::draw(&figures));
+        written.with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    ensure!(failures == 0, "{failures} of the benchmarks failed");
+    Ok(())
 }
