@@ -718,37 +718,6 @@ spec:
             matchLabels:
               app.kubernetes.io/name: kimo-webhook
 ---
-# Source: kimo/templates/flow-schema.yaml
-# Service accounts share the level `workload-low`, where a deadline would queue behind launches.
-apiVersion: flowcontrol.apiserver.k8s.io/v1
-kind: FlowSchema
-metadata:
-  name: kimo-deadlines
-  labels:
-    app.kubernetes.io/part-of: kimo
-spec:
-  priorityLevelConfiguration:
-    name: workload-high
-  matchingPrecedence: 1000
-  distinguisherMethod:
-    type: ByUser
-  rules:
-    - subjects:
-        - kind: ServiceAccount
-          serviceAccount:
-            name: kimo-controller
-            namespace: "kimo-system"
-      resourceRules:
-        - apiGroups: [kimo.kimo.io]
-          resources: ["*"]
-          verbs: [get, list, patch, delete]
-          namespaces: ["*"]
-        # The leader's Lease, and the ledgers of events.
-        - apiGroups: ["", coordination.k8s.io]
-          resources: [configmaps, leases]
-          verbs: ["*"]
-          namespaces: ["kimo-system"]
----
 # Source: kimo/templates/webhook/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -782,6 +751,70 @@ webhooks:
           oldObject == null || !has(oldObject.metadata.deletionTimestamp)
           || object.spec != oldObject.spec
           || (has(object.metadata.annotations) && 'kimo.io/request' in object.metadata.annotations)
+---
+# Source: kimo/templates/webhook/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: kimo
+  labels:
+    app.kubernetes.io/part-of: kimo
+webhooks:
+  - name: validate.kimo.kimo.io
+    admissionReviewVersions: [v1]
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: kimo-webhook
+        namespace: "kimo-system"
+        path: /validate
+    # Status writes and deletions are not matched, so instances end on time with no webhook.
+    rules:
+      - apiGroups: [kimo.kimo.io]
+        apiVersions: [v1alpha1]
+        resources: [challengetemplates, challengeinstances, challengesets, lifecyclepolicies]
+        operations: [CREATE, UPDATE]
+        scope: "*"
+    # Nor is the removal of a finalizer from what is being deleted.
+    matchConditions:
+      - name: is-more-than-a-clean-up
+        expression: >-
+          oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+          || object.spec != oldObject.spec
+          || (has(object.metadata.annotations) && 'kimo.io/request' in object.metadata.annotations)
+---
+# Source: kimo/templates/flow-schema.yaml
+# Service accounts share the level `workload-low`, where a deadline would queue behind launches.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: kimo-deadlines
+  labels:
+    app.kubernetes.io/part-of: kimo
+spec:
+  priorityLevelConfiguration:
+    name: workload-high
+  matchingPrecedence: 1000
+  distinguisherMethod:
+    type: ByUser
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount:
+            name: kimo-controller
+            namespace: "kimo-system"
+      resourceRules:
+        - apiGroups: [kimo.kimo.io]
+          resources: ["*"]
+          verbs: [get, list, patch, delete]
+          namespaces: ["*"]
+        # The leader's Lease, and the ledgers of events.
+        - apiGroups: ["", coordination.k8s.io]
+          resources: [configmaps, leases]
+          verbs: ["*"]
+          namespaces: ["kimo-system"]
 ---
 # Source: kimo/templates/confinement.yaml
 # What RBAC cannot say. A Secret of another type could be filled with another account's token.
@@ -845,36 +878,3 @@ spec:
     namespaceSelector:
       matchLabels:
         kubernetes.io/metadata.name: "kimo-system"
----
-# Source: kimo/templates/webhook/admission.yaml
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingWebhookConfiguration
-metadata:
-  name: kimo
-  labels:
-    app.kubernetes.io/part-of: kimo
-webhooks:
-  - name: validate.kimo.kimo.io
-    admissionReviewVersions: [v1]
-    failurePolicy: Fail
-    sideEffects: None
-    timeoutSeconds: 10
-    clientConfig:
-      service:
-        name: kimo-webhook
-        namespace: "kimo-system"
-        path: /validate
-    # Status writes and deletions are not matched, so instances end on time with no webhook.
-    rules:
-      - apiGroups: [kimo.kimo.io]
-        apiVersions: [v1alpha1]
-        resources: [challengetemplates, challengeinstances, challengesets, lifecyclepolicies]
-        operations: [CREATE, UPDATE]
-        scope: "*"
-    # Nor is the removal of a finalizer from what is being deleted.
-    matchConditions:
-      - name: is-more-than-a-clean-up
-        expression: >-
-          oldObject == null || !has(oldObject.metadata.deletionTimestamp)
-          || object.spec != oldObject.spec
-          || (has(object.metadata.annotations) && 'kimo.io/request' in object.metadata.annotations)

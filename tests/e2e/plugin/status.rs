@@ -178,7 +178,10 @@ async fn other_namespaces_are_reached_by_flags_on_either_side() {
             let output = kimo(&kubectl, line).await;
             let rows = cells(output.succeeded());
             assert_eq!(rows[0][..2], ["NAMESPACE", "NAME"]);
-            anyhow::ensure!(rows.iter().any(|row| row[..2] == [namespace, "alpha"]), "{line}: {rows:?}");
+            anyhow::ensure!(
+                rows.iter().any(|row| row[..2] == [namespace, "alpha"]),
+                "{line}: {rows:?}"
+            );
             Ok(())
         })
         .await;
