@@ -24,22 +24,29 @@ pub fn parse(text: &str) -> Result<Time, ParseError> {
         .map_err(|_| ParseError(format!("{} {}", quote(text), diagnose(text))))
 }
 
+/// chrono reads years that RFC 3339 cannot spell, so only a spelling that works is offered.
 fn diagnose(text: &str) -> String {
+    match guess(text).filter(|(_, spelling, _)| DateTime::parse_from_rfc3339(spelling).is_ok()) {
+        Some((problem, spelling, rest)) => format!("{problem} \"{spelling}\"{rest}"),
+        None => "is not an RFC 3339 time; write it like \"2027-03-01T18:00:00Z\"".to_owned(),
+    }
+}
+
+/// What was probably meant, between the words that go before and after it.
+fn guess(text: &str) -> Option<(&'static str, String, &'static str)> {
     let tidy = text.trim().to_uppercase().replacen(' ', "T", 1);
     for layout in ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M"] {
         if let Ok(time) = NaiveDateTime::parse_from_str(&tidy, layout) {
             let utc = format(time.and_utc());
-            return format!("has no time zone; write \"{utc}\" for UTC, or end it with an offset");
+            return Some(("has no time zone; write", utc, " for UTC, or end it with an offset"));
         }
         if let Ok(time) = DateTime::parse_from_str(&tidy, &format!("{layout}%#z")) {
             let spelling = time.to_rfc3339_opts(SecondsFormat::AutoSi, true);
-            return format!("is not an RFC 3339 time; write \"{spelling}\"");
+            return Some(("is not an RFC 3339 time; write", spelling, ""));
         }
     }
-    match NaiveDate::parse_from_str(&tidy, "%Y-%m-%d") {
-        Ok(day) => format!("has no time of day; write it like \"{day}T18:00:00Z\""),
-        Err(_) => "is not an RFC 3339 time; write it like \"2027-03-01T18:00:00Z\"".to_owned(),
-    }
+    let day = NaiveDate::parse_from_str(&tidy, "%Y-%m-%d").ok()?;
+    Some(("has no time of day; write it like", format!("{day}T18:00:00Z"), ""))
 }
 
 /// Spells a time as status fields do: whole seconds, in UTC.
@@ -115,6 +122,9 @@ mod tests {
             (" 2028-05-06T18:30:00Z", r#"write "2028-05-06T18:30:00Z""#),
             ("2028-05-06", r#"has no time of day; write it like "2028-05-06T18:00:00Z""#),
             ("2028-02-30T00:00:00Z", "is not an RFC 3339 time; write it like"),
+            ("-8-3-02", r#"write it like "2027-03-01T18:00:00Z""#),
+            ("+12028-05-06 18:30", r#"write it like "2027-03-01T18:00:00Z""#),
+            ("-8-05-06T18:30Z", r#"write it like "2027-03-01T18:00:00Z""#),
             ("tomorrow", "is not an RFC 3339 time; write it like"),
             ("", "is not an RFC 3339 time; write it like"),
         ] {

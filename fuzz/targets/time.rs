@@ -4,6 +4,8 @@
 use kimo_core::time::{format, parse};
 
 libfuzzer_sys::fuzz_target!(|text: &str| match parse(text) {
+    // An offset can carry a time out of the years that have a spelling in UTC.
+    Ok(time) if format(time).starts_with(['+', '-']) => {}
     Ok(time) => {
         let again = parse(&format(time)).map(|again| again.timestamp());
         assert_eq!(again, Ok(time.timestamp()));
