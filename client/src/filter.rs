@@ -1,6 +1,7 @@
 //! Choosing instances by their labels.
 
 use kimo_core::names::{self, CHALLENGE_LABEL, TEAM_LABEL};
+use kube::api::ListParams;
 
 /// Which instances to list. The default takes all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -15,6 +16,10 @@ pub struct Filter {
 }
 
 impl Filter {
+    pub(crate) fn params(&self) -> ListParams {
+        ListParams { label_selector: self.selector(), ..ListParams::default() }
+    }
+
     /// The whole filter as one label selector. A team's name cannot add a term to it.
     pub(crate) fn selector(&self) -> Option<String> {
         let own =

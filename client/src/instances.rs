@@ -1,7 +1,7 @@
 //! Reading instances.
 
 use kimo_core::ChallengeInstance;
-use kube::api::{GetParams, ListParams};
+use kube::api::GetParams;
 
 use crate::{Client, Error, Filter, Listing, Reply, address, listing};
 
@@ -31,7 +31,7 @@ impl Client {
         namespace: Option<&str>,
         filter: &Filter,
     ) -> Result<Reply<Listing<ChallengeInstance>>, Error> {
-        let params = ListParams { label_selector: filter.selector(), ..ListParams::default() };
+        let params = filter.params();
         self.list_with("instance", namespace, params).await
     }
 }

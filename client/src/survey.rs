@@ -1,7 +1,7 @@
 //! Reading many instances for display, without their `managedFields`: about half of each.
 
 use kimo_core::{ChallengeInstance, InstanceSpec, InstanceStatus};
-use kube::api::{ListParams, ObjectMeta};
+use kube::api::ObjectMeta;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -34,7 +34,7 @@ impl Client {
         namespace: Option<&str>,
         filter: &Filter,
     ) -> Result<Reply<Listing<ChallengeInstance>>, Error> {
-        let params = ListParams { label_selector: filter.selector(), ..ListParams::default() };
+        let params = filter.params();
         self.list_versioned(namespace, params, decode).await?.try_map(|(listing, _)| Ok(listing))
     }
 
@@ -45,7 +45,7 @@ impl Client {
         namespace: Option<&str>,
         filter: &Filter,
     ) -> Result<Reply<Listing<ChallengeInstance>>, Error> {
-        let params = ListParams { label_selector: filter.selector(), ..ListParams::default() };
+        let params = filter.params();
         let collection = address::collection::<ChallengeInstance>(namespace)?;
         let mut reply = self.send(&collection.list(&params.clone().limit(FEW))?).await?;
         if Page::read::<ChallengeInstance>(&reply.value)?.next().is_some() {

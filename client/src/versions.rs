@@ -1,7 +1,6 @@
 //! Asking which objects exist right now, for a caller that has copies of them.
 
 use kube::Resource;
-use kube::api::ListParams;
 use serde::Deserialize;
 
 use crate::{Client, Error, Filter, Reply, address, listing};
@@ -37,7 +36,7 @@ impl Client {
         namespace: &str,
         filter: &Filter,
     ) -> Result<Reply<Vec<Version>>, Error> {
-        let params = ListParams { label_selector: filter.selector(), ..ListParams::default() };
+        let params = filter.params();
         let request = address::collection::<K>(Some(namespace))?.list_metadata(&params)?;
         self.send(&request).await?.try_map(|body| {
             let Page { items } = listing::decode("list", &body)?;

@@ -28,6 +28,18 @@ enum Fault {
     KillReceiver,
 }
 
+impl Fault {
+    const ALL: [Self; 7] = [
+        Self::KillControllers,
+        Self::FreezeLeader,
+        Self::KillWebhook,
+        Self::KillApiServer,
+        Self::CompactEtcd,
+        Self::SilenceWatches,
+        Self::KillReceiver,
+    ];
+}
+
 pub(crate) struct Stage<'a> {
     cluster: &'a Cluster,
     controllers: [Rival; 2],
@@ -55,19 +67,7 @@ impl<'a> Stage<'a> {
 
     /// Every kind of fault once, in a random order.
     pub(crate) async fn round(&self, random: &mut Rng) -> Result<()> {
-        use Fault::{
-            CompactEtcd, FreezeLeader, KillApiServer, KillControllers, KillReceiver, KillWebhook,
-            SilenceWatches,
-        };
-        let mut faults = [
-            KillControllers,
-            FreezeLeader,
-            KillWebhook,
-            KillApiServer,
-            CompactEtcd,
-            SilenceWatches,
-            KillReceiver,
-        ];
+        let mut faults = Fault::ALL;
         random.shuffle(&mut faults);
         for fault in faults {
             sleep(Duration::from_millis(random.u64(2000..5000))).await;
