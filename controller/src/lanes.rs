@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{Semaphore, oneshot, watch};
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
 /// How long one turn may keep others waiting. Work that is stuck goes on, but gives up its place.
 const TURN: Duration = Duration::from_millis(500);
@@ -28,8 +28,12 @@ pub(crate) enum Lane {
     Events,
 }
 
-/// The places of each lane, and a signal for each turn that ends.
-pub(crate) struct Lanes([(Arc<Semaphore>, watch::Sender<()>); 5]);
+pub(crate) struct Lanes {
+    places: [Arc<Semaphore>; 5],
+    /// Has a receiver for each deadline that has a place or waits for one.
+    deadlines: watch::Sender<()>,
+    launch_ended: watch::Sender<()>,
+}
 
 /// A place in a lane, which is given up on drop.
 pub(crate) struct Turn {
@@ -39,48 +43,62 @@ pub(crate) struct Turn {
 
 impl Lanes {
     pub(crate) fn new() -> Self {
-        let lane = |width| (Arc::new(Semaphore::new(width)), watch::Sender::new(()));
-        Self([32, 16, 8, 16, 2].map(lane))
+        Self {
+            places: [32, 16, 8, 16, 2].map(|width| Arc::new(Semaphore::new(width))),
+            deadlines: watch::Sender::new(()),
+            launch_ended: watch::Sender::new(()),
+        }
     }
 
-    /// Waits for a place, first come first served.
+    /// Waits for a place, first come first served. All other work then gives way to deadlines, for
+    /// one [`TURN`] at most.
     pub(crate) async fn enter(&self, lane: Lane) -> Turn {
-        let (places, progress) = self.0[lane as usize].clone();
-        let place = places.acquire_owned().await;
-        let (ends_on_drop, mut ended) = oneshot::channel();
-        tokio::spawn(async move {
-            let mut others = progress.subscribe();
-            let stuck = async {
-                if lane == Lane::Launch {
-                    while timeout(STANDSTILL, others.changed()).await.is_ok() {}
-                } else {
-                    sleep(TURN).await;
-                }
-            };
-            let has_ended = tokio::select! {
-                _ = &mut ended => true,
-                () = stuck => false,
-            };
-            drop(place);
-            // Its end is progress even now. Else those behind it would give up their places in turn.
-            if !has_ended {
-                let _ = ended.await;
-            }
-            progress.send_replace(());
-        });
+        let precedence = (lane == Lane::Deadline).then(|| self.deadlines.subscribe());
+        let place = Arc::clone(&self.places[lane as usize]).acquire_owned().await;
+        if precedence.is_none() {
+            let _ = timeout(TURN, self.deadlines.closed()).await;
+        }
+        let ((ends_on_drop, ended), held) = (oneshot::channel(), (place, precedence));
+        if lane == Lane::Launch {
+            tokio::spawn(hold_while_launches_end(held, ended, self.launch_ended.clone()));
+        } else {
+            tokio::spawn(async move {
+                let _ = timeout(TURN, ended).await;
+                drop(held);
+            });
+        }
         Turn { lane, _ends_on_drop: ends_on_drop }
     }
 }
 
+async fn hold_while_launches_end<T>(
+    held: T,
+    mut ended: oneshot::Receiver<()>,
+    launch_ended: watch::Sender<()>,
+) {
+    let mut others = launch_ended.subscribe();
+    let standstill = async { while timeout(STANDSTILL, others.changed()).await.is_ok() {} };
+    let has_ended = tokio::select! {
+        _ = &mut ended => true,
+        () = standstill => false,
+    };
+    drop(held);
+    // Its end is progress even now. Else those behind it would give up their places in turn.
+    if !has_ended {
+        let _ = ended.await;
+    }
+    launch_ended.send_replace(());
+}
+
 #[cfg(test)]
 mod tests {
-    use tokio::time::Instant;
+    use tokio::time::{Instant, sleep};
 
     use super::*;
 
     async fn fill(lanes: &Lanes, lane: Lane) -> Vec<Turn> {
         let mut turns = Vec::new();
-        while lanes.0[lane as usize].0.available_permits() > 0 {
+        while lanes.places[lane as usize].available_permits() > 0 {
             turns.push(lanes.enter(lane).await);
         }
         turns
@@ -97,9 +115,26 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
+    async fn other_work_waits_for_a_deadline_but_not_for_an_endless_row_of_them() {
+        for (deadlines, expected) in [(0, Duration::ZERO), (2, TURN / 5), (1000, TURN)] {
+            let (lanes, began) = (Arc::new(Lanes::new()), Instant::now());
+            for number in 0..deadlines {
+                let lanes = Arc::clone(&lanes);
+                tokio::spawn(async move {
+                    let _turn = lanes.enter(Lane::Deadline).await;
+                    sleep(TURN / 10 * (1 + number % 2)).await;
+                });
+            }
+            tokio::task::yield_now().await;
+            lanes.enter(Lane::Teardown).await;
+            assert_eq!(began.elapsed(), expected, "behind {deadlines}");
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn launches_that_are_slow_do_not_pile_up_even_after_a_standstill() {
         let lanes = Lanes::new();
-        let free = || lanes.0[Lane::Launch as usize].0.available_permits();
+        let free = || lanes.places[Lane::Launch as usize].available_permits();
         let earlier = fill(&lanes, Lane::Launch).await;
         sleep(STANDSTILL * 2).await;
         assert_eq!(free(), earlier.len());

@@ -30,6 +30,15 @@ pub fn of(instance: &ChallengeInstance, around: Surroundings) -> Option<Time> {
     Timeline::of(instance, around).deadline()
 }
 
+/// The time by which a live `instance` ends whatever its template, its sets and the policies say,
+/// if its own spec sets one.
+pub fn own(instance: &ChallengeInstance) -> Option<Time> {
+    let (spec, timeline) = (&instance.spec, Timeline::of(instance, Surroundings::default()));
+    let has_base = spec.expires_at.is_some() || spec.ttl_override.is_some();
+    let life = timeline.end_of_life().filter(|_| has_base && timeline.faults.is_empty());
+    life.map(|end| end.at).into_iter().chain(timeline.shutdown_time).min()
+}
+
 /// Every time that bears on the deadline of `instance`, and the one of them that is the deadline.
 ///
 /// There may be no such one for an instance that has ended, if what ended it has changed since.
@@ -289,10 +298,13 @@ pub(crate) fn seconds_fault(lifecycle: &str, seconds: Option<i64>) -> Option<Fau
 
 #[cfg(test)]
 mod tests {
+    use proptest::option;
+    use proptest::prelude::*;
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::fixtures::{NOW, at, instance, template};
+    use crate::fixtures::strategies::expiry_fields;
+    use crate::fixtures::{NOW, at, instance, later, seeded, template};
 
     /// Seconds from now to the deadline, under a template with a TTL of 30 minutes.
     fn left(spec: &Value, status: &Value) -> Option<i64> {
@@ -323,6 +335,38 @@ mod tests {
         ] {
             assert_eq!(left(&spec, &json!({"startedAt": at(-100)})), started, "{spec}");
             assert_eq!(left(&spec, &json!({})), unstarted, "unstarted {spec}");
+        }
+    }
+
+    #[test]
+    fn a_deadline_is_its_own_only_if_no_template_could_move_it() {
+        let status = json!({"startedAt": at(-100), "ttl": "30m", "expiresAt": at(1700)});
+        for (spec, expected) in [
+            (json!({}), None),
+            (json!({"extendedUntil": at(2000)}), None),
+            (json!({"ttlOverride": "0s"}), None),
+            (json!({"ttlOverride": "2d"}), None),
+            (json!({"ttlOverride": "1h"}), Some(3500)),
+            (json!({"expiresAt": at(50), "extendedUntil": at(60)}), Some(60)),
+            (json!({"lifecycle": {"shutdownTime": at(9000)}}), Some(9000)),
+        ] {
+            assert_eq!(own(&instance(&spec, &status)), expected.map(later), "{spec}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn no_template_keeps_an_instance_past_its_own_deadline(
+            spec in expiry_fields(),
+            start in option::of(-7200..0_i64),
+            ttl in option::of(prop_oneof![Just(0), 1..20_000]),
+        ) {
+            let instance = instance(&spec, &json!({"startedAt": start.map(at), "ttl": "1m"}));
+            let template = ttl.map(|ttl| template(&json!({"ttl": format!("{ttl}s")})));
+            let deadline = of(&instance, Surroundings::default().with_template(template.as_ref()));
+            prop_assert!(own(&instance).is_none_or(|own| deadline.is_some_and(|at| at <= own)));
         }
     }
 

@@ -3,7 +3,7 @@
 use chrono::Utc;
 use kimo_core::plan::Step;
 use kimo_core::time::Time;
-use kimo_core::{Phase, names};
+use kimo_core::{ChallengeInstance, Phase, deadline, names};
 
 use super::snapshot::Snapshot;
 use crate::cluster::Cluster;
@@ -40,6 +40,7 @@ impl Rereads {
             // that the caches have not heard of would not stop it.
             (Step::Record(status), Some(ending)) if !snapshot.is_over() => {
                 let as_of = match status.phase? {
+                    Phase::Expired if is_own_deadline(status.expires_at, ending) => return None,
                     Phase::Expired if status.expires_at == ending.status().expires_at => {
                         status.expires_at?
                     }
@@ -93,4 +94,8 @@ impl Rereads {
         }
         Ok(())
     }
+}
+
+fn is_own_deadline(at: Option<Time>, instance: &ChallengeInstance) -> bool {
+    at.is_some() && at == deadline::own(instance)
 }
