@@ -60,7 +60,7 @@ groups:
         annotations:
           summary: The receiver {{ $labels.receiver }} has been owed an event for over 5 minutes.
       - alert: KimoEventsWereDropped
-        # The series appears with the first drop, and `increase` misses that one.
+        # A new pod may drop events before its first scrape, and `increase` misses those.
         expr: >-
           sum by (reason) (
             increase(kimo_events_dropped_total{reason!="receiver_removed"}[10m]) > 0
