@@ -50,8 +50,8 @@ impl Lanes {
         }
     }
 
-    /// Waits for a place, first come first served. All other work then gives way to deadlines, for
-    /// one [`TURN`] at most.
+    /// Waits for a place, first come first served. Other work then keeps its place idle while any
+    /// deadline is being recorded, for one [`TURN`] at most, which slows its lane but never stops it.
     pub(crate) async fn enter(&self, lane: Lane) -> Turn {
         let precedence = (lane == Lane::Deadline).then(|| self.deadlines.subscribe());
         let place = Arc::clone(&self.places[lane as usize]).acquire_owned().await;

@@ -12,9 +12,11 @@ use chrono::TimeDelta;
 
 use crate::duration;
 use crate::refusal::quote;
+use crate::resources::Keyword;
 use crate::time::{self, Time};
 use crate::{
-    ChallengeInstance, Code, Fault, InstanceSpec, InstanceStatus, Phase, Surroundings, WindowStatus,
+    ChallengeInstance, Code, Fault, InstanceSpec, InstanceStatus, Phase, ShutdownPolicy,
+    Surroundings, WindowStatus,
 };
 
 /// How long a Failed instance stays for its logs, if nothing says otherwise.
@@ -31,9 +33,10 @@ pub fn of(instance: &ChallengeInstance, around: Surroundings) -> Option<Time> {
 }
 
 /// The time by which a live `instance` ends whatever its template, its sets and the policies say,
-/// if its own spec sets one.
+/// if its own spec sets one and says how it ends.
 pub fn own(instance: &ChallengeInstance) -> Option<Time> {
     let (spec, timeline) = (&instance.spec, Timeline::of(instance, Surroundings::default()));
+    ShutdownPolicy::of(spec.lifecycle.shutdown_policy.as_ref())?;
     let has_base = spec.expires_at.is_some() || spec.ttl_override.is_some();
     let life = timeline.end_of_life().filter(|_| has_base && timeline.faults.is_empty());
     life.map(|end| end.at).into_iter().chain(timeline.shutdown_time).min()
@@ -304,7 +307,7 @@ mod tests {
 
     use super::*;
     use crate::fixtures::strategies::expiry_fields;
-    use crate::fixtures::{NOW, at, instance, later, seeded, template};
+    use crate::fixtures::{NOW, at, instance, later, merged, seeded, template};
 
     /// Seconds from now to the deadline, under a template with a TTL of 30 minutes.
     fn left(spec: &Value, status: &Value) -> Option<i64> {
@@ -350,6 +353,8 @@ mod tests {
             (json!({"expiresAt": at(50), "extendedUntil": at(60)}), Some(60)),
             (json!({"lifecycle": {"shutdownTime": at(9000)}}), Some(9000)),
         ] {
+            assert_eq!(own(&instance(&spec, &status)), None, "with no policy, {spec}");
+            let spec = merged(spec, &json!({"lifecycle": {"shutdownPolicy": "Delete"}}));
             assert_eq!(own(&instance(&spec, &status)), expected.map(later), "{spec}");
         }
     }
