@@ -13,11 +13,16 @@ use serde_json::json;
 use crate::figure::Figure;
 use crate::fleet::{Fleet, NAMESPACE, concurrently, sleep_until};
 use crate::sample::Sample;
+use crate::usage;
 
 /// Leaves time to set the deadlines.
 const LEAD: TimeDelta = TimeDelta::seconds(10);
 /// From a deadline to the bare writes, so that they have the same load but not each other's.
 const OFFBEAT: TimeDelta = TimeDelta::milliseconds(500);
+/// The kinds of deadline, which take turns, and the field that sets each. One that a longer TTL in
+/// the template would move costs a read of the template.
+const KINDS: [(&str, &str); 2] =
+    [("A template's deadline", "extendedUntil"), ("Its own deadline", "lifecycle.shutdownTime")];
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -25,7 +30,7 @@ pub(crate) struct Options {
     #[arg(long, default_value_t = 1000, value_parser = value_parser!(u16).range(1..=10_000))]
     instances: u16,
     /// How many of them expire in each of the two parts, at most
-    #[arg(long, default_value_t = 300, value_parser = value_parser!(u16).range(1..))]
+    #[arg(long, default_value_t = 400, value_parser = value_parser!(u16).range(1..))]
     expiries: u16,
     /// How many share each deadline; deadlines are a second apart
     #[arg(long, default_value_t = 3, value_parser = value_parser!(u16).range(1..))]
@@ -35,9 +40,16 @@ pub(crate) struct Options {
 pub(crate) async fn run(
     Options { instances, expiries, per_second }: Options,
 ) -> Result<Vec<Figure>> {
+    let expiries = expiries.min(instances / 2);
+    ensure!(expiries > per_second, "{expiries} expiries at {per_second} a second are one deadline");
     let cluster = Cluster::start().await?;
-    let (mut fleet, names) = Fleet::running(&cluster, instances.max(2)).await?;
-    let mut parts = names.chunks(usize::from(expiries).min(names.len() / 2));
+    eprintln!("Launching {instances} instances");
+    let mut fleet = Fleet::new(&cluster, NAMESPACE, "web", json!({"ttl": "1s"})).await?;
+    fleet.extended_until = Some(Utc::now() + TimeDelta::hours(8));
+    let names = fleet.names(instances);
+    fleet.launch(&names, Phase::Running).await?;
+    usage::settle(&cluster).await?;
+    let mut parts = names.chunks(expiries.into());
     // These wait for a Secret, and so have a status but no pod.
     let waiting = json!({"flagSecretRef": {"name": "missing"}});
     let mut probes = Fleet::new(&cluster, NAMESPACE, "probe", waiting).await?;
@@ -47,8 +59,7 @@ pub(crate) async fn run(
     eprintln!("Timing expiries");
     let (first, calm) = (Utc::now().trunc_subsecs(0) + LEAD, parts.next().unwrap_or_default());
     let series = Series::time(&mut fleet, &mut probes, calm, first, per_second).await?;
-    let measure = format!("Deadline to Expired, {instances} live");
-    let calm = series.figure(measure, Time::MAX_UTC, 50.0)?;
+    let mut figures = series.figures(&format!("{instances} live"), Time::MAX_UTC, 50.0)?;
 
     eprintln!("Timing expiries in a rush");
     let (first, busy) = (Utc::now().trunc_subsecs(0) + LEAD, parts.next().unwrap_or_default());
@@ -58,8 +69,8 @@ pub(crate) async fn run(
     };
     let (series, launched) =
         tokio::try_join!(Series::time(&mut fleet, &mut probes, busy, first, per_second), launch)?;
-    let measure = format!("Deadline to Expired, while {} more launch", instances * 2);
-    Ok(vec![calm, series.figure(measure, launched, 250.0)?])
+    figures.extend(series.figures(&format!("while {} launch", instances * 2), launched, 250.0)?);
+    Ok(figures)
 }
 
 /// When each thing was due, and when the watcher saw it.
@@ -78,7 +89,7 @@ impl Series {
     ) -> Result<Self> {
         let deadline = |index: i64| first + TimeDelta::seconds(index / i64::from(per_second));
         let deadlines: Vec<_> = (0..).map(deadline).take(names.len()).collect();
-        let set = async |(name, at): (&String, &Time)| fleet.set_time(name, "expiresAt", *at).await;
+        let set = async |(name, at): (&String, &Time)| fleet.set_time(name, kind(*at).1, *at).await;
         concurrently(names.iter().zip(&deadlines), set).await?;
 
         let mut bare_writes = Vec::new();
@@ -92,17 +103,26 @@ impl Series {
         Ok(Self { expiries, bare_writes })
     }
 
-    /// Of all that was due before `end`.
-    fn figure(&self, measure: String, end: Time, limit: f64) -> Result<Figure> {
-        let sample = |times: &[(Time, Time)]| {
-            let counted = times.iter().filter(|(due, _)| *due < end);
+    /// One for each kind of deadline, of all that was due before `end`.
+    fn figures(&self, load: &str, end: Time, limit: f64) -> Result<Vec<Figure>> {
+        let sample = |times: &[(Time, Time)], counts: &dyn Fn(Time) -> bool| {
+            let counted = times.iter().filter(|(due, _)| *due < end && counts(*due));
             Sample::new(counted.map(|(due, seen)| *seen - *due).collect())
         };
-        let (kimo, bare) = (sample(&self.expiries)?, sample(&self.bare_writes)?);
-        let figure = Figure::new(measure, &kimo, format!("a bare status write: {bare}"));
-        let [kimo, bare] = [kimo, bare].map(|sample| sample.percentile(99));
-        Ok(figure.aiming(&format!("p99 ≤ {limit} ms"), kimo, Some(bare), limit))
+        let bare = sample(&self.bare_writes, &|_| true)?;
+        let figure = |wanted: (&str, &str)| {
+            let kimo = sample(&self.expiries, &|due| kind(due) == wanted)?;
+            let measure = format!("{} to Expired, {load}", wanted.0);
+            let figure = Figure::new(measure, &kimo, format!("a bare status write: {bare}"));
+            let [kimo, bare] = [&kimo, &bare].map(|sample| sample.percentile(99));
+            Ok(figure.aiming(&format!("p99 ≤ {limit} ms"), kimo, Some(bare), limit))
+        };
+        KINDS.into_iter().map(figure).collect()
     }
+}
+
+fn kind(deadline: Time) -> (&'static str, &'static str) {
+    KINDS[usize::from(deadline.timestamp() % 2 == 1)]
 }
 
 /// The least that an expiry could take: from sending a status write until the watcher sees it.

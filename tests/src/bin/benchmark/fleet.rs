@@ -32,6 +32,8 @@ type Sighting = (Time, String, Option<ChallengeInstance>);
 pub(crate) struct Fleet {
     pub(crate) api: Api<ChallengeInstance>,
     template: String,
+    /// The `extendedUntil` that instances are created with.
+    pub(crate) extended_until: Option<Time>,
     sightings: mpsc::UnboundedReceiver<Sighting>,
     _watch: JoinSet<()>,
 }
@@ -74,7 +76,8 @@ impl Fleet {
             };
             async {}
         }));
-        Ok(Self { api, template: template.to_owned(), sightings, _watch: watch })
+        let template = template.to_owned();
+        Ok(Self { api, template, extended_until: None, sightings, _watch: watch })
     }
 
     /// Launches `size` instances, and returns their names once all run and the cluster is calm.
@@ -94,6 +97,7 @@ impl Fleet {
     pub(crate) async fn create(&self, name: &str) -> Result<()> {
         let spec = serde_json::from_value(json!({"templateRef": self.template, "team": name}))?;
         let mut instance = ChallengeInstance::new(name, spec);
+        instance.spec.extended_until = self.extended_until.map(time::format);
         // So that the watch has the same work when no webhook stamps it.
         instance.labels_mut().insert(CHALLENGE_LABEL.to_owned(), self.template.clone());
         self.api.create(&PostParams::default(), &instance).await?;
@@ -106,8 +110,10 @@ impl Fleet {
         self.reached(names, phase).await.map(drop)
     }
 
-    pub(crate) async fn set_time(&self, name: &str, field: &str, time: Time) -> Result<()> {
-        let patch = Patch::Merge(json!({"spec": {field: time::format(time)}}));
+    /// `path` is that of a field of the spec, with dots.
+    pub(crate) async fn set_time(&self, name: &str, path: &str, time: Time) -> Result<()> {
+        let spec = path.rsplit('.').fold(json!(time::format(time)), |to, field| json!({field: to}));
+        let patch = Patch::Merge(json!({"spec": spec}));
         self.api.patch(name, &PatchParams::default(), &patch).await?;
         Ok(())
     }

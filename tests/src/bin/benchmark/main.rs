@@ -21,8 +21,8 @@ use clap::{Args, Parser, Subcommand, value_parser};
 
 use figure::Figure;
 
-/// Prints KIMO's figures as Markdown tables. With no command it runs them all, which takes over
-/// an hour on two cores. All load is on loopback.
+/// Prints KIMO's figures as Markdown tables. With no command it runs them all, which takes about
+/// 45 minutes on two cores. All load is on loopback.
 #[derive(Parser)]
 #[command(name = "cargo benchmark", bin_name = "cargo benchmark")]
 struct Options {
