@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use chrono::Utc;
 use kimo_client::Reply;
-use kimo_core::{ChallengeInstance, ChallengeTemplate, deadline, queue, time};
+use kimo_core::{ChallengeInstance, ChallengeTemplate, deadline, policy, queue, time};
 use kimo_service::Context;
 use kube::ResourceExt;
 use serde::Serialize;
@@ -29,6 +30,10 @@ pub(crate) struct Instance {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false, minimum = 1)]
     queue_position: Option<usize>,
+    /// While it is live and a policy limits its extensions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    allowance: Option<Allowance>,
     /// What admission had to say about this write, if anything.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
@@ -61,8 +66,39 @@ impl Instance {
             queue_position: queue::is_queued(stored)
                 .then(|| places.get(&stored.name_any()).copied())
                 .flatten(),
+            allowance: Allowance::of(stored, context),
             warnings: Vec::new(),
         }
+    }
+}
+
+/// What enforced policies leave for a caller that is exempt from none. A key is absent where they
+/// set no limit.
+#[derive(Default, PartialEq, Serialize, ToSchema)]
+struct Allowance {
+    /// How often its deadline may still move later.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    extensions_left: Option<u64>,
+    /// From when it may be extended, if that is yet to come.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false, format = DateTime)]
+    extend_from: Option<String>,
+    /// The latest deadline that it may be given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false, format = DateTime)]
+    latest: Option<String>,
+}
+
+impl Allowance {
+    fn of(stored: &ChallengeInstance, context: &Context) -> Option<Self> {
+        let left = policy::Allowance::of(stored, context.surroundings(), Utc::now());
+        let shown = Self {
+            extensions_left: left.extensions_left.map(|it| it.value),
+            extend_from: left.opens_at.map(|it| time::format(it.value)),
+            latest: left.latest.map(|it| time::format(it.value)),
+        };
+        (stored.is_live() && shown != Self::default()).then_some(shown)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reading and stopping instances.
+//! Reading, restarting and stopping instances.
 
 use std::sync::Arc;
 
@@ -81,6 +81,29 @@ pub(super) async fn get_instance(
 ) -> Result<Json<Instance>, Error> {
     let mirror = app.mirror().await?;
     Ok(Json(Instance::of(&mirror.instance(&name).await?, mirror)))
+}
+
+/// Restart an instance
+///
+/// It gets a fresh pod, and keeps its deadline, its endpoints and its flag.
+#[utoipa::path(
+    post,
+    path = "/api/v1/instances/{name}/restart",
+    params(Name),
+    responses(
+        (status = OK, description = "The instance, whose old pod may still run", body = Instance),
+        (status = NOT_FOUND, description = "not_found", body = Error),
+        (status = CONFLICT, description = "instance_expired or not_started", body = Error),
+    )
+)]
+pub(super) async fn restart(
+    State(app): State<Arc<App>>,
+    Name(name): Name,
+    _: NoQuery,
+) -> Result<Json<Instance>, Error> {
+    let mirror = app.mirror().await?;
+    let seen = app.client.instance(&app.namespace, &name).await?;
+    Ok(Json(Instance::written(app.client.restart(&seen.value, seen.now).await?, mirror)))
 }
 
 /// Stop an instance

@@ -37,6 +37,7 @@ pub(crate) fn guarded() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(instances::list_instances, launch::launch))
         .routes(routes!(instances::get_instance, instances::stop, deadline::set_expiry))
         .routes(routes!(deadline::extend))
+        .routes(routes!(instances::restart))
         .routes(routes!(launch::fork))
         .routes(routes!(flags::verify_flag))
         .routes(routes!(pow::get_puzzle))

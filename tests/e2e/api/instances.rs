@@ -1,4 +1,4 @@
-//! Launching, reading, extending, forking and stopping.
+//! Launching, reading, extending, restarting, forking and stopping.
 
 use chrono::TimeDelta;
 use kimo_core::{ChallengeInstance, Phase, queue, time};
@@ -47,6 +47,7 @@ async fn an_instance_lives_its_whole_life_over_http() {
     sandbox.expire_in("web-alpha", 1).await;
     sandbox.wait("web-alpha", in_phase(Phase::Expired)).await;
     extend(json!({"by": "1h"})).await.refused(409, "instance_expired");
+    backend.post("instances/web-alpha/restart", json!({})).await.refused(409, "instance_expired");
     assert_eq!(backend.names("instances?team=&challenge=&status=expired").await, ["web-alpha"]);
     let again = backend.post("instances", order).await.success(201);
     assert_ne!(again["metadata"]["uid"], launched.body["metadata"]["uid"]);
@@ -125,4 +126,28 @@ async fn a_team_is_refused_what_it_can_mend_and_queues_for_the_rest() {
 
     backend.delete("instances/web-a").await.success(204);
     launch(json!({"template": "pwn", "team": "a"})).await.success(201);
+}
+
+#[tokio::test]
+async fn a_restart_replaces_the_pod_and_uses_up_none_of_the_allowance() {
+    let sandbox = Sandbox::new().await;
+    sandbox.template("web", json!({"ttl": "30m"})).await;
+    let limits = json!({"maxExtensions": 2, "extendWindow": "10m", "maxLifetime": "1h"});
+    sandbox.impose("main", json!({"limits": limits})).await;
+    let before = sandbox.run_instance("alpha", json!({})).await.status().clone();
+    let after = |minutes| time::format(before.started_at.unwrap() + TimeDelta::minutes(minutes));
+    let backend = Backend::start(&sandbox).await;
+
+    let restarted = backend.post("instances/alpha/restart", json!({})).await.success(200);
+
+    let allowance = json!({"extensions_left": 2, "extend_from": after(20), "latest": after(60)});
+    assert_eq!(
+        (&restarted["allowance"], &restarted["expires_at"]),
+        (&allowance, &json!(after(30)))
+    );
+    let is_renewed = |it: &ChallengeInstance| {
+        it.phase() == Phase::Running && it.status().pod_name != before.pod_name
+    };
+    sandbox.wait("alpha", is_renewed).await;
+    backend.post("instances/nobody/restart", json!({})).await.refused(404, "not_found");
 }
