@@ -1,0 +1,4 @@
+import(`${window.init.urlRoot}/plugins/kimo/assets/form.js`).then(form => {
+  form.followScoring();
+  form.listTemplates();
+});

@@ -1,0 +1,119 @@
+"""The challenge type `kimo`. Scoring, static or dynamic, is CTFd's own."""
+
+from __future__ import annotations
+
+import time
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+from CTFd.cache import cache
+from CTFd.exceptions.challenges import ChallengeCreateException, ChallengeUpdateException
+from CTFd.models import db
+from CTFd.plugins.challenges import BaseChallenge, ChallengeResponse
+from CTFd.utils import get_config
+from CTFd.utils.user import get_current_user, is_admin
+from flask import current_app
+from werkzeug.exceptions import ServiceUnavailable
+
+from . import accounts, fields, holdings, settings
+from .api import Json, KimoError
+from .models import KimoChallenge, KimoSharedFlag
+
+PAGES = ("create", "update", "view")
+OWN_FIELDS = ("template", "extend_minutes", "stop_on_solve")
+# Far more than a flag has, and less than KIMO takes.
+MOST_FLAG_CHARS = 4096
+NOT_JUDGED = "Flags cannot be checked right now. This did not count, so please try again soon."
+
+
+class KimoType(BaseChallenge):
+    id = "kimo"
+    name = "kimo"
+    templates = {page: f"/plugins/kimo/templates/{page}.html" for page in PAGES}  # noqa: RUF012
+    scripts = {page: f"/plugins/kimo/assets/{page}.js" for page in PAGES}  # noqa: RUF012
+    route = "/plugins/kimo/assets/"
+    challenge_model = KimoChallenge
+
+    @classmethod
+    def create(cls, request: Any) -> Any:
+        try:
+            return super().create(_cleaned(request, is_new=True))
+        # The model raises TypeError for a field that it does not have.
+        except (TypeError, ValueError) as error:
+            raise ChallengeCreateException(str(error)) from error
+
+    @classmethod
+    def update(cls, challenge: KimoChallenge, request: Any) -> Any:
+        try:
+            return super().update(challenge, _cleaned(request, is_new=False))
+        except ValueError as error:
+            raise ChallengeUpdateException(str(error)) from error
+
+    @classmethod
+    def read(cls, challenge: KimoChallenge) -> dict[str, Any]:
+        own = {name: getattr(challenge, name) for name in OWN_FIELDS} if is_admin() else {}
+        return {**super().read(challenge), **own}
+
+    @classmethod
+    def attempt(cls, challenge: KimoChallenge, request: Any) -> Any:
+        """Flags from CTFd count too, but not in an outage, when guesses are free."""
+        local = super().attempt(challenge, request) if challenge.flags else None
+        flag = (request.form or request.get_json())["submission"].strip()
+        try:
+            if len(flag) <= MOST_FLAG_CHARS and _is_right(challenge, flag, has_local=bool(local)):
+                return ChallengeResponse(status="correct", message="Correct")
+        except KimoError as error:
+            current_app.logger.warning("KIMO: %s: %r", error.code, error.message)
+            _leave_unjudged(challenge)
+        return local or ChallengeResponse(status="incorrect", message="Incorrect")
+
+    @classmethod
+    def solve(cls, user: Any, team: Any, challenge: KimoChallenge, request: Any) -> None:
+        super().solve(user, team, challenge, request)
+        if not challenge.stop_on_solve:
+            return
+        try:
+            api = settings.connect()
+            if holdings.template(api, challenge.template).mode != "shared":
+                for instance in api.instances(challenge.template, accounts.logged_in().team):
+                    api.stop(instance["metadata"]["name"])
+        except KimoError as error:
+            current_app.logger.warning("KIMO: a solved instance runs on: %r", error.message)
+
+
+def _cleaned(request: Any, *, is_new: bool) -> SimpleNamespace:
+    data = fields.clean(request.form or request.get_json(), is_new=is_new)
+    return SimpleNamespace(form=None, get_json=lambda: data)
+
+
+def _is_right(challenge: KimoChallenge, flag: str, *, has_local: bool) -> bool:
+    api, account = settings.connect(), accounts.logged_in()
+    if has_local and not _has_flag(api.template(challenge.template)):
+        return False
+    # JSON can spell half of a character, which is in no flag and which KIMO would refuse.
+    answer = api.verify(challenge.template, account.team, flag.encode(errors="replace").decode())
+    if answer["verdict"] == "other_team" and not is_admin():
+        who = {"team": account.team, "player": account.player, "owner": answer["team"]}
+        db.session.add(KimoSharedFlag(at=int(time.time()), challenge_id=challenge.id, **who))
+        db.session.commit()
+    return bool(answer["verdict"] == "correct")
+
+
+def _has_flag(template: Json) -> bool:
+    return bool(template["spec"].get("flagSecretRef", {}).get("name"))
+
+
+def _leave_unjudged(challenge: KimoChallenge) -> NoReturn:
+    """CTFd records every verdict that it knows, so this answers in its place."""
+    # It has already counted the try against the limits, under this key.
+    account = get_current_user().account_id
+    limit = int(get_config("incorrect_submissions_per_min", default=10))
+    timeout = int(get_config("max_attempts_timeout", 300))
+    key = f"account_kpm_{account}_{challenge.id}_{limit}_{timeout}"
+    if cache.get(key):
+        cache.inc(key, -1)
+        cache.expire(key, 60)
+    error: Any = ServiceUnavailable()
+    # The one status that themes show without counting an attempt.
+    error.data = {"success": True, "data": {"status": "ratelimited", "message": NOT_JUDGED}}
+    raise error

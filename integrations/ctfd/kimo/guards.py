@@ -1,0 +1,94 @@
+"""Who may use a route. These repeat CTFd's checks, which it makes only on its own routes."""
+
+from __future__ import annotations
+
+import time
+from typing import NoReturn
+
+from CTFd.cache import cache
+from CTFd.models import Challenges, Solves
+from CTFd.utils import get_config
+from CTFd.utils.config import is_teams_mode
+from CTFd.utils.config.visibility import challenges_visible
+from CTFd.utils.dates import ctf_paused, ctf_started, ctftime
+from CTFd.utils.user import authed, get_current_user, is_admin
+from flask import abort, jsonify, make_response, request
+
+from .models import KimoChallenge
+
+MOST_BYTES = 16 * 1024
+# For each user.
+READS_A_MINUTE = 240
+ACTIONS_A_MINUTE = 20
+
+
+def refuse(status: int, message: str) -> NoReturn:
+    abort(make_response(jsonify(message=message), status))
+    raise AssertionError("abort returned")
+
+
+def check_size() -> None:
+    is_unmeasured = request.content_length is None and "Transfer-Encoding" in request.headers
+    if is_unmeasured or (request.content_length or 0) > MOST_BYTES:
+        refuse(413, f"Send at most {MOST_BYTES} bytes, with a Content-Length.")
+
+
+def check_forgery() -> None:
+    """CTFd skips its CSRF check for any Authorization header, but verifies one only with JSON."""
+    if request.method not in ("GET", "HEAD") and not request.is_json:
+        refuse(403, "Send JSON.")
+    check_size()
+
+
+def check_player() -> None:
+    check_forgery()
+    if not authed():
+        refuse(403, "Log in first.")
+    user = get_current_user()
+    # CTFd looks for bans before it looks at tokens.
+    if user.banned or (user.team and user.team.banned):
+        refuse(403, "You are banned from this event.")
+    _check_rate(user.id)
+    if is_admin():
+        return
+    if get_config("verify_emails") and not user.verified:
+        refuse(403, "Confirm your email address first.")
+    if is_teams_mode() and user.team is None:
+        refuse(403, "Join a team first.")
+    if not challenges_visible():
+        refuse(403, "The challenges are not open to players.")
+    if not ctftime():
+        refuse(403, "The event has ended." if ctf_started() else "The event has not started.")
+    if ctf_paused():
+        refuse(403, "The event is paused.")
+
+
+def is_open(challenge: KimoChallenge) -> bool:
+    """Whether the user can see it, and has solved all that must come first."""
+    if is_admin():
+        return True
+    if challenge.state in ("hidden", "locked"):
+        return False
+    required = (challenge.requirements or {}).get("prerequisites", [])
+    if not required:
+        return True
+    # One that has been deleted is required of nobody.
+    existing = {one.id for one in Challenges.query.filter(Challenges.id.in_(required))}
+    solves = Solves.query.filter_by(account_id=get_current_user().account_id)
+    return existing <= {solve.challenge_id for solve in solves}
+
+
+def open_challenge(challenge_id: int) -> KimoChallenge:
+    challenge: KimoChallenge | None = KimoChallenge.query.filter_by(id=challenge_id).first()
+    if challenge is None or not is_open(challenge):
+        refuse(404, "There is no such challenge.")
+    return challenge
+
+
+def _check_rate(user_id: int) -> None:
+    is_action = request.method == "POST"
+    key = f"kimo_rate_{user_id}_{is_action}_{int(time.time() // 60)}"
+    count = int(cache.inc(key))
+    cache.expire(key, 120)
+    if count > (ACTIONS_A_MINUTE if is_action else READS_A_MINUTE):
+        refuse(429, "That is too many requests. Please wait a minute.")

@@ -1,0 +1,58 @@
+"""Where KIMO is: from the environment, or else from the settings page."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import os
+
+from cryptography.fernet import Fernet, InvalidToken
+from CTFd.models import db
+from flask import current_app
+
+from .api import Api, KimoError
+from .models import KimoSettings
+
+# Administrators can download any table, so these are stored under CTFd's SECRET_KEY.
+SEALED = ("api_key", "events_secret")
+
+
+def stored(name: str) -> str:
+    """Empty if it is not set, or was sealed under another SECRET_KEY."""
+    value = str(getattr(KimoSettings.query.first(), name, None) or "")
+    try:
+        return str(_seal().decrypt(value.encode()).decode()) if name in SEALED else value
+    except InvalidToken:
+        return ""
+
+
+def store(**values: str) -> None:
+    row = KimoSettings.query.first() or KimoSettings()
+    for name, value in values.items():
+        setattr(row, name, _seal().encrypt(value.encode()).decode() if name in SEALED else value)
+    db.session.add(row)
+    db.session.commit()
+
+
+def _seal() -> Fernet:
+    secret = current_app.config["SECRET_KEY"]
+    digest = hashlib.sha256(b"kimo/" + (secret if isinstance(secret, bytes) else secret.encode()))
+    return Fernet(base64.urlsafe_b64encode(digest.digest()))
+
+
+def is_from_environment() -> bool:
+    return bool(os.environ.get("KIMO_URL") or os.environ.get("KIMO_API_KEY"))
+
+
+def address() -> tuple[str, str]:
+    """The URL and the key, both from one place, so that no edit can send a key somewhere else."""
+    if is_from_environment():
+        return os.environ.get("KIMO_URL", "").strip(), os.environ.get("KIMO_API_KEY", "").strip()
+    return stored("url"), stored("api_key")
+
+
+def connect() -> Api:
+    url, key = address()
+    if not (url and key):
+        raise KimoError(503, "not_configured", "KIMO's URL and key are not both set")
+    return Api(url, key)
