@@ -145,7 +145,8 @@ class Panel extends HTMLElement {
 function endpointRow(endpoint) {
   const code = element("code", { className: "text-break" }, endpoint);
   const link = { href: endpoint, target: "_blank", rel: "noopener noreferrer" };
-  const button = element("button", { type: "button", className: "btn btn-sm btn-outline-secondary ms-2" }, "Copy");
+  const className = "btn btn-sm btn-outline-secondary ms-2 flex-shrink-0";
+  const button = element("button", { type: "button", className }, "Copy");
   button.onclick = async () => {
     // Browsers offer the clipboard only over HTTPS, and many events run on a LAN without it.
     getSelection().selectAllChildren(code);
