@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from datetime import timezone
 
 from CTFd.models import Teams, Users
 from CTFd.utils.config import is_teams_mode
@@ -19,14 +20,18 @@ class Account:
 def logged_in() -> Account:
     """In users mode each user is a team, and so is an administrator who has none."""
     user = get_current_user()
-    player = f"user-{user.id}"
-    has_team = is_teams_mode() and user.team_id is not None
-    return Account(f"team-{user.team_id}" if has_team else player, player)
+    team = user.team if is_teams_mode() else None
+    return Account(_known_as(team or user), _known_as(user))
 
 
 def display_name(known_as: str) -> str:
-    match = re.fullmatch(r"(team|user)-([0-9]{1,9})", known_as)
-    if match is None:
-        return known_as
-    found = (Teams if match[1] == "team" else Users).query.get(int(match[2]))
-    return str(found.name) if found else known_as
+    match = re.match(r"(team|user)-([0-9]{1,9})-", known_as)
+    found = match and (Teams if match[1] == "team" else Users).query.get(int(match[2]))
+    return str(found.name) if found and _known_as(found) == known_as else known_as
+
+
+def _known_as(account: Teams | Users) -> str:
+    """With the second of its creation, as a new account can get the id of one that was deleted."""
+    kind = "team" if isinstance(account, Teams) else "user"
+    created = account.created.replace(tzinfo=timezone.utc).timestamp() if account.created else 0
+    return f"{kind}-{account.id}-{int(created):x}"

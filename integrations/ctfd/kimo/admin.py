@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 from CTFd.utils.decorators import admins_only
-from flask import Blueprint, jsonify, render_template, request, url_for
+from flask import Blueprint, jsonify, render_template, url_for
 
 from . import accounts, events, guards, settings, view
 from .api import Api, Json, KimoError
@@ -95,8 +95,7 @@ def stop() -> Json:
 
 
 def _field(name: str) -> str:
-    body = request.get_json(silent=True)
-    value = body.get(name) if isinstance(body, dict) else None
+    value = guards.body().get(name)
     if not isinstance(value, str) or not value.strip():
         guards.refuse(400, f"The field {name} is missing.")
     return value.strip()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import quote
@@ -29,9 +30,9 @@ class KimoError(Exception):
 
 
 class Api:
-    def __init__(self, url: str, key: str) -> None:
+    def __init__(self, url: str, key: str, before_call: Callable[[], None] = lambda: None) -> None:
         self._url = url.rstrip("/").removesuffix("/api/v1") + "/api/v1/"
-        self._key = key
+        self._key, self._before_call = key, before_call
         # KIMO's clock at its last answer, in Unix seconds.
         self.now = time.time()
 
@@ -74,6 +75,7 @@ class Api:
     def _call(self, method: str, path: list[str], **parts: Any) -> Any:
         if any(not segment.strip(".") for segment in path):
             raise KimoError(404, "not_found", "nothing can have that name")
+        self._before_call()
         try:
             response = requests.request(
                 method,

@@ -14,6 +14,7 @@ from CTFd.utils.dates import ctf_paused, ctf_started, ctftime
 from CTFd.utils.user import authed, get_current_user, is_admin
 from flask import abort, jsonify, make_response, request
 
+from .api import Json
 from .models import KimoChallenge
 
 MOST_BYTES = 16 * 1024
@@ -31,6 +32,14 @@ def check_size() -> None:
     is_unmeasured = request.content_length is None and "Transfer-Encoding" in request.headers
     if is_unmeasured or (request.content_length or 0) > MOST_BYTES:
         refuse(413, f"Send at most {MOST_BYTES} bytes, with a Content-Length.")
+
+
+def body() -> Json:
+    try:
+        given = request.get_json(silent=True) if request.get_data() else {}
+    except RecursionError:
+        given = None
+    return given if isinstance(given, dict) else refuse(400, "Send a JSON object.")
 
 
 def check_forgery() -> None:

@@ -52,7 +52,7 @@ class KimoSharedFlag(db.Model):
     id = db.Column(db.Integer, primary_key=True)
     at = db.Column(db.BigInteger, nullable=False)
     challenge_id = db.Column(db.Integer, db.ForeignKey("challenges.id", ondelete="CASCADE"))
-    # Accounts as KIMO knows them, such as `team-7`.
+    # Accounts as KIMO knows them, such as `team-7-6b2ec1a0`.
     team = db.Column(db.String(256), nullable=False)
     player = db.Column(db.String(256), nullable=False)
     owner = db.Column(db.String(256), nullable=False)

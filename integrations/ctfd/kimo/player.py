@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from CTFd.models import db
 from flask import Blueprint, current_app, request
 
 from . import accounts, guards, holdings, settings, view
@@ -38,8 +37,6 @@ class Desk:
         name, self.extend_minutes = challenge.template, int(challenge.extend_minutes)
         self.account = accounts.logged_in()
         self.api = settings.connect()
-        # A slow KIMO must not hold all of CTFd's connections to its database.
-        db.session.close()
         self.template = holdings.template(self.api, name)
         if self.template.mode == "shared" and request.method == "POST":
             guards.refuse(403, "All teams share this instance, so only organisers can change it.")
@@ -70,8 +67,7 @@ def puzzle(challenge_id: int) -> Json:
 
 @routes.post(CHALLENGE + "/start")
 def start(challenge_id: int) -> Json:
-    desk, body = Desk(challenge_id), request.get_json(silent=True)
-    given = body if isinstance(body, dict) else {}
+    desk, given = Desk(challenge_id), guards.body()
     work = {key: given.get(key) for key in ("powChallenge", "powNonce")}
     owner = holdings.owner(desk.template, desk.account)
     desk.api.launch({"template": desk.template.name, **owner, **work})

@@ -53,6 +53,10 @@ def address() -> tuple[str, str]:
 
 def connect() -> Api:
     url, key = address()
+    if url and not key and not is_from_environment():
+        cause = "CTFd's SECRET_KEY has changed. Set a fixed one, and enter KIMO's key again."
+        raise KimoError(503, "not_configured", cause)
     if not (url and key):
         raise KimoError(503, "not_configured", "KIMO's URL and key are not both set")
-    return Api(url, key)
+    # A commit returns the connection, or a slow KIMO would hold all that CTFd has to its database.
+    return Api(url, key, before_call=db.session.commit)

@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import requests
@@ -59,10 +60,10 @@ class Site:
         user = User(self.url)
         email = {"email": f"{login['name']}@example.org"}
         user.id = self.admin.api("POST", "users", login | email)["id"]
-        user.account = f"user-{user.id}"
+        user.account = self._known_as("user", user.id)
         if team:
             self.admin.api("POST", f"teams/{team}/members", {"user_id": user.id})
-            user.account, user.team = f"team-{team}", team
+            user.account, user.team = self._known_as("team", team), team
 
         def log_in():
             # CTFd allows ten logins in five seconds.
@@ -72,6 +73,10 @@ class Site:
 
         until(log_in)
         return user
+
+    def _known_as(self, kind, id):
+        created = datetime.fromisoformat(self.admin.api("GET", f"{kind}s/{id}")["created"])
+        return f"{kind}-{id}-{int(created.timestamp()):x}"
 
     def team(self, name):
         """The first player of a new team."""

@@ -101,6 +101,9 @@ def test_a_player_on_the_organisers_routes(user):
 def test_too_much_or_too_often(site, user):
     challenge = site.challenge("guarded")
     assert user.kimo(challenge, "start", {"powChallenge": "x" * 20_000}).status_code == 413
+    url, as_json = f"{site.url}/plugins/kimo/challenges/{challenge}/start", "application/json"
+    for body in ("[" * 5000, "[]", "{"):
+        assert user.http.post(url, body, headers={"Content-Type": as_json}).status_code == 400
     # Enough for one minute's share, even if another begins in between.
     assert {user.kimo(challenge, "stop").status_code for _ in range(42)} == {404, 429}
 

@@ -3,6 +3,7 @@
 import select
 import socket
 import threading
+import time
 from urllib.parse import urlsplit
 
 import ctfd
@@ -95,6 +96,19 @@ def test_each_player_has_their_own_or_all_share_one_as_the_template_says(cluster
     endpoint = cluster.endpoint("common", "organisers")
     assert one.kimo(common).json()["endpoints"] == [endpoint]
     assert [one.kimo(common, action).status_code for action in ("start", "stop")] == [403, 403]
+
+
+def test_a_team_with_the_id_of_a_deleted_one_inherits_nothing(cluster, site):
+    cluster.template("inherited")
+    challenge, old = site.challenge("inherited"), site.team("Disbanded")
+    old.kimo(challenge, "start").raise_for_status()
+    cluster.endpoint("inherited", old.account)
+    site.admin.api("DELETE", f"teams/{old.team}")
+    time.sleep(1)  # Accounts are told apart by the second of their creation.
+    new = site.team("Newcomer")
+    assert new.team == old.team
+    assert new.kimo(challenge).json()["actions"] == ["start"]
+    assert new.attempt(challenge, cluster.flag("inherited", old.account))["status"] == "incorrect"
 
 
 def test_in_users_mode_with_settings_from_the_environment(cluster, tmp_path):
