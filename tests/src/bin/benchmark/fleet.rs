@@ -110,9 +110,9 @@ impl Fleet {
         self.reached(names, phase).await.map(drop)
     }
 
-    /// `path` is that of a field of the spec, with dots.
-    pub(crate) async fn set_time(&self, name: &str, path: &str, time: Time) -> Result<()> {
-        let spec = path.rsplit('.').fold(json!(time::format(time)), |to, field| json!({field: to}));
+    /// `field` is a path in the spec, with dots.
+    pub(crate) async fn set_time(&self, name: &str, field: &str, time: Time) -> Result<()> {
+        let spec = field.rsplit('.').fold(json!(time::format(time)), |to, key| json!({key: to}));
         let patch = Patch::Merge(json!({"spec": spec}));
         self.api.patch(name, &PatchParams::default(), &patch).await?;
         Ok(())
