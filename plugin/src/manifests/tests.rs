@@ -25,6 +25,13 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
 }
 
 #[test]
+fn a_long_number_is_read_exactly_in_json_as_in_yaml() {
+    for text in [r#"{"a": 1.6666666666666665}"#, "a: 1.6666666666666665"] {
+        assert_eq!(objects(text), json!([{"a": 1.666_666_666_666_666_5}]), "{text}");
+    }
+}
+
+#[test]
 fn values_mean_what_they_mean_to_kubectl() {
     for (spellings, value) in [
         (&["no", "N", "off", "FALSE"][..], json!(false)),
