@@ -26,6 +26,7 @@ mod race;
 mod reach;
 mod restart;
 mod rounds;
+mod stored;
 mod templates;
 mod unchecked;
 mod validate;

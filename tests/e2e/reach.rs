@@ -15,24 +15,6 @@ fn exposing(ports: &[(u16, &str)]) -> Value {
     json!({"lifecycle": {"shutdownPolicy": "Retain"}, "container": {"ports": ports.collect::<Value>()}})
 }
 
-/// Defines a kind that takes any spec, in place of its makers' own definition.
-async fn define(sandbox: &Sandbox, kind: &str, group: &str, version: &str) {
-    let plural = format!("{}s", kind.to_lowercase());
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    let crd = json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{plural}.{group}"), "annotations": {"api-approved.kubernetes.io": "unapproved, a stand-in"}},
-        "spec": {
-            "group": group,
-            "scope": "Namespaced",
-            "names": {"kind": kind, "plural": plural},
-            "versions": [{"name": version, "served": true, "storage": true, "schema": schema}],
-        },
-    });
-    sandbox.kubectl().apply(&[crd]).await.unwrap();
-}
-
 async fn wait_unready(sandbox: &Sandbox, name: &str, why: &str) {
     let says = |template: &ChallengeTemplate| {
         template
@@ -91,7 +73,7 @@ async fn a_template_waits_for_the_setting_or_the_api_that_it_needs() {
     sandbox.instance("early", json!({})).await;
     let waiting = sandbox.wait("early", in_phase(Phase::Pending)).await;
     assert_mentions(waiting.status().message.as_ref().unwrap(), &["install Traefik's CRDs"]);
-    define(&sandbox, "IngressRouteTCP", "traefik.io", "v1alpha1").await;
+    sandbox.define("IngressRouteTCP", "traefik.io", "v1alpha1").await;
     let early = sandbox.wait("early", in_phase(Phase::Running)).await;
     assert!(early.status().endpoints[0].starts_with("ncat --ssl web-"), "{early:?}");
 
@@ -101,7 +83,7 @@ async fn a_template_waits_for_the_setting_or_the_api_that_it_needs() {
     wait_unready(&sandbox, "raw", "network.nodeAddress").await;
     wait_unready(&sandbox, "web", "serves no TLSRoute").await;
     for kind in ["HTTPRoute", "TLSRoute"] {
-        define(&sandbox, kind, "gateway.networking.k8s.io", "v1").await;
+        sandbox.define(kind, "gateway.networking.k8s.io", "v1").await;
     }
     let late = sandbox.run_instance("late", json!({})).await;
     assert!(late.status().endpoints[0].ends_with(".play.example.net 1337"), "{late:?}");
