@@ -121,6 +121,10 @@ rules:
   - apiGroups: [kimo.kimo.io]
     resources: [challengeinstances]
     verbs: [get, list, watch, delete]
+  # To keep an instance's checkpoint, and to renew defaults when a policy comes right after an object.
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengeinstances, challengetemplates]
+    verbs: [patch]
   - apiGroups: [kimo.kimo.io]
     resources: [challengetemplates/status, challengeinstances/status, challengesets/status]
     verbs: [patch]
@@ -751,6 +755,11 @@ webhooks:
           oldObject == null || !has(oldObject.metadata.deletionTimestamp)
           || object.spec != oldObject.spec
           || (has(object.metadata.annotations) && 'kimo.io/request' in object.metadata.annotations)
+      # Nor is the annotation that the controller keeps for backups.
+      - name: is-more-than-a-checkpoint
+        expression: >-
+          request.userInfo.username != 'system:serviceaccount:kimo-system:kimo-controller'
+          || oldObject == null || object.spec != oldObject.spec
 ---
 # Source: kimo/templates/webhook/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -784,6 +793,11 @@ webhooks:
           oldObject == null || !has(oldObject.metadata.deletionTimestamp)
           || object.spec != oldObject.spec
           || (has(object.metadata.annotations) && 'kimo.io/request' in object.metadata.annotations)
+      # Nor is the annotation that the controller keeps for backups.
+      - name: is-more-than-a-checkpoint
+        expression: >-
+          request.userInfo.username != 'system:serviceaccount:kimo-system:kimo-controller'
+          || oldObject == null || object.spec != oldObject.spec
 ---
 # Source: kimo/templates/flow-schema.yaml
 # Service accounts share the level `workload-low`, where a deadline would queue behind launches.

@@ -37,6 +37,7 @@ impl Error {
             Code::InstanceExpired
             | Code::NotAnExtension
             | Code::NotStarted
+            | Code::RoundOver
             | Code::AlreadyExists => StatusCode::CONFLICT,
             Code::TeamLimit => StatusCode::TOO_MANY_REQUESTS,
             _ => StatusCode::BAD_REQUEST,

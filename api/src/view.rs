@@ -30,7 +30,7 @@ pub(crate) struct Instance {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false, minimum = 1)]
     queue_position: Option<usize>,
-    /// While it is live and a policy limits its extensions.
+    /// While it is live and a policy or a hard stop limits its extensions.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     allowance: Option<Allowance>,
@@ -72,8 +72,8 @@ impl Instance {
     }
 }
 
-/// What enforced policies leave for a caller that is exempt from none. A key is absent where they
-/// set no limit.
+/// What enforced policies and hard stops leave for a caller that is exempt from no policy. A key is
+/// absent where nothing sets a limit.
 #[derive(Default, PartialEq, Serialize, ToSchema)]
 struct Allowance {
     /// How often its deadline may still move later.
@@ -84,7 +84,7 @@ struct Allowance {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false, format = DateTime)]
     extend_from: Option<String>,
-    /// The latest deadline that it may be given.
+    /// The latest deadline that it may be given: the earliest of maxLifetime and its hard stops.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false, format = DateTime)]
     latest: Option<String>,
@@ -92,13 +92,16 @@ struct Allowance {
 
 impl Allowance {
     fn of(stored: &ChallengeInstance, context: &Context) -> Option<Self> {
+        if !stored.is_live() {
+            return None;
+        }
         let left = policy::Allowance::of(stored, context.surroundings(), Utc::now());
         let shown = Self {
             extensions_left: left.extensions_left.map(|it| it.value),
             extend_from: left.opens_at.map(|it| time::format(it.value)),
-            latest: left.latest.map(|it| time::format(it.value)),
+            latest: left.latest.map(|it| time::format(it.at)),
         };
-        (stored.is_live() && shown != Self::default()).then_some(shown)
+        (shown != Self::default()).then_some(shown)
     }
 }
 

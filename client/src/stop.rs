@@ -1,5 +1,6 @@
 //! Ending an instance before its deadline.
 
+use kimo_core::extension::Change;
 use kimo_core::{ChallengeInstance, definition};
 use kube::ResourceExt;
 use kube::api::{DeleteParams, Preconditions};
@@ -8,7 +9,9 @@ use crate::writing::{self, is_conflict, is_not_found};
 use crate::{Client, Effect, Error, address};
 
 impl Client {
-    /// Deletes this very instance, and returns what the user should know about that.
+    /// Ends this very instance, and returns what the user should know about that.
+    ///
+    /// It is deleted, unless a tool would create it again. Then it becomes Expired, and stays.
     ///
     /// It succeeds if the instance is gone already. A successor of the same name is left alone,
     /// and is `not_found`.
@@ -18,19 +21,24 @@ impl Client {
         effect: Effect,
     ) -> Result<Vec<String>, Error> {
         let (namespace, name) = (instance.namespace().unwrap_or_default(), instance.name_any());
+        if let Some(warning) = definition::stop_warning(instance).filter(|_| !instance.is_deleted())
+        {
+            let uid = instance.metadata.uid.as_deref();
+            let reply = self.move_deadline_of(&namespace, &name, uid, Change::Stop, effect).await?;
+            return Ok(reply.warnings.into_iter().chain([warning]).collect());
+        }
         let params = DeleteParams {
             preconditions: Some(Preconditions { uid: instance.uid(), resource_version: None }),
             dry_run: effect == Effect::DryRun,
             ..DeleteParams::background()
         };
         let write = address::instance(&namespace, &name)?.delete(&name, &params)?;
-        let warnings = match self.send(&write).await {
-            Ok(reply) => reply.warnings,
+        match self.send(&write).await {
+            Ok(reply) => Ok(reply.warnings),
             // Perhaps by an attempt whose reply was lost.
-            Err(error) if is_not_found(&error) => Vec::new(),
-            Err(error) if is_conflict(&error) => return Err(writing::relaunched(&name)),
-            Err(error) => return Err(error),
-        };
-        Ok(warnings.into_iter().chain(definition::stop_warning(instance)).collect())
+            Err(error) if is_not_found(&error) => Ok(Vec::new()),
+            Err(error) if is_conflict(&error) => Err(writing::relaunched(&name)),
+            Err(error) => Err(error),
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Which workers each change in the cluster concerns.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use chrono::Utc;
@@ -123,7 +124,9 @@ impl Dispatcher {
 
     fn policy_changed(&self, Change { old, new, .. }: &Change<LifecyclePolicy>) {
         if old.as_ref().map(|old| &old.spec) != new.as_ref().map(|new| &new.spec) {
-            for namespace in self.cluster.instances.namespaces() {
+            let mut namespaces = self.cluster.instances.namespaces();
+            namespaces.extend(self.cluster.catalog.templates.namespaces());
+            for namespace in namespaces.into_iter().collect::<BTreeSet<_>>() {
                 self.wake_namespace(&namespace);
             }
         }
@@ -138,12 +141,7 @@ impl Dispatcher {
     }
 
     fn site_changed(&self) {
-        let templates = &self.cluster.catalog.templates;
-        for namespace in templates.namespaces() {
-            for template in templates.all(&namespace) {
-                self.templates
-                    .wake(&namespace, template.metadata.name.as_deref().unwrap_or_default());
-            }
+        for namespace in self.cluster.catalog.templates.namespaces() {
             self.wake_namespace(&namespace);
         }
     }
@@ -160,6 +158,9 @@ impl Dispatcher {
     }
 
     fn wake_namespace(&self, namespace: &str) {
+        for template in self.cluster.catalog.templates.all(namespace) {
+            self.templates.wake(namespace, template.metadata.name.as_deref().unwrap_or_default());
+        }
         self.wake_instances(namespace, &self.cluster.instances.all(namespace));
         self.wake_queue(namespace);
     }

@@ -14,6 +14,7 @@ mod instance;
 mod lanes;
 mod metrics;
 mod outbox;
+mod patch;
 mod queue;
 mod retry;
 mod set;

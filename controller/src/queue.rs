@@ -9,8 +9,9 @@ use std::sync::Arc;
 
 use chrono::Utc;
 use kimo_core::ChallengeInstance;
-use kimo_core::plan::{Need, Slot};
+use kimo_core::plan::{self, Need, Slot};
 use kimo_core::queue::{Caps, Full, Slots};
+use kimo_service::Context;
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
@@ -99,12 +100,20 @@ impl Worker for QueueWorker {
         let (cluster, namespace) = (&self.cluster, &self.namespace);
         // From the cache and not from the reports, which come in no order.
         let waiting = cluster.instances.find(namespace, &By::Waiting.term());
-        let mut caps = HashMap::new();
+        let (now, mut challenges) = (Utc::now(), HashMap::new());
         for template in waiting.iter().map(|instance| &instance.spec.template_ref) {
-            caps.entry(template).or_insert_with(|| self.caps_of(template));
+            challenges.entry(template).or_insert_with(|| {
+                let context = cluster.catalog.context(namespace, Some(template), now);
+                (self.caps_of(&context), context)
+            });
         }
-        let in_line =
-            waiting.iter().filter_map(|i| Some((&**i, caps[&i.spec.template_ref].as_ref()?)));
+        let in_line = waiting.iter().filter_map(|instance| {
+            let (caps, context) = &challenges[&instance.spec.template_ref];
+            let caps = caps.as_ref()?;
+            (!plan::is_held(instance, context.surroundings(), now)).then_some((&**instance, caps))
+        });
+        // Before the lock, which every instance's worker takes.
+        let mut in_line: Vec<_> = in_line.collect();
 
         let mut queues = cluster.queues.by_namespace.lock();
         let queue = queues.entry(namespace.clone()).or_default();
@@ -112,8 +121,7 @@ impl Worker for QueueWorker {
             self.count_holders(&mut queue.slots);
             queue.is_complete = true;
         }
-        let in_line =
-            in_line.filter(|(instance, _)| !queue.slots.is_held_by(uid(instance))).collect();
+        in_line.retain(|(instance, _)| !queue.slots.is_held_by(uid(instance)));
         let before = std::mem::take(&mut queue.denied);
         for (instance, full) in queue.slots.grant(in_line) {
             let id = uid(instance).to_owned();
@@ -132,8 +140,7 @@ impl Worker for QueueWorker {
 }
 
 impl QueueWorker {
-    fn caps_of(&self, template: &str) -> Option<Caps> {
-        let context = self.cluster.catalog.context(&self.namespace, Some(template), Utc::now());
+    fn caps_of(&self, context: &Context) -> Option<Caps> {
         Caps::of(
             context.surroundings().with_site(&self.cluster.site()),
             self.cluster.has_flag_secret(&self.namespace, context.template()?),

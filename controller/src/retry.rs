@@ -24,6 +24,8 @@ pub(crate) enum CallError {
     Unwatched(kimo_core::children::Kind),
     #[error("the API server dropped part of the status; apply this version's CRDs")]
     Pruned,
+    #[error("an admission webhook undid the change")]
+    Undone,
     #[error(transparent)]
     NoFlag(#[from] kimo_core::flag::Unusable),
 }

@@ -5,15 +5,18 @@ use std::sync::Arc;
 use chrono::{TimeDelta, Utc};
 use k8s_openapi::api::core::v1::Secret;
 use kimo_core::flag::{Recipe, Unusable};
-use kimo_core::{ChallengeTemplate, availability};
+use kimo_core::{ChallengeTemplate, availability, late_defaults};
 use kube::Api;
 
 use crate::cluster::{By, Cluster};
+use crate::patch;
 use crate::retry::{CallError, QUICK_CALL, call};
 use crate::status::Publisher;
 use crate::worker::{Alarm, Key, Next, Worker};
 
 const RETRY: TimeDelta = TimeDelta::seconds(5);
+/// Short, as the usual cause is a webhook that has yet to hear of the policy.
+const DEFAULTS_RETRY: TimeDelta = TimeDelta::seconds(1);
 
 pub(crate) struct TemplateWorker {
     cluster: Arc<Cluster>,
@@ -42,10 +45,23 @@ impl Worker for TemplateWorker {
         let has_secret = cluster.has_flag_secret(&namespace, &template);
         let live = cluster.instances.count(&namespace, &By::LiveOf(&name).term());
         let (site, now) = (cluster.site(), Utc::now());
+        let context = cluster.catalog.context(&namespace, None, now);
+        let around = context.surroundings().with_site(&site);
         let status =
-            availability::status_at(&site, &template, has_secret, unusable.as_ref(), live, now);
+            availability::status(&template, around, has_secret, unusable.as_ref(), live, now);
+        let mut retry_at = None;
+        if let Some(patch) = late_defaults::of_template(&template, around, now) {
+            match patch::apply(&cluster.client, templates, &template, patch).await {
+                // The change in the cache wakes this worker again.
+                Ok(()) => return Next::At(None),
+                Err(error) => {
+                    tracing::warn!(namespace, name, %error, "cannot renew defaults; will try again");
+                    retry_at = Some(now + DEFAULTS_RETRY);
+                }
+            }
+        }
         if template.status.as_ref() == Some(&status) {
-            return Next::At(None);
+            return Next::At(retry_at);
         }
         self.publisher.publish(&cluster, templates, &template, &status).await
     }

@@ -3,48 +3,27 @@
 use crate::cause::Cause;
 use crate::flag::Unusable;
 use crate::refusal::quote;
-use crate::site::Site;
 use crate::time::Time;
-use crate::{ChallengeTemplate, Condition, Refusal, TemplateStatus, admission};
+use crate::{ChallengeTemplate, Condition, Refusal, Surroundings, TemplateStatus};
+use crate::{admission, kstatus, plan::hold::POLICY_VIOLATION, policy};
+
+const INVALID_SPEC: &str = "InvalidSpec";
 
 /// The status that `template` should have.
 ///
-/// `secret_exists` is about the Secret in its `flagSecretRef`, and `live` counts its instances for
-/// which [`is_live`](crate::ChallengeInstance::is_live) holds.
+/// `secret_exists` and `unusable` are about the Secret in its `flagSecretRef`, and `live` counts its
+/// instances for which [`is_live`](crate::ChallengeInstance::is_live) holds.
 pub fn status(
     template: &ChallengeTemplate,
-    secret_exists: bool,
-    live: usize,
-    now: Time,
-) -> TemplateStatus {
-    status_with(obstacle(template, secret_exists, None), template, live, now)
-}
-
-/// The same, and not ready if a port needs a setting or an API that `site` lacks, or if the Secret
-/// is there and `unusable`.
-pub fn status_at(
-    site: &Site,
-    template: &ChallengeTemplate,
+    around: Surroundings,
     secret_exists: bool,
     unusable: Option<&Unusable>,
     live: usize,
     now: Time,
 ) -> TemplateStatus {
     let of_secret = || unusable.map(|why| Cause::new("SecretUnusable", why.to_string()));
-    status_with(
-        obstacle(template, secret_exists, Some(site)).or_else(of_secret),
-        template,
-        live,
-        now,
-    )
-}
+    let obstacle = obstacle(template, secret_exists, around).or_else(of_secret);
 
-fn status_with(
-    obstacle: Option<Cause>,
-    template: &ChallengeTemplate,
-    live: usize,
-    now: Time,
-) -> TemplateStatus {
     let mut status = template.status.clone().unwrap_or_default();
     status.ready = obstacle.is_none();
     status.instance_count = live.try_into().unwrap_or(i64::MAX);
@@ -52,20 +31,26 @@ fn status_with(
     status.observed_generation = template.metadata.generation;
     let cause = obstacle.unwrap_or_else(|| Cause::new("Available", "instances can be launched"));
     Condition::set(&mut status.conditions, Condition::READY, status.ready, &cause, now);
+    // A Secret or a CRD that is missing may still be on its way.
+    let is_stalled = [INVALID_SPEC, POLICY_VIOLATION].contains(&cause.reason.as_str());
+    kstatus::set_stalled(&mut status.conditions, is_stalled.then_some(&cause), now);
     Condition::observe(&mut status.conditions, status.observed_generation);
     status
 }
 
-/// Why no instance can be launched from `template`, if none can.
+/// Why no pod can be made from `template`, if none can.
 pub(crate) fn obstacle(
     template: &ChallengeTemplate,
     secret_exists: bool,
-    site: Option<&Site>,
+    around: Surroundings,
 ) -> Option<Cause> {
     if let Err(refusal) = Refusal::unless_empty(admission::template::faults(&template.spec)) {
-        return Some(Cause::new("InvalidSpec", refusal.to_string()));
+        return Some(Cause::new(INVALID_SPEC, refusal.to_string()));
     }
-    if let Some(lack) = site.and_then(|site| site.obstacle(&template.spec)) {
+    if let Err(refusal) = policy::stored::check_template(template, around) {
+        return Some(Cause::new(POLICY_VIOLATION, refusal.to_string()));
+    }
+    if let Some(lack) = around.site.and_then(|site| site.obstacle(&template.spec)) {
         return Some(lack);
     }
     let name = quote(template.spec.flag_secret().filter(|_| !secret_exists)?);
@@ -89,7 +74,8 @@ mod tests {
             (flagged, false, "SecretNotFound"),
             (json!({"ttl": "2d"}), true, "InvalidSpec"),
         ] {
-            let status = status(&template(&spec), secret_exists, 3, NOW);
+            let status =
+                status(&template(&spec), Surroundings::default(), secret_exists, None, 3, NOW);
             assert_eq!(status.conditions[0].reason, reason, "{spec}");
             assert_eq!(status.ready, reason == "Available", "{spec}");
             assert_eq!(status.message.is_none(), status.ready, "{spec}");
@@ -100,7 +86,8 @@ mod tests {
     #[test]
     fn time_alone_changes_nothing() {
         let mut template = template(&json!({}));
-        template.status = Some(status(&template, true, 0, NOW));
-        assert_eq!(Some(status(&template, true, 0, later(3600))), template.status);
+        let around = Surroundings::default();
+        template.status = Some(status(&template, around, true, None, 0, NOW));
+        assert_eq!(Some(status(&template, around, true, None, 0, later(3600))), template.status);
     }
 }

@@ -6,18 +6,24 @@
 //!                             shutdownTime
 //!                             finishedAt + ttlSecondsAfterFinished
 //!                             the end of its ChallengeSet window
+//!                             the time it was stopped
 //! ```
+//!
+//! Once an instance has started, the ttl that it has from its template can only grow.
 
 use chrono::TimeDelta;
 
-use crate::duration;
+use crate::policy::Policies;
 use crate::refusal::quote;
 use crate::resources::Keyword;
 use crate::time::{self, Time};
 use crate::{
     ChallengeInstance, Code, Fault, InstanceSpec, InstanceStatus, Phase, ShutdownPolicy,
-    Surroundings, WindowStatus,
+    Surroundings, WindowStatus, duration, ownership,
 };
+
+/// When `stop` ended an instance that it could not delete. Only admission writes it.
+pub(crate) const STOP_ANNOTATION: &str = "kimo.io/stopped-at";
 
 /// How long a Failed instance stays for its logs, if nothing says otherwise.
 const SECONDS_AFTER_FAILURE: i64 = 600;
@@ -37,8 +43,7 @@ pub fn of(instance: &ChallengeInstance, around: Surroundings) -> Option<Time> {
 pub fn own(instance: &ChallengeInstance) -> Option<Time> {
     let (spec, timeline) = (&instance.spec, Timeline::of(instance, Surroundings::default()));
     ShutdownPolicy::of(spec.lifecycle.shutdown_policy.as_ref())?;
-    let has_base = spec.expires_at.is_some() || spec.ttl_override.is_some();
-    let life = timeline.end_of_life().filter(|_| has_base && timeline.faults.is_empty());
+    let life = timeline.end_of_life().filter(|_| has_own_base(spec) && timeline.faults.is_empty());
     life.map(|end| end.at).into_iter().chain(timeline.shutdown_time).min()
 }
 
@@ -93,6 +98,8 @@ pub enum Source {
     AfterFinished,
     /// The end of the instance's round.
     Window,
+    /// The moment at which someone stopped it.
+    Stop,
     /// The deadline from before the spec became unreadable.
     LastKnown,
 }
@@ -106,6 +113,7 @@ impl Source {
             Self::ShutdownTime => "spec.lifecycle.shutdownTime",
             Self::AfterFinished => "the end of ttlSecondsAfterFinished",
             Self::Window => "the end of its ChallengeSet",
+            Self::Stop => "the time it was stopped",
             Self::LastKnown => "its last known deadline",
         }
     }
@@ -127,11 +135,14 @@ pub(crate) struct Timeline {
     pub(crate) base: Base,
     /// The TTL in effect, as its author spelled it.
     pub(crate) ttl: Option<String>,
+    /// The TTL that it has from its template, whether or not that is in effect.
+    pub(crate) template_ttl: Option<String>,
     pub(crate) started_at: Option<Time>,
     pub(crate) extended_until: Option<Time>,
     pub(crate) seconds_after_finished: Option<i64>,
     pub(crate) window: Option<WindowStatus>,
     shutdown_time: Option<Time>,
+    stopped_at: Option<Time>,
     finished_at: Option<Time>,
     failed: bool,
     /// What is wrong with the expiry fields. Only a missing webhook lets any of this be stored.
@@ -140,11 +151,17 @@ pub(crate) struct Timeline {
 
 impl Timeline {
     pub(crate) fn of(instance: &ChallengeInstance, around: Surroundings) -> Self {
-        Self::read(&instance.spec, instance.status(), around)
+        Self::read(instance, instance.status(), around)
     }
 
-    pub(crate) fn read(spec: &InstanceSpec, status: &InstanceStatus, around: Surroundings) -> Self {
-        let faults = faults(spec);
+    /// The timeline that `instance` has once it is given `status`.
+    pub(crate) fn read(
+        instance: &ChallengeInstance,
+        status: &InstanceStatus,
+        around: Surroundings,
+    ) -> Self {
+        let spec = &instance.spec;
+        let (faults, template_ttl) = (faults(spec), template_ttl(instance, around));
         let moment =
             |field: &Option<String>| Some(time::round_up(time::parse(field.as_ref()?).ok()?));
         let ttl = if !faults.is_empty() {
@@ -156,8 +173,8 @@ impl Timeline {
             // recorded its TTL. That must not leave a workload with no end, or with too late a one.
             let is_unrecorded = status.launched_at.is_some() && status.expires_at.is_none();
             let known =
-                spec.ttl_override.as_deref().or(around.template_ttl()).or(status.ttl.as_deref());
-            known.map(str::to_owned).or_else(|| is_unrecorded.then(|| around.default_ttl()))
+                spec.ttl_override.as_ref().or(template_ttl.as_ref()).or(status.ttl.as_ref());
+            known.cloned().or_else(|| is_unrecorded.then(|| around.default_ttl()))
         };
         let base = match (moment(&spec.expires_at), ttl.as_deref().map(duration::parse)) {
             (Some(at), _) => Base::At(at),
@@ -177,6 +194,7 @@ impl Timeline {
         };
         Self {
             base: if faults.is_empty() { base } else { Base::Unknown(status.expires_at) },
+            template_ttl: template_ttl.or_else(|| ttl.clone().filter(|_| !has_own_base(spec))),
             ttl,
             started_at: status.started_at,
             extended_until: moment(&spec.extended_until),
@@ -186,6 +204,8 @@ impl Timeline {
                 .find(|seconds| *seconds >= 0),
             window: around.schedule.map_or_else(|| status.window.clone(), |s| s.window_of(status)),
             shutdown_time: moment(&spec.lifecycle.shutdown_time),
+            stopped_at: ownership::annotation(&instance.metadata, STOP_ANNOTATION)
+                .and_then(|text| time::parse(text).ok()),
             finished_at: status.finished_at(),
             failed: status.phase == Some(Phase::Failed),
             faults,
@@ -256,10 +276,50 @@ impl Timeline {
             (Source::ShutdownTime, self.shutdown_time),
             (Source::AfterFinished, after_finished),
             (Source::Window, window_end),
+            (Source::Stop, self.stopped_at),
         ]
         .into_iter()
         .filter_map(|(source, at)| Some(Candidate { source, at: at? }))
     }
+}
+
+/// The TTL that `instance` has from its template.
+///
+/// An edit of a template passes none of the checks on an instance's own updates. So it takes no time
+/// from one that has started, and adds only what policies would give to anyone.
+fn template_ttl(instance: &ChallengeInstance, around: Surroundings) -> Option<String> {
+    let (spec, status) = (&instance.spec, instance.status());
+    // `ttl` stands in for `templateTTL` in a status that has none yet.
+    let held =
+        status.template_ttl.as_deref().or(status.ttl.as_deref().filter(|_| !has_own_base(spec)));
+    let (Some(held), Some(offered)) = (held, around.template_ttl()) else {
+        return around.template_ttl().or(held).map(str::to_owned);
+    };
+    let has_started = status.started_at.is_some();
+    let (Some(before), Some(after)) = (length(held), length(offered)) else {
+        return Some(offered.to_owned());
+    };
+    if after <= before {
+        return Some(if has_started && after < before { held } else { offered }.to_owned());
+    }
+    // Until its launch, an instance that would break a limit is held back instead.
+    let is_bound = has_started || status.launched_at.is_some();
+    let limits = around.policies.filter(|_| is_bound).map(Policies::enforced).unwrap_or_default();
+    Some(match limits.max_lifetime.map(|max| max.value) {
+        _ if has_started && limits.on_extensions().is_some() => held.to_owned(),
+        Some(max) if max <= before => held.to_owned(),
+        Some(max) if max < after => duration::format(max),
+        _ => offered.to_owned(),
+    })
+}
+
+pub(crate) fn has_own_base(spec: &InstanceSpec) -> bool {
+    spec.ttl_override.is_some() || spec.expires_at.is_some()
+}
+
+/// How long a TTL is. Zero means "for ever", and so is the longest.
+pub(crate) fn length(ttl: &str) -> Option<TimeDelta> {
+    duration::parse(ttl).ok().map(|span| if span.is_zero() { TimeDelta::MAX } else { span })
 }
 
 /// The absolute times of a spec, by path.

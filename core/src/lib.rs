@@ -9,6 +9,7 @@
 //! | May this object be stored, and with which defaults? | [`admission`] |
 //! | What does a request for more time write? | [`extension`] |
 //! | What does a launch, a fork or a restart write? | [`definition`] |
+//! | What of its status survives a backup? | [`checkpoint`] |
 //! | Which defaults and limits hold in a namespace? | [`policy`] |
 //! | When may a challenge run? | [`schedule`] |
 //! | Has a player done the work that a launch costs? | [`pow`] |
@@ -22,6 +23,7 @@
 pub mod admission;
 pub mod availability;
 pub mod certificate;
+pub mod checkpoint;
 pub mod children;
 pub mod deadline;
 pub mod definition;
@@ -29,6 +31,7 @@ pub mod duration;
 pub mod events;
 pub mod extension;
 pub mod flag;
+pub mod late_defaults;
 pub mod names;
 pub mod plan;
 pub mod policy;
@@ -41,6 +44,7 @@ pub mod suggest;
 pub mod time;
 
 mod cause;
+mod kstatus;
 mod mac;
 mod ownership;
 mod phase;
@@ -48,6 +52,7 @@ mod quantity;
 mod refusal;
 mod resources;
 mod surroundings;
+mod tracking;
 
 #[cfg(test)]
 mod fixtures;

@@ -1,40 +1,13 @@
-//! Who else writes an instance: a GitOps tool, `kubectl apply`, or KIMO itself.
+//! Who wrote each field of an instance: `kubectl apply`, or KIMO itself.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{FieldsV1, ManagedFieldsEntry, ObjectMeta};
 use serde_json::{Value, json};
 
 use crate::extension::REQUEST_ANNOTATION;
-use crate::names::{FIELD_MANAGER, TRACKING_ANNOTATION};
+use crate::names::FIELD_MANAGER;
 use crate::time::Time;
 
-const TRACKING_LABELS: [&str; 3] = [
-    "argocd.argoproj.io/instance",
-    "kustomize.toolkit.fluxcd.io/name",
-    "helm.toolkit.fluxcd.io/name",
-];
-const TOOL_DOMAINS: [&str; 5] = [
-    "kimo.io",
-    "argocd.argoproj.io",
-    "meta.helm.sh",
-    "kubectl.kubernetes.io",
-    "applyset.kubernetes.io",
-];
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
-
-/// Whether a GitOps tool applies the object, and so would undo a change or a deletion.
-pub(crate) fn is_tracked(meta: &ObjectMeta) -> bool {
-    annotation(meta, TRACKING_ANNOTATION).is_some()
-        || meta.labels.as_ref().is_some_and(|l| TRACKING_LABELS.iter().any(|k| l.contains_key(*k)))
-}
-
-/// Whether a label or an annotation is some tool's record of this very object. On a copy, it could
-/// make that tool count, sync or prune the copy.
-pub(crate) fn is_tool_mark(key: &str) -> bool {
-    let Some((domain, name)) = key.split_once('/') else { return false };
-    TOOL_DOMAINS.contains(&domain)
-        || domain.ends_with(".toolkit.fluxcd.io")
-        || (domain == "app.kubernetes.io" && matches!(name, "instance" | "managed-by"))
-}
 
 /// Whether the object came from `kubectl apply`, client-side or server-side.
 pub(crate) fn is_applied(meta: &ObjectMeta) -> bool {
@@ -54,21 +27,22 @@ pub(crate) fn is_field_ours(meta: &ObjectMeta, field: &str) -> bool {
     managers(meta).any(|entry| is_ours(entry) && owns(entry, field))
 }
 
-/// The managed fields after admission wrote the spec's `field` for KIMO, and removed those `cleared`.
+/// The managed fields after admission set the spec's `written` fields for KIMO, and removed those
+/// `cleared`.
 ///
 /// The API server works out managers before admission. Left alone, it would name no manager or the
 /// wrong one for the field, and list a request and fields that are not stored, with which the next
 /// server-side apply would conflict.
 pub(crate) fn hand_over(
     meta: &ObjectMeta,
-    field: &str,
+    written: &[&str],
     cleared: &[&str],
     now: Time,
 ) -> Vec<ManagedFieldsEntry> {
     let mut entries: Vec<_> = managers(meta).cloned().collect();
     for FieldsV1(fields) in entries.iter_mut().filter_map(|entry| entry.fields_v1.as_mut()) {
         disown(fields, &["f:metadata", "f:annotations", &format!("f:{REQUEST_ANNOTATION}")]);
-        for name in cleared.iter().chain([&field]) {
+        for name in cleared.iter().chain(written) {
             disown(fields, &["f:spec", &format!("f:{name}")]);
         }
     }
@@ -86,8 +60,11 @@ pub(crate) fn hand_over(
         entries.len() - 1
     });
     let FieldsV1(fields) = entries[index].fields_v1.get_or_insert_default();
-    crate::admission::document::set(fields, &["f:spec", &format!("f:{field}")], json!({}));
-    entries.retain(|entry| entry.fields_v1.as_ref().is_none_or(|fields| fields.0 != json!({})));
+    for name in written {
+        crate::admission::document::set(fields, &["f:spec", &format!("f:{name}")], json!({}));
+    }
+    let is_empty = |fields: &FieldsV1| fields.0.is_null() || fields.0 == json!({});
+    entries.retain(|entry| !entry.fields_v1.as_ref().is_some_and(is_empty));
     entries
 }
 

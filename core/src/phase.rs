@@ -7,11 +7,12 @@ use chrono::TimeDelta;
 
 use crate::cause::Cause;
 use crate::children::{self, Health, State};
-use crate::deadline::Timeline;
-use crate::plan::{Observation, Obstacle, Slot};
+use crate::deadline::{Source, Timeline};
+use crate::plan::{Observation, Obstacle, Slot, hold};
 use crate::schedule::Schedule;
 use crate::time::{self, Time};
-use crate::{Code, Condition, InstanceStatus, Phase, Refusal, admission, duration};
+use crate::{Code, Condition, InstanceStatus, Phase, Refusal};
+use crate::{admission, duration, kstatus, tracking};
 
 /// How long before its deadline a started instance is Expiring.
 const LAST_MINUTE: TimeDelta = TimeDelta::seconds(60);
@@ -29,6 +30,7 @@ pub(crate) fn next(seen: &Observation, now: Time) -> InstanceStatus {
         }
         advance(&mut status, seen, now);
     }
+    kstatus::adjust(&mut status, tracking::is_tracked(&seen.instance.metadata), now);
     status.observed_generation = seen.instance.metadata.generation;
     Condition::observe(&mut status.conditions, status.observed_generation);
     status
@@ -40,7 +42,8 @@ pub(crate) fn next_change(status: &InstanceStatus, seen: &Observation, now: Time
     let last_minute = status.expires_at.filter(|_| can_be_expiring).map(|at| at - LAST_MINUTE);
     let schedule = seen.around.schedule.filter(|_| status.launched_at.is_none());
     let turn = schedule.and_then(Schedule::next_turn);
-    [status.expires_at, last_minute, turn, template_due(status), startup_due(status, seen)]
+    let grace = hold::launch_after(seen.instance).filter(|_| status.launched_at.is_none());
+    [status.expires_at, last_minute, turn, grace, template_due(status), startup_due(status, seen)]
         .into_iter()
         .flatten()
         .filter(|at| *at > now)
@@ -53,14 +56,15 @@ fn stamp_milestones(status: &mut InstanceStatus, seen: &Observation, now: Time) 
     let was_refused =
         matches!(seen.obstacle, Some(Obstacle::Refused(_))) && *seen.slot == Slot::Granted;
     let is_launched = seen.around.is_open() && (seen.workload().is_some() || was_refused);
-    if is_launched || status.started_at.is_some() {
+    if is_launched || has_served(seen.instance.status()) {
         status.launched_at.get_or_insert(stamp);
     }
     let health = seen.pod().and_then(|pod| pod.health()).filter(|_| status.launched_at.is_some());
     if matches!(health, Some(Health::Ready | Health::Succeeded)) {
         status.started_at.get_or_insert(stamp);
     }
-    let misses_template = status.launched_at.is_none() && seen.around.template.is_none();
+    let misses_template =
+        status.launched_at.or(status.started_at).is_none() && seen.around.template.is_none();
     status.template_missing_since =
         misses_template.then(|| status.template_missing_since.unwrap_or(stamp));
     if status.finished_at().is_none() {
@@ -76,11 +80,12 @@ fn advance(status: &mut InstanceStatus, seen: &Observation, now: Time) {
         status.phase = Some(Phase::Failed);
         Condition::set(&mut status.conditions, Condition::FINISHED, true, cause, now);
     }
-    let timeline = Timeline::read(&seen.instance.spec, status, seen.around);
+    let timeline = Timeline::read(seen.instance, status, seen.around);
     status.expires_at = timeline.deadline();
     status.shutdown_policy = Some(seen.around.shutdown_policy(seen.instance));
     status.window.clone_from(&timeline.window);
     status.ttl.clone_from(&timeline.ttl);
+    status.template_ttl.clone_from(&timeline.template_ttl);
     status.ttl_seconds_after_finished = timeline.seconds_after_finished;
 
     let pod = seen.pod();
@@ -96,17 +101,21 @@ fn advance(status: &mut InstanceStatus, seen: &Observation, now: Time) {
         (Phase::Failed, cause)
     } else if let Some(deadline) = timeline.winner().filter(|deadline| now >= deadline.at) {
         let (source, at) = (deadline.source.describe(), time::format(deadline.at));
-        (Phase::Expired, Cause::new("Expired", format!("it reached {source} at {at}")))
+        let cause = match deadline.source {
+            Source::Stop => Cause::new("Stopped", format!("it was stopped at {at}")),
+            _ => Cause::new("Expired", format!("it reached {source} at {at}")),
+        };
+        (Phase::Expired, cause)
     } else if seen.instance.is_deleted() {
         (seen.instance.phase(), Cause::new("Deleted", "the instance has been deleted"))
     } else if status.finished_at().is_some() {
         (Phase::Finished, succeeded())
-    } else if status.started_at.is_some() {
+    } else if status.started_at.is_some() && (is_ready || has_served(seen.instance.status())) {
         started_phase(status, seen, is_ready, now)
     } else if status.launched_at.is_some() {
         (Phase::Creating, holdup(seen).unwrap_or_else(starting))
     } else {
-        (Phase::Pending, holdup(seen).or_else(|| seen.wait()).unwrap_or_else(starting))
+        (Phase::Pending, holdup(seen).or_else(|| seen.wait(now)).unwrap_or_else(starting))
     };
     if let Err(refusal) = Refusal::unless_empty(timeline.faults).as_ref()
         && !phase.is_terminal()
@@ -131,6 +140,11 @@ fn advance(status: &mut InstanceStatus, seen: &Observation, now: Time) {
     status.message = Some(cause.message);
 }
 
+/// Whether an instance is past Creating. One that was restored from a backup has its start before that.
+fn has_served(status: &InstanceStatus) -> bool {
+    status.started_at.is_some() && !matches!(status.phase, Some(Phase::Pending | Phase::Creating))
+}
+
 fn started_phase(
     status: &InstanceStatus,
     seen: &Observation,
@@ -138,7 +152,7 @@ fn started_phase(
     now: Time,
 ) -> (Phase, Cause) {
     // Whoever waits for Running must see it, however short the TTL.
-    let has_run = seen.instance.status().started_at.is_some();
+    let has_run = has_served(seen.instance.status());
     let is_expiring = has_run && status.expires_at.is_some_and(|at| now >= at - LAST_MINUTE);
     let not_ready =
         || holdup(seen).unwrap_or_else(|| Cause::new("NotReady", "the pod is not ready"));

@@ -34,6 +34,8 @@ keywords! {
         AlreadyExists = "already_exists",
         /// There is no such object.
         NotFound = "not_found",
+        /// The last round of the challenge has ended.
+        RoundOver = "round_over",
         /// The team has as many instances as a policy allows.
         TeamLimit = "team_limit",
     }

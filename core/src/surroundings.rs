@@ -8,7 +8,7 @@ use crate::schedule::Schedule;
 use crate::site::Site;
 use crate::time::Time;
 use crate::{ChallengeInstance, ChallengeTemplate, LifecycleDefaults, ShutdownPolicy};
-use crate::{duration, ownership};
+use crate::{duration, tracking};
 
 /// The other objects that bear on the one being judged.
 ///
@@ -21,6 +21,7 @@ pub struct Surroundings<'a> {
     pub(crate) schedule: Option<&'a Schedule>,
     pub(crate) site: Option<&'a Site>,
     pub(crate) live_instances: usize,
+    pub(crate) template_names: Option<&'a [String]>,
 }
 
 impl<'a> Surroundings<'a> {
@@ -49,9 +50,14 @@ impl<'a> Surroundings<'a> {
         Self { live_instances, ..self }
     }
 
+    /// With the names of the templates beside the set that is being judged.
+    pub fn with_template_names(self, names: &'a [String]) -> Self {
+        Self { template_names: Some(names), ..self }
+    }
+
     /// What happens to `instance` at its deadline.
     pub fn shutdown_policy(self, instance: &ChallengeInstance) -> ShutdownPolicy {
-        if ownership::is_tracked(&instance.metadata) {
+        if tracking::is_tracked(&instance.metadata) {
             return ShutdownPolicy::Retain;
         }
         ShutdownPolicy::of(instance.spec.lifecycle.shutdown_policy.as_ref())

@@ -66,7 +66,7 @@ spec:
                 description: Whether the round is on.
                 type: boolean
               conditions:
-                description: "Ready: the spec is valid. Active: the round is on."
+                description: "Ready: the spec is valid. Stalled: it is not. Active: the round is on."
                 items:
                   description: One aspect of an object's state, in the form that `kubectl wait` understands.
                   properties:

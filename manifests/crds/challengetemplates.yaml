@@ -696,7 +696,7 @@ spec:
                   duration. 0s means no limit, and the default is 10m.
                 type: string
               ttl:
-                description: "How long an instance lives, counted from its start: a Go duration such as 90m or 1h30m. 0s means no TTL, and the default is 30m. A change moves the deadlines of running instances."
+                description: "How long an instance lives, counted from its start: a Go duration such as 90m or 1h30m. 0s means no TTL, and the default is 30m. A longer one also reaches instances that have started, as far as policies allow, and a shorter one does not."
                 type: string
               volumes:
                 description: Empty folders that the containers can share.
@@ -720,7 +720,7 @@ spec:
             description: What the controller last saw and decided.
             properties:
               conditions:
-                description: "Ready: instances can be launched from the template."
+                description: "Ready: instances can be launched from the template. Stalled: it is invalid, or breaks a policy."
                 items:
                   description: One aspect of an object's state, in the form that `kubectl wait` understands.
                   properties:

@@ -18,11 +18,12 @@ data:
     local settled = {Running = true, Expiring = true, Finished = true, Expired = true}
     -- A round or a free slot can be days away.
     local waitsItsTurn = {
-      SetNotStarted = true, AlreadyRunning = true, TeamAtLimit = true, TemplateAtCapacity = true,
+      SetNotStarted = true, SetNotFound = true,
+      AlreadyRunning = true, TeamAtLimit = true, TemplateAtCapacity = true,
     }
 
     local health = "Progressing"
-    if status.phase == "Failed" then
+    if status.phase == "Failed" or status.reason == "PolicyViolation" then
       health = "Degraded"
     elseif settled[status.phase] or (status.phase == "Pending" and waitsItsTurn[status.reason]) then
       health = "Healthy"
@@ -38,7 +39,7 @@ data:
     -- A flag Secret that is missing may be on its way from another operator.
     local health = status.ready and "Healthy" or "Progressing"
     for _, condition in ipairs(status.conditions) do
-      if condition.type == "Ready" and condition.reason == "InvalidSpec" then
+      if condition.type == "Stalled" and condition.status == "True" then
         health = "Degraded"
       end
     end

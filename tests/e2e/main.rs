@@ -7,6 +7,7 @@ mod fixture;
 
 mod admission;
 mod api;
+mod backups;
 mod certificates;
 mod chart;
 mod children;

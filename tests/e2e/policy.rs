@@ -2,6 +2,7 @@
 
 mod commands;
 mod counting;
+mod latecomers;
 mod lifetime;
 mod limits;
 mod privileges;
@@ -75,6 +76,16 @@ impl Sandbox {
         let least = duration::parse(policy["spec"]["limits"]["minTTL"].as_str().unwrap()).unwrap();
         let short = duration::format(least - TimeDelta::seconds(1));
         self.until_objects(&short, &format!("policy {:?}", self.policy_name(suffix))).await;
+    }
+
+    /// Creates a policy, and waits until the controller acts on it, whomever it exempts.
+    async fn bind(&self, mut changes: Value) {
+        self.template("witness", json!({})).await;
+        self.instance("witness", json!({"templateRef": "witness"})).await;
+        changes["defaults"] = json!({"lifecycle": {"ttlSecondsAfterFinished": 77}});
+        self.apply_policy("main", changes).await.accepted();
+        let knows = |it: &ChallengeInstance| it.status().ttl_seconds_after_finished == Some(77);
+        self.wait("witness", knows).await;
     }
 
     /// Waits until a template with this `ttl` gets a refusal or a warning that has `text` in it.

@@ -6,13 +6,14 @@ use anyhow::ensure;
 use chrono::{TimeDelta, Utc};
 use futures::future::join_all;
 use k8s_openapi::api::core::v1::Pod;
+use kimo_core::extension::Change;
 use kimo_core::{ChallengeInstance, ChallengeTemplate, Phase};
 use kimo_tests::kubelet::PodState;
 use kube::ResourceExt;
 use kube::api::ListParams;
 use serde_json::json;
 
-use crate::fixture::{Kind, Sandbox, eventually, sleep_until};
+use crate::fixture::{Kind, Sandbox, eventually, has_checkpoint, sleep_until};
 
 /// Longer than the interval at which a sleeping worker looks at the clock.
 const SILENCE: TimeDelta = TimeDelta::seconds(12);
@@ -99,7 +100,7 @@ async fn touch_all<K: Kind>(sandbox: &Sandbox) {
 }
 
 #[tokio::test]
-async fn a_whole_life_takes_one_write_for_each_child_and_two_for_each_transition() {
+async fn a_whole_life_takes_one_write_for_each_child_one_checkpoint_and_two_for_each_transition() {
     let sandbox = Sandbox::new().await;
     sandbox.drive_pods_by_hand().await;
     sandbox.template("web", json!({})).await;
@@ -110,11 +111,11 @@ async fn a_whole_life_takes_one_write_for_each_child_and_two_for_each_transition
     wait_template(&sandbox, 1).await;
     sandbox.set_pod(&sandbox.wait_pod("alpha", &[]).await, PodState::Ready).await;
     let running = reach(&sandbox, "alpha", Phase::Running).await;
-    sandbox.shorten_template(&running, 59).await;
+    sandbox.wait("alpha", has_checkpoint).await;
+    sandbox.expire_in("alpha", 59).await;
     reach(&sandbox, "alpha", Phase::Expiring).await;
     wait_template(&sandbox, 1).await;
-    sleep_until(running.status().started_at.unwrap() + TimeDelta::seconds(1)).await;
-    sandbox.set_template_ttl("web", "1s").await;
+    sandbox.move_deadline("alpha", Change::Stop).await.accepted();
     sandbox.wait_no_leftovers(&running).await;
     wait_template(&sandbox, 0).await;
 
@@ -125,6 +126,7 @@ async fn a_whole_life_takes_one_write_for_each_child_and_two_for_each_transition
         "create deployments alpha 201",
         "patch challengeinstances/status alpha 200",
         "patch challengeinstances/status alpha 200",
+        "patch challengeinstances alpha 200",
         "patch challengeinstances/status alpha 200",
         "patch challengeinstances/status alpha 200",
         "delete challengeinstances alpha 200",
@@ -143,8 +145,8 @@ async fn a_whole_life_takes_one_write_for_each_child_and_two_for_each_transition
         events.sort_unstable();
         ensure!(steps == expected, "{steps:#?}");
         ensure!(events == ["creating", "expired", "expiring", "running"], "{events:?}");
-        // One for each of three specs and two counts, but the last of each may come together.
-        ensure!(matches!(template_writes, 4 | 5), "{writes:#?}");
+        // One for its spec, and one for each change of its count.
+        ensure!(template_writes == 3, "{writes:#?}");
         Ok(())
     };
     eventually(async || compare()).await;

@@ -139,9 +139,8 @@ async fn a_template_ttl_that_grows_just_before_the_deadline_saves_the_instance()
 /// Returns whether the longer TTL was stored before the deadline, and so had to count.
 async fn lengthen(sandbox: &Sandbox, round: usize, margin_ms: i64) -> bool {
     let name = format!("r{round}-{margin_ms}");
-    sandbox.template(&name, json!({})).await;
-    let before = sandbox.run_instance(&name, json!({"templateRef": name})).await;
-    let deadline = sandbox.shorten_template(&before, 4).await;
+    let before = sandbox.run_on_template_ttl(&name, 5).await;
+    let deadline = before.status().expires_at.unwrap();
 
     sleep_until(deadline - TimeDelta::milliseconds(margin_ms)).await;
     sandbox.set_template_ttl(&name, "2h").await;

@@ -71,14 +71,13 @@ async fn a_new_controller_catches_up_and_leaves_the_rest_alone(sandbox: &Sandbox
 
 /// On waking, its timers are overdue and its caches are behind.
 async fn a_frozen_controller_honours_the_time_granted_meanwhile(sandbox: &Sandbox) {
-    sandbox.template("growing", json!({})).await;
     let (by_template, _, _) = tokio::join!(
-        sandbox.run_instance("by-template", json!({"templateRef": "growing"})),
+        sandbox.run_on_template_ttl("by-template", 25),
         sandbox.run_instance("by-request", json!({})),
         sandbox.run_instance("unsaved", json!({})),
     );
     let deadlines = tokio::join!(
-        sandbox.shorten_template(&by_template, 20),
+        async { by_template.status().expires_at.unwrap() },
         sandbox.expire_in("by-request", 20),
         sandbox.expire_in("unsaved", 20),
     );
@@ -88,7 +87,7 @@ async fn a_frozen_controller_honours_the_time_granted_meanwhile(sandbox: &Sandbo
 
     signal(sandbox.cluster.controller(), "STOP");
     sandbox.move_deadline("by-request", Change::By("1h".into())).await.accepted();
-    sandbox.set_template_ttl("growing", "1h").await;
+    sandbox.set_template_ttl("by-template", "1h").await;
     sleep_until(deadlines.0.max(deadlines.1).max(deadlines.2)).await;
     signal(sandbox.cluster.controller(), "CONT");
 

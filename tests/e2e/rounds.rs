@@ -107,3 +107,40 @@ async fn a_running_instance_outlasts_a_later_round_that_appears_and_goes() {
     sandbox.kubectl().stdout(["delete", "challengeset", "later"]).await.unwrap();
     assert_eq!(sandbox.wait("alpha", ends_at(own)).await.phase(), Phase::Running);
 }
+
+#[tokio::test]
+async fn deleting_a_round_starts_nothing_that_waited_for_it() {
+    let sandbox = Sandbox::new().await;
+    sandbox.template("web", json!({})).await;
+    round(&sandbox, "finals", from_now(600), from_now(1200)).await;
+    sandbox.instance("alpha", json!({})).await;
+    let waits = |reason| move |i: &ChallengeInstance| i.status().reason.as_deref() == Some(reason);
+    sandbox.wait("alpha", waits("SetNotStarted")).await;
+
+    sandbox.kubectl().stdout(["delete", "challengeset", "finals"]).await.unwrap();
+    sandbox.wait("alpha", waits("SetNotFound")).await;
+    let status = sandbox.kubectl().stdout(["kimo", "status", "alpha"]).await.unwrap();
+    assert_mentions(
+        status,
+        &["\"finals\" that it waited for is gone", "Next: apply a ChallengeSet"],
+    );
+
+    round(&sandbox, "renamed", from_now(-60), from_now(1200)).await;
+    sandbox.wait("alpha", in_phase(Phase::Running)).await;
+}
+
+#[tokio::test]
+async fn a_misspelt_challenge_gets_a_warning_from_admission_and_from_validate() {
+    let sandbox = Sandbox::new().await;
+    let template = sandbox.template("heap-note", json!({})).await;
+    let spec = json!({"challenges": ["heap-note", "heap-nose"]});
+    let set = json!({"apiVersion": "kimo.kimo.io/v1alpha1", "kind": "ChallengeSet", "metadata": {"name": "finals"}, "spec": spec});
+    let warning = r#"spec.challenges[1] "heap-nose" has no template; did you mean "heap-note"?"#;
+    assert_eq!(sandbox.create(set.clone()).await.warnings, [warning]);
+
+    let name = template["metadata"]["name"].as_str().unwrap();
+    let files = format!("{set}\n{}", crate::fixture::template(name, json!({})));
+    let validated =
+        sandbox.kubectl().stdin(files).run(["kimo", "validate", "-f", "-"]).await.unwrap();
+    assert_eq!((validated.stdout + &validated.stderr).matches(" has no template").count(), 1);
+}

@@ -64,6 +64,19 @@ impl Lookup {
         Ok(self.catalog.context(namespace, write.template_ref(), Utc::now()))
     }
 
+    /// The names of the templates in `namespace`, if `write` is of a set. They are listed afresh if it
+    /// names another, which the same `kubectl apply` may have created a millisecond ago.
+    pub(crate) async fn template_names(&self, namespace: &str, write: Write<'_>) -> Vec<String> {
+        let templates = &self.catalog.templates;
+        let Some(mut listed) = write.listed_challenges() else { return Vec::new() };
+        if write.needs_surroundings() && listed.any(|name| templates.get(namespace, name).is_none())
+        {
+            // They serve only a warning, so the cache's will do if this fails.
+            let _ = tokio::time::timeout(PATIENCE / 4, templates.refresh_all(namespace)).await;
+        }
+        templates.all(namespace).iter().filter_map(|it| it.metadata.name.clone()).collect()
+    }
+
     /// How many live instances a template has, or had before it was deleted.
     pub(crate) fn live_instances(&self, namespace: &str, template: &str) -> usize {
         self.claims.count(namespace, &by_template(template))

@@ -67,9 +67,14 @@ async fn judge(
     lookup: &Lookup,
 ) -> anyhow::Result<Result<Admitted, Refusal>> {
     let (write, namespace) = (case.write(), case.request.namespace.as_deref().unwrap_or_default());
+    let template_names = match webhook {
+        Webhook::Mutate => Vec::new(),
+        Webhook::Validate => lookup.template_names(namespace, write).await,
+    };
     let decide = |context: &Context| {
         let live = lookup.live_instances(namespace, &case.request.name);
-        let around = context.surroundings().with_live_instances(live);
+        let around =
+            context.surroundings().with_live_instances(live).with_template_names(&template_names);
         let mut admitted = case.decide(webhook, around, Utc::now())?;
         if let Webhook::Validate = webhook
             && let Some(claim) = write.claim()

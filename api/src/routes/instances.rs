@@ -92,6 +92,7 @@ pub(super) async fn get_instance(
     params(Name),
     responses(
         (status = OK, description = "The instance, whose old pod may still run", body = Instance),
+        (status = FORBIDDEN, description = "policy_violation", body = Error),
         (status = NOT_FOUND, description = "not_found", body = Error),
         (status = CONFLICT, description = "instance_expired or not_started", body = Error),
     )
@@ -112,7 +113,7 @@ pub(super) async fn restart(
     path = "/api/v1/instances/{name}",
     params(Name),
     responses(
-        (status = NO_CONTENT, description = "It is deleted. A Warning header says if it will come back"),
+        (status = NO_CONTENT, description = "It is deleted. One that Helm or a GitOps tool applies stays as Expired, and a Warning header says so"),
         (status = NOT_FOUND, description = "not_found", body = Error),
     )
 )]

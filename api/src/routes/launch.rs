@@ -80,7 +80,7 @@ pub(super) struct ForkRequest {
         (status = CREATED, description = "The new instance, not yet started", body = Instance),
         (status = FORBIDDEN, description = "policy_violation", body = Error),
         (status = NOT_FOUND, description = "There is no such template: not_found", body = Error),
-        (status = CONFLICT, description = "already_exists", body = Error),
+        (status = CONFLICT, description = "already_exists or round_over", body = Error),
         (status = PRECONDITION_REQUIRED, description = "pow_required", body = Error),
         (status = TOO_MANY_REQUESTS, description = "team_limit", body = Error),
     )
@@ -113,7 +113,7 @@ pub(super) async fn launch(
         (status = CREATED, description = "The new instance, not yet started", body = Instance),
         (status = FORBIDDEN, description = "policy_violation", body = Error),
         (status = NOT_FOUND, description = "The original or its template is gone: not_found", body = Error),
-        (status = CONFLICT, description = "already_exists", body = Error),
+        (status = CONFLICT, description = "already_exists or round_over", body = Error),
         (status = TOO_MANY_REQUESTS, description = "team_limit", body = Error),
     )
 )]

@@ -122,6 +122,10 @@ impl InstanceWorker {
             (Step::Record(status), Some(instance)) => {
                 return effects::record(&self.cluster, instance, &status).await;
             }
+            (Step::Patch(patch), Some(instance)) => {
+                let Cluster { client, instances, .. } = &*self.cluster;
+                return crate::patch::apply(client, instances, instance, patch).await;
+            }
             (Step::Create(blueprint), _) => {
                 effects::create(&self.cluster, &self.key, &blueprint).await
             }
@@ -172,7 +176,7 @@ fn lane_of(step: &Step, snapshot: &Snapshot) -> Lane {
         Step::Record(status) if status.phase.is_some_and(Phase::is_terminal) => Lane::Deadline,
         // In the launch's own turn, or the pod might be ready before its Creating is reported.
         Step::Record(status) if is_waiting && status.launched_at.is_some() => Lane::Launch,
-        Step::Record(_) => Lane::Status,
+        Step::Record(_) | Step::Patch(_) => Lane::Status,
         _ => Lane::Launch,
     }
 }

@@ -46,7 +46,7 @@ impl Snapshot {
 
     pub(super) fn need(&self) -> Need {
         match self.observation() {
-            Some(seen) => seen.need(),
+            Some(seen) => seen.need(self.now),
             None if Need::is_holder(None, &self.children) => Need::Holds,
             None => Need::Nothing,
         }

@@ -21,7 +21,7 @@ pub(super) fn decode<K: DeserializeOwned>(
         .map_err(|error| Fault::new(Code::InvalidRequest, "spec", format!("is malformed: {error}")))
 }
 
-pub(super) fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
+pub(crate) fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
     object["metadata"]["annotations"][key].as_str()
 }
 

@@ -4,12 +4,14 @@ use std::collections::HashSet;
 
 use super::{Write, introduced, verdict};
 use crate::deadline::Timeline;
-use crate::policy::limits;
+use crate::definition::RESTART_ANNOTATION;
+use crate::policy::{limits, stored};
 use crate::refusal::quote;
 use crate::resources::Keyword;
+use crate::schedule::Schedule;
 use crate::time::{self, Time};
 use crate::{ChallengeInstance, Code, Fault, InstanceSpec, Refusal, ShutdownPolicy, Surroundings};
-use crate::{deadline, extension, names, ownership};
+use crate::{checkpoint, deadline, extension, names, ownership, tracking};
 
 const MAX_NAME_CHARS: usize = 256;
 
@@ -54,11 +56,11 @@ pub(super) fn validate(
     around: Surroundings,
     now: Time,
 ) -> Result<Vec<String>, Refusal> {
-    let (new, old) = write.versions::<ChallengeInstance>()?;
+    let (new, old) = (write.instance(write.object)?, write.old_instance()?);
     let mut review = Review {
         new: &new,
         old: old.as_ref(),
-        tracked: ownership::is_tracked(&new.metadata),
+        tracked: tracking::is_tracked(&new.metadata),
         around,
         now,
         faults: Vec::new(),
@@ -72,7 +74,11 @@ pub(super) fn validate(
         review.future_times();
         breaches = limits::of_instance(&new, old.as_ref(), around, write.requester, now);
     }
+    if old.is_none() && write.manager == Some(names::FIELD_MANAGER) {
+        review.round_is_left();
+    }
     review.template();
+    review.restart();
     review.env();
     review.shutdown_policy();
     verdict(review.faults, breaches, review.warnings)
@@ -102,7 +108,15 @@ impl Review<'_> {
 
     /// Whether this write sets a deadline that will count. None does once the instance has ended.
     fn still_in_time(&mut self) -> bool {
-        let Some(old) = self.old else { return true };
+        let Some(old) = self.old else {
+            let (phase, key) = (self.new.phase(), checkpoint::ANNOTATION);
+            if phase.is_terminal() {
+                self.warnings.push(format!(
+                    "the instance is restored as {phase}; to run it again, remove the annotation {key}"
+                ));
+            }
+            return !phase.is_terminal();
+        };
         let Some(path) = self.changed_expiry_field() else { return false };
         let Some(fault) = extension::too_late(path, old, self.around, self.now) else {
             return true;
@@ -156,9 +170,7 @@ impl Review<'_> {
         self.faults.extend(introduced(faults(&self.new.spec), excused));
 
         // The other of the two may be in no manifest, which leaves nothing there to remove.
-        let has_base = |old: &&ChallengeInstance| {
-            old.spec.ttl_override.is_some() || old.spec.expires_at.is_some()
-        };
+        let has_base = |old: &&ChallengeInstance| deadline::has_own_base(&old.spec);
         let is_clash = |fault: &&mut Fault| {
             (fault.code, &*fault.field) == (Code::InvalidRequest, "spec.ttlOverride")
         };
@@ -171,9 +183,14 @@ impl Review<'_> {
 
     fn future_times(&mut self) {
         let before = self.old.map(|old| deadline::time_fields(&old.spec));
+        let timeline = Timeline::of(self.new, self.around);
+        // A backup has the times that the instance had, and an extension outlives its `expiresAt`.
+        let is_restored = self.old.is_none() && self.new.status().phase.is_some();
+        let is_extended = self.old.is_none() && timeline.extended_until > Some(self.now);
         let mut has_passed = false;
         for field @ (path, text) in deadline::time_fields(&self.new.spec) {
-            let is_new = before.is_none_or(|before| !before.contains(&field));
+            let is_old = is_restored || (is_extended && path == "spec.expiresAt");
+            let is_new = !is_old && before.is_none_or(|before| !before.contains(&field));
             let Some(text) = text.filter(|_| is_new) else { continue };
             let Some(fault) = extension::past_fault(path, text, self.now) else { continue };
             has_passed = true;
@@ -189,11 +206,34 @@ impl Review<'_> {
                 self.faults.push(fault);
             }
         }
-        let deadline =
-            Timeline::of(self.new, self.around).winner().filter(|end| end.at <= self.now);
+        let deadline = timeline.winner().filter(|end| end.at <= self.now);
         if let Some(deadline) = deadline.filter(|_| !has_passed) {
             let (source, at) = (deadline.source.describe(), time::format(deadline.at));
             self.warnings.push(format!("{source} at {at} has passed; the instance ends at once"));
+        }
+    }
+
+    /// For a launch through KIMO's client. A manifest passes, as its round may be in the same apply.
+    fn round_is_left(&mut self) {
+        if let Some(end) = self.around.schedule.and_then(Schedule::closed_since) {
+            let (name, end) = (quote(&self.new.spec.template_ref), time::format(end));
+            let problem = format!("{name} is closed, as its last round ended at {end}");
+            self.faults.push(Fault::new(Code::RoundOver, "the challenge", problem));
+        }
+    }
+
+    /// Stored now, a restart would take the pod by surprise once the template was mended.
+    fn restart(&mut self) {
+        let id = |it: &ChallengeInstance| {
+            ownership::annotation(&it.metadata, RESTART_ANNOTATION).map(str::to_owned)
+        };
+        if self.old.is_some_and(|old| id(old) != id(self.new))
+            && let Some(template) = self.around.template
+            && let Err(refusal) = stored::check_template(template, self.around)
+            && let Some(Fault { field, problem, .. }) = refusal.faults().first()
+        {
+            let problem = format!("cannot be made again, as the template's {field} {problem}");
+            self.faults.push(Fault::new(Code::PolicyViolation, "the pod", problem));
         }
     }
 
@@ -236,8 +276,9 @@ impl Review<'_> {
             overruled(self.new).filter(|own| self.old.and_then(overruled) != Some(*own))
         {
             self.warnings.push(format!(
-                "spec.lifecycle.shutdownPolicy {own} is treated as Retain, as a GitOps tool would \
-                 bring a deleted instance back"
+                "spec.lifecycle.shutdownPolicy {own} is treated as Retain, as {} would bring \
+                 a deleted instance back",
+                tracking::tool(&self.new.metadata).unwrap_or_default(),
             ));
         }
     }

@@ -10,8 +10,10 @@ pub(crate) mod instance;
 pub(crate) mod set;
 pub(crate) mod template;
 
+mod annotations;
 mod check;
 mod container;
+mod expiry;
 mod metadata;
 mod pod;
 mod policy;
@@ -27,7 +29,8 @@ use serde_json::Value;
 use crate::policy::{Breach, Requester};
 use crate::queue::Claim;
 use crate::time::Time;
-use crate::{Code, Fault, PolicyMode, Refusal, Surroundings, extension, names};
+use crate::{ChallengeInstance, Code, Fault, PolicyMode, Refusal, Surroundings};
+use crate::{checkpoint, extension, names};
 
 /// A create or an update of one of KIMO's objects.
 #[derive(Clone, Copy, Debug)]
@@ -77,6 +80,13 @@ impl<'a> Write<'a> {
         (self.object["kind"] == "ChallengeInstance" && names::is_object_name(name)).then_some(name)
     }
 
+    /// The challenges that the write lists, if it is of a set. The [`Surroundings`] then need the
+    /// names of the namespace's templates.
+    pub fn listed_challenges(&self) -> Option<impl Iterator<Item = &'a str>> {
+        let listed = self.object["spec"]["challenges"].as_array()?.iter();
+        (self.object["kind"] == "ChallengeSet").then(|| listed.filter_map(Value::as_str))
+    }
+
     /// Stamps defaults, and resolves a request to move the deadline.
     pub fn mutate(&self, around: Surroundings, now: Time) -> Result<Mutated, Refusal> {
         self.of_sound_shape(around, now, |rules, write| (rules.mutate)(write, around, now))
@@ -97,6 +107,21 @@ impl<'a> Write<'a> {
     fn versions<K: DeserializeOwned>(&self) -> Result<(K, Option<K>), Fault> {
         let old = self.old.map(|old| document::decode(old, self.old)).transpose()?;
         Ok((document::decode(self.object, self.old)?, old))
+    }
+
+    /// Reads a version of the instance that is written. One that has just been restored from a
+    /// backup gets the status that the controller is about to give it.
+    fn instance(&self, version: &Value) -> Result<ChallengeInstance, Fault> {
+        let mut instance: ChallengeInstance = document::decode(version, self.old)?;
+        if let Some(status) = checkpoint::restored_status(&instance) {
+            instance.status = Some(status);
+        }
+        Ok(instance)
+    }
+
+    /// The instance as it is stored, if this is an update.
+    fn old_instance(&self) -> Result<Option<ChallengeInstance>, Fault> {
+        self.old.map(|old| self.instance(old)).transpose()
     }
 
     /// Runs `rule` if every field is known and has the right type. Else refuses, with the faults of the other

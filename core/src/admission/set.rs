@@ -1,13 +1,18 @@
 //! What a set must be like.
 
+use std::collections::HashSet;
+
 use super::{Mutated, Write, introduced};
 use crate::deadline::time_fault;
 use crate::refusal::quote;
 use crate::time::{self, Time};
-use crate::{ChallengeSet, Code, Fault, Refusal, SetSchedule, SetSpec, Surroundings, names};
+use crate::{ChallengeSet, Code, Fault, Refusal, SetSchedule, SetSpec, Surroundings};
+use crate::{names, suggest};
 
 const START_AT: &str = "spec.schedule.startAt";
 const END_AT: &str = "spec.schedule.endAt";
+/// Looking for a near miss compares a name with that of every template.
+const MAX_NAME_WARNINGS: usize = 20;
 
 /// What is wrong with a spec in itself. A time that has passed is not: old rounds stay in git.
 pub(crate) fn faults(spec: &SetSpec) -> Vec<Fault> {
@@ -40,7 +45,11 @@ pub(super) fn mutate(write: Write, _: Surroundings, _: Time) -> Result<Mutated, 
     Ok(Mutated { object: write.object.clone(), warnings: Vec::new() })
 }
 
-pub(super) fn validate(write: Write, _: Surroundings, now: Time) -> Result<Vec<String>, Refusal> {
+pub(super) fn validate(
+    write: Write,
+    around: Surroundings,
+    now: Time,
+) -> Result<Vec<String>, Refusal> {
     let (new, old) = write.versions::<ChallengeSet>()?;
     Refusal::unless_empty(introduced(
         faults(&new.spec),
@@ -48,7 +57,7 @@ pub(super) fn validate(write: Write, _: Surroundings, now: Time) -> Result<Vec<S
     ))?;
 
     let end_at = &new.spec.schedule.end_at;
-    let is_new = old.is_none_or(|old| old.spec.schedule.end_at != *end_at);
+    let is_new = old.as_ref().is_none_or(|old| old.spec.schedule.end_at != *end_at);
     let has_passed = is_new && time::parse(end_at).is_ok_and(|end| end <= now);
     let warning = || {
         format!(
@@ -56,5 +65,24 @@ pub(super) fn validate(write: Write, _: Surroundings, now: Time) -> Result<Vec<S
             quote(end_at)
         )
     };
-    Ok(has_passed.then(warning).into_iter().collect())
+    let mut warnings = unknown_challenges(&new.spec, old.as_ref().map(|old| &old.spec), around);
+    warnings.extend(has_passed.then(warning));
+    Ok(warnings)
+}
+
+/// A misspelt name would leave the real challenge open at all times. It is no fault, as the template
+/// may come later in the same apply.
+fn unknown_challenges(new: &SetSpec, old: Option<&SetSpec>, around: Surroundings) -> Vec<String> {
+    let Some(templates) = around.template_names else { return Vec::new() };
+    let known: HashSet<_> =
+        templates.iter().chain(old.iter().flat_map(|it| &it.challenges)).collect();
+    let unknown = new.challenges.iter().enumerate().filter(|(_, name)| !known.contains(name));
+    let warning = |(index, name): (usize, &String)| {
+        let advice = match suggest::closest(name, templates.iter().map(String::as_str)) {
+            Some(meant) => format!("did you mean {}?", quote(meant)),
+            None => "check its spelling".to_owned(),
+        };
+        format!("spec.challenges[{index}] {} has no template; {advice}", quote(name))
+    };
+    unknown.take(MAX_NAME_WARNINGS).map(warning).collect()
 }

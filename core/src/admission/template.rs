@@ -1,17 +1,15 @@
 //! What a template must be like.
 
-use chrono::TimeDelta;
+use std::cmp::Ordering;
 
 use super::{Write, container, egress, flag, introduced, pod, verdict};
-use crate::deadline::{duration_fault, seconds_fault};
-use crate::policy::limits;
+use crate::deadline::{self, duration_fault, seconds_fault};
+use crate::policy::{limits, stored};
 use crate::refusal::quote;
 use crate::resources::{Keyword, Member};
 use crate::time::Time;
 use crate::{ChallengeTemplate, Code, Fault, InstanceMode, LifecycleDefaults, Refusal};
-use crate::{ShutdownPolicy, Surroundings, TemplateSpec, duration, names, pow};
-
-const AT_ONCE: &str = "any that is older and has no expiry of its own ends at once";
+use crate::{ShutdownPolicy, Surroundings, TemplateSpec, names, pow};
 
 /// What is wrong with a spec in itself, whatever else is in the cluster.
 pub(crate) fn faults(spec: &TemplateSpec) -> Vec<Fault> {
@@ -63,32 +61,36 @@ pub(super) fn validate(
             warnings.extend(container::warning(&path, container));
         }
     }
-    warnings.extend(match &old {
-        Some(old) => shorter_ttl(old, &new, around.live_instances),
-        None => inherited_instances(&new, around.live_instances),
-    });
+    if let Some(old) = old.filter(|old| old.spec != new.spec) {
+        warnings.extend(ttl_warning(&old, &new, around));
+        if let Err(refusal) = stored::check_template(&new, around) {
+            warnings.push(format!("the template is not ready: {refusal}"));
+        }
+    }
     verdict(faults, breaches, warnings)
 }
 
-/// Instances outlive a deleted template, and follow the next one of its name.
-fn inherited_instances(new: &ChallengeTemplate, live: usize) -> Option<String> {
-    let ttl =
-        Surroundings::default().with_template(Some(new)).template_ttl().filter(|_| live > 0)?;
-    duration::parse(ttl).ok().filter(|ttl| !ttl.is_zero())?;
-    Some(format!("spec.ttl is {ttl} for live instances too ({live} now); {AT_ONCE}"))
-}
-
-fn shorter_ttl(old: &ChallengeTemplate, new: &ChallengeTemplate, live: usize) -> Option<String> {
+/// Says so if instances that have started will not follow a change of the `ttl`.
+fn ttl_warning(
+    old: &ChallengeTemplate,
+    new: &ChallengeTemplate,
+    around: Surroundings,
+) -> Option<String> {
     let counted = old.status.as_ref().and_then(|status| status.instance_count.try_into().ok());
-    let live = Some(live.max(counted.unwrap_or(0))).filter(|live| *live > 0)?;
-    let [before, after] = [old, new].map(|template| {
-        let text = Surroundings::default().with_template(Some(template)).template_ttl()?;
-        let ttl = duration::parse(text).ok()?;
-        Some((if ttl.is_zero() { TimeDelta::MAX } else { ttl }, text))
-    });
-    let (before, after) = before.zip(after).filter(|(before, after)| after.0 < before.0)?;
+    let live = Some(around.live_instances.max(counted.unwrap_or(0))).filter(|live| *live > 0)?;
+    let [before, after] =
+        [old, new].map(|template| around.with_template(Some(template)).template_ttl());
+    let (before, after) = before.zip(after)?;
+    let (direction, why) = match deadline::length(after).cmp(&deadline::length(before)) {
+        Ordering::Less => ("down", "use set-expiry to shorten theirs".to_owned()),
+        Ordering::Greater => {
+            let policy = quote(around.policies?.enforced().on_extensions()?);
+            ("up", format!("policy {policy} limits their extensions"))
+        }
+        Ordering::Equal => return None,
+    };
     Some(format!(
-        "spec.ttl goes down from {} to {} for live instances too ({live} now); {AT_ONCE}",
-        before.1, after.1,
+        "spec.ttl goes {direction} from {before} to {after}, but not for instances that have \
+         started ({live} live now); {why}"
     ))
 }

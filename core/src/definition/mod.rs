@@ -14,7 +14,7 @@ use crate::deadline::{duration_fault, time_fault};
 use crate::refusal::quote;
 use crate::time::Time;
 use crate::{ChallengeInstance, Code, Fault, InstanceSpec, Phase, Refusal, Surroundings};
-use crate::{admission, extension, names, ownership};
+use crate::{admission, extension, names, tracking};
 
 /// A new value gives an instance a new pod. Admission puts it back when an update omits it, since
 /// losing it would restart the pod again.
@@ -86,8 +86,10 @@ pub fn is_same_launch(a: &InstanceSpec, b: &InstanceSpec) -> bool {
 pub fn check_replaceable(holder: &ChallengeInstance) -> Result<(), Refusal> {
     let name =
         format!("the instance {}", quote(holder.metadata.name.as_deref().unwrap_or_default()));
-    let problem = if ownership::is_tracked(&holder.metadata) && !holder.is_deleted() {
-        "comes from git; change or remove it there".to_owned()
+    let problem = if let Some(tool) = tracking::tool(&holder.metadata)
+        && !holder.is_deleted()
+    {
+        format!("is applied by {tool}; change or remove its manifest")
     } else if holder.phase().is_terminal() || holder.is_deleted() {
         return Ok(());
     } else {
@@ -96,19 +98,22 @@ pub fn check_replaceable(holder: &ChallengeInstance) -> Result<(), Refusal> {
     Err(Fault::new(Code::AlreadyExists, name, problem).into())
 }
 
-/// What to tell whoever deletes `instance`, if that will not be the end of it.
+/// What to tell whoever stops `instance`, if it must stay as a record because its tool would create
+/// it again. Such an instance is stopped by [`Change::Stop`](extension::Change::Stop), not deleted.
 pub fn stop_warning(instance: &ChallengeInstance) -> Option<String> {
     let name = quote(instance.metadata.name.as_deref().unwrap_or_default());
-    ownership::is_tracked(&instance.metadata).then(|| {
-        format!("the instance {name} comes from git, and will come back unless you remove it there")
-    })
+    let tool = tracking::tool(&instance.metadata)?;
+    Some(format!(
+        "the instance {name} is applied by {tool}, so it stays as a record; to let it run again, \
+         delete it with kubectl"
+    ))
 }
 
 /// The definition of `instance`, as a manifest that starts on its template's TTL in any namespace.
 pub fn snapshot(instance: &ChallengeInstance) -> ChallengeInstance {
     let own = |marks: &Option<BTreeMap<String, String>>| {
         let mut marks = marks.clone()?;
-        marks.retain(|key, _| !ownership::is_tool_mark(key));
+        marks.retain(|key, _| !tracking::is_tool_mark(key));
         Some(marks).filter(|marks| !marks.is_empty())
     };
     let ObjectMeta { name, labels, annotations, .. } = &instance.metadata;

@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 
 use crate::resources::keywords;
 use crate::time::{self, Time};
-use crate::{ChallengeInstance, Phase};
+use crate::{ChallengeInstance, Phase, checkpoint};
 
 keywords! {
     /// What happened to an instance.
@@ -97,12 +97,15 @@ struct Sighting {
 impl Sighting {
     fn of(instance: &ChallengeInstance) -> Option<Self> {
         let spec = &instance.spec;
-        (instance.is_live() || instance.is_waiting()).then(|| Self {
+        // The end of an instance that had ended before it was backed up is no news.
+        let restored = checkpoint::restored_status(instance).and_then(|status| status.phase);
+        let phase = restored.unwrap_or(instance.phase());
+        (!phase.is_terminal() && !instance.is_deleted()).then(|| Self {
             uid: instance.metadata.uid.clone().unwrap_or_default(),
             challenge: spec.template_ref.clone(),
             team: spec.team.clone(),
             player: Some(spec.player.clone()).filter(|player| !player.is_empty()),
-            phase: instance.phase(),
+            phase,
         })
     }
 

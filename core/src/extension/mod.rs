@@ -12,11 +12,11 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use receipt::RECEIPTS_ANNOTATION;
 pub use receipt::Receipt;
-pub(crate) use rules::{past_fault, too_late};
+pub(crate) use receipt::{RECEIPTS_ANNOTATION, last_granted};
+pub(crate) use rules::{Edit, past_fault, too_late};
 
-use crate::deadline::{duration_fault, time_fault};
+use crate::deadline::{STOP_ANNOTATION, duration_fault, time_fault};
 use crate::time::Time;
 use crate::{ChallengeInstance, Code, Fault, Refusal, Surroundings};
 
@@ -43,6 +43,8 @@ pub enum Change {
     ExpireIn(String),
     /// End at this time, even if that is sooner.
     ExpireAt(String),
+    /// End now, whatever a manifest says later. On an instance that has ended, it changes nothing.
+    Stop,
 }
 
 impl Change {
@@ -58,6 +60,7 @@ impl Change {
                 duration_fault(self.field(), Some(text))
             }
             Self::Until(text) | Self::ExpireAt(text) => time_fault(self.field(), Some(text)),
+            Self::Stop => None,
         };
         Refusal::unless_empty(fault.into_iter().collect())
     }
@@ -67,7 +70,7 @@ impl Change {
         match self {
             Self::Ttl(_) | Self::ExpireIn(_) => "the TTL",
             Self::By(_) | Self::In(_) => "the extension",
-            Self::Until(_) | Self::ExpireAt(_) => "the time",
+            Self::Until(_) | Self::ExpireAt(_) | Self::Stop => "the time",
         }
     }
 }
@@ -112,8 +115,9 @@ impl Request {
 
 /// What to store for a request that is granted.
 pub(crate) struct Grant {
-    pub(crate) edit: rules::Edit,
-    pub(crate) receipts: String,
+    pub(crate) edit: Edit,
+    /// The annotations to set.
+    pub(crate) annotations: Vec<(&'static str, String)>,
 }
 
 /// Answers the request in an annotation. `None` means that the instance already has what it asks.
@@ -127,6 +131,12 @@ pub(crate) fn resolve(
     if request.receipt(instance).is_some() {
         return Ok(None);
     }
+    if request.change == Change::Stop {
+        // An annotation, as an apply would put back any field of the spec.
+        let annotations = vec![(STOP_ANNOTATION, crate::time::format(now))];
+        let is_live = too_late("", instance, around, now).is_none();
+        return Ok(is_live.then(|| Grant { edit: Edit::default(), annotations }));
+    }
     let Some(edit) = rules::edit(instance, &request.change, around, now)? else { return Ok(None) };
     let receipt = Receipt {
         id: request.id,
@@ -134,5 +144,6 @@ pub(crate) fn resolve(
         from: crate::deadline::of(instance, around),
         to: crate::deadline::of(&edit.applied_to(instance), around),
     };
-    Ok(Some(Grant { receipts: receipt::append(instance, receipt)?, edit }))
+    let annotations = vec![(RECEIPTS_ANNOTATION, receipt::append(instance, receipt)?)];
+    Ok(Some(Grant { edit, annotations }))
 }

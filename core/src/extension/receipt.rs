@@ -33,6 +33,11 @@ pub(super) fn read(instance: &ChallengeInstance) -> Vec<Receipt> {
         .unwrap_or_default()
 }
 
+/// The deadline that the last request gave `instance`. Its receipt stays until the next one comes.
+pub(crate) fn last_granted(instance: &ChallengeInstance) -> Option<Time> {
+    read(instance).pop()?.to
+}
+
 /// The annotation with one more receipt, less those that no retry can need any more.
 pub(super) fn append(instance: &ChallengeInstance, receipt: Receipt) -> Result<String, Fault> {
     let mut receipts = read(instance);

@@ -4,24 +4,25 @@ use super::Change;
 use crate::deadline::{self, Base, Timeline};
 use crate::refusal::quote;
 use crate::time::{self, Time};
-use crate::{ChallengeInstance, Code, Fault, Phase, Refusal, Surroundings, duration, ownership};
+use crate::{ChallengeInstance, Code, Fault, Phase, Refusal, Surroundings};
+use crate::{duration, ownership, tracking};
 
 const TTL_OVERRIDE: &str = "ttlOverride";
 const EXPIRES_AT: &str = "expiresAt";
 const EXTENDED_UNTIL: &str = "extendedUntil";
 
 /// A change to the expiry fields of a spec.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Edit {
-    pub(crate) field: &'static str,
-    pub(crate) value: String,
+    /// Each field and its new value.
+    pub(crate) sets: Vec<(&'static str, String)>,
     pub(crate) clears: &'static [&'static str],
     pub(crate) warnings: Vec<String>,
 }
 
 impl Edit {
     fn new(field: &'static str, value: &str) -> Self {
-        Self { field, value: value.to_owned(), clears: &[], warnings: Vec::new() }
+        Self { sets: vec![(field, value.to_owned())], ..Self::default() }
     }
 
     pub(super) fn applied_to(&self, instance: &ChallengeInstance) -> ChallengeInstance {
@@ -32,8 +33,8 @@ impl Edit {
             (EXPIRES_AT, &mut spec.expires_at),
             (EXTENDED_UNTIL, &mut spec.extended_until),
         ] {
-            if name == self.field {
-                *slot = Some(self.value.clone());
+            if let Some((_, value)) = self.sets.iter().find(|(field, _)| *field == name) {
+                *slot = Some(value.clone());
             } else if self.clears.contains(&name) {
                 *slot = None;
             }
@@ -60,23 +61,21 @@ pub(super) fn edit(
         (Err(error), _) => Err(Fault::new(Code::InvalidExpiresAt, field, error)),
     };
     let timeline = Timeline::of(instance, around);
-    let until =
-        |target| extend(&timeline, target, Edit::new(EXTENDED_UNTIL, &time::format(target)), now);
-    let set = |field, value: &str| set_expiry(instance, Edit::new(field, value), around);
+    let until = |target| extend(&timeline, target, now);
+    let set = |field, value: &str| set_expiry(instance, field, value, around);
 
     match change {
         Change::Ttl(text) if span(text)?.is_zero() => extend_to_zero(&timeline),
         Change::Ttl(text) => {
             let start = timeline.started_at.unwrap_or(time::round_down(now));
-            let target = time::after(start, span(text)?);
+            let Some(mut edit) = until(time::after(start, span(text)?))? else { return Ok(None) };
             if can_keep_ttl_override(instance) {
-                return extend(&timeline, target, Edit::new(TTL_OVERRIDE, text), now);
+                // Backends read the TTL. Before the start, this is also what gives the exact deadline.
+                edit.sets.push((TTL_OVERRIDE, text.clone()));
+            } else if timeline.started_at.is_none() {
+                return Err(not_started("its start"));
             }
-            // Before the start, `target` is only a guess, and a guess must not be stored.
-            match (until(target)?, timeline.started_at) {
-                (Some(_), None) => Err(not_started("its start")),
-                (edit, _) => Ok(edit),
-            }
+            Ok(Some(edit))
         }
         Change::By(text) => match (span(text)?, timeline.end_of_life(), timeline.deadline()) {
             (_, None, _) if timeline.base != Base::Never && timeline.started_at.is_none() => {
@@ -90,6 +89,7 @@ pub(super) fn edit(
         Change::ExpireIn(text) if span(text)?.is_zero() => set(TTL_OVERRIDE, "0s"),
         Change::ExpireIn(text) => set(EXPIRES_AT, &time::format(time::after(now, span(text)?))),
         Change::ExpireAt(text) => moment(text).map_err(Refusal::from).and(set(EXPIRES_AT, text)),
+        Change::Stop => Ok(None),
     }
 }
 
@@ -123,18 +123,13 @@ pub(crate) fn past_fault(field: &str, text: &str, now: Time) -> Option<Fault> {
 /// Whether a `ttlOverride` would neither clash nor be undone by the next apply.
 fn can_keep_ttl_override(instance: &ChallengeInstance) -> bool {
     instance.spec.expires_at.is_none()
-        && !ownership::is_tracked(&instance.metadata)
+        && !tracking::is_tracked(&instance.metadata)
         && !ownership::is_field_applied(&instance.metadata, TTL_OVERRIDE)
 }
 
-/// Grants `edit`, which moves the deadline to `target`, if that is an extension. An instance that
-/// has not started is judged as if it started now.
-fn extend(
-    timeline: &Timeline,
-    target: Time,
-    edit: Edit,
-    now: Time,
-) -> Result<Option<Edit>, Refusal> {
+/// The edit that moves the deadline to `target`, if that is an extension. An instance that has not
+/// started is judged as if it started now.
+fn extend(timeline: &Timeline, target: Time, now: Time) -> Result<Option<Edit>, Refusal> {
     Refusal::unless_empty(timeline.faults.clone())?;
     if matches!(timeline.base, Base::Unknown(_)) && timeline.started_at.is_none() {
         return Err(not_started("a template that does not exist"));
@@ -155,7 +150,7 @@ fn extend(
             "would shorten the life, which ends at {}; ask for more, or use set-expiry",
             time::format(deadline),
         )),
-        (Some(_), _) => Ok(Some(edit)),
+        (Some(_), _) => Ok(Some(Edit::new(EXTENDED_UNTIL, &time::format(target)))),
         (None, _) => Err(endless()),
     }
 }
@@ -182,14 +177,18 @@ fn not_started(basis: &str) -> Refusal {
 
 fn set_expiry(
     instance: &ChallengeInstance,
-    mut edit: Edit,
+    field: &'static str,
+    value: &str,
     around: Surroundings,
 ) -> Result<Option<Edit>, Refusal> {
-    if ownership::is_tracked(&instance.metadata) {
-        let problem = "of this instance comes from git; change it there, or use extend";
+    if let Some(tool) = tracking::tool(&instance.metadata) {
+        let problem = format!(
+            "of this instance is applied by {tool}; change its manifest, or use extend or stop"
+        );
         return Err(Fault::new(Code::InvalidRequest, "the expiry", problem).into());
     }
-    edit.clears = match edit.field {
+    let mut edit = Edit::new(field, value);
+    edit.clears = match field {
         EXPIRES_AT => &[TTL_OVERRIDE, EXTENDED_UNTIL],
         _ => &[EXPIRES_AT, EXTENDED_UNTIL],
     };

@@ -7,23 +7,29 @@
 //!   was judged, so an extension either lands first and wins, or is refused.
 //! - Both NetworkPolicies exist before any pod does.
 
+pub(crate) mod hold;
 mod observation;
 mod provision;
 
 #[cfg(test)]
 mod tests;
 
+pub use hold::is_held;
 pub use observation::{Need, Observation, Obstacle, Slot};
+
+use serde_json::Value;
 
 use crate::children::{Blueprint, Child, Health};
 use crate::time::{self, Time};
-use crate::{InstanceStatus, Phase, ShutdownPolicy, phase};
+use crate::{InstanceStatus, Phase, ShutdownPolicy, checkpoint, late_defaults, phase};
 
 /// Something for the controller to do.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     /// Write this status, unless the instance has changed since it was observed.
     Record(Box<InstanceStatus>),
+    /// Apply this merge patch to the instance, unless it has changed since it was observed.
+    Patch(Value),
     /// Create this object.
     Create(Blueprint),
     /// Delete these objects, each unless its UID has changed.
@@ -39,6 +45,9 @@ pub enum Step {
 
 /// The next step for an instance that exists.
 pub fn next_step(seen: &Observation, now: Time) -> Step {
+    if let Some(status) = checkpoint::restored_status(seen.instance) {
+        return Step::Record(Box::new(status));
+    }
     let status = phase::next(seen, now);
     let ends = status.phase.is_some_and(Phase::is_terminal);
     let is_news = status != *seen.instance.status();
@@ -52,7 +61,7 @@ pub fn next_step(seen: &Observation, now: Time) -> Step {
         return Step::Rest(Some(until));
     }
     // The answer is a moment away, and a Pending in between would only cost a write.
-    if !ends && *seen.slot == Slot::Undecided && seen.need() == Need::Wants {
+    if !ends && *seen.slot == Slot::Undecided && seen.need(now) == Need::Wants {
         return Step::Rest(phase::next_change(&status, seen, now));
     }
 
@@ -60,11 +69,12 @@ pub fn next_step(seen: &Observation, now: Time) -> Step {
         (true, _) => release(seen),
         (false, true) if !seen.instance.phase().is_terminal() => None,
         (false, true) => tear_down(seen, now),
-        (false, false) => provision::provide(seen, &status),
+        (false, false) => provision::provide(seen, &status, now),
     };
     match upkeep {
         Some(step) => step,
         None if is_news => Step::Record(Box::new(status)),
+        None if let Some(patch) = bookkeeping(seen, now) => Step::Patch(patch),
         None if ends => Step::Rest(status.expires_at.filter(|at| *at > now)),
         None => Step::Rest(phase::next_change(&status, seen, now)),
     }
@@ -75,6 +85,12 @@ pub fn next_step(seen: &Observation, now: Time) -> Step {
 /// The garbage collector takes them, unless `--cascade=orphan` has cut them loose.
 pub fn next_step_for_leftovers(children: &[Child]) -> Step {
     remove(children, |child| !child.collectable).unwrap_or(Step::Rest(None))
+}
+
+/// A patch that nothing else waits for, and that therefore comes last.
+fn bookkeeping(seen: &Observation, now: Time) -> Option<Value> {
+    let instance = Some(seen.instance).filter(|instance| !instance.is_deleted())?;
+    checkpoint::pending(instance).or_else(|| late_defaults::of_instance(instance, seen.around, now))
 }
 
 /// Stops what an instance that has ended still runs, and applies its shutdown policy when due.

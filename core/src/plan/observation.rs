@@ -1,10 +1,12 @@
 //! What is known about one instance at one moment.
 
+use super::hold;
 use crate::cause::Cause;
 use crate::children::{Child, Health, Kind, State};
 use crate::queue::{Caps, Full};
 use crate::refusal::quote;
-use crate::{ChallengeInstance, Surroundings, availability, names, schedule};
+use crate::time::Time;
+use crate::{ChallengeInstance, Surroundings, availability, names};
 
 /// An instance, and all else that its next step depends on.
 #[derive(Clone, Copy, Debug)]
@@ -113,11 +115,12 @@ impl<'a> Observation<'a> {
     }
 
     /// What the instance needs of the queue.
-    pub fn need(&self) -> Need {
+    pub fn need(&self, now: Time) -> Need {
         if Need::is_holder(Some(self.instance), self.children) {
             Need::Holds
         } else if self.instance.is_waiting()
             && Caps::of(self.around, self.has_flag_secret).is_some()
+            && !hold::is_held(self.instance, self.around, now)
         {
             Need::Wants
         } else {
@@ -159,13 +162,19 @@ impl<'a> Observation<'a> {
         candidates.max_by_key(|(rank, _)| *rank).map(|(_, pod)| pod)
     }
 
-    /// Why a set or a count holds back an instance that has not been launched.
-    pub(crate) fn wait(&self) -> Option<Cause> {
-        match (self.around.next_opening(), self.slot) {
-            (Some(opening), _) => Some(schedule::closed_until(opening)),
-            (None, Slot::Denied(full)) => Some(full.cause()),
-            (None, _) => None,
-        }
+    /// Whether neither a round, a count nor a hold keeps the instance from being launched.
+    pub(crate) fn may_launch(&self, now: Time) -> bool {
+        self.around.is_open()
+            && *self.slot == Slot::Granted
+            && !hold::is_held(self.instance, self.around, now)
+    }
+
+    /// Why an instance that has not been launched waits, its template aside.
+    pub(crate) fn wait(&self, now: Time) -> Option<Cause> {
+        hold::cause(self.instance, self.around, now).or_else(|| match self.slot {
+            Slot::Denied(full) => Some(full.cause()),
+            _ => None,
+        })
     }
 
     /// Why nothing can be made from the template, if nothing can.
@@ -174,7 +183,7 @@ impl<'a> Observation<'a> {
         let Some(template) = self.around.template else {
             return Some(Cause::new("TemplateNotFound", format!("template {name} does not exist")));
         };
-        let why = availability::obstacle(template, self.has_flag_secret, self.around.site)?.message;
+        let why = availability::obstacle(template, self.has_flag_secret, self.around)?.message;
         Some(Cause::new("TemplateNotReady", format!("template {name} is not ready: {why}")))
     }
 }

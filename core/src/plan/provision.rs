@@ -2,17 +2,18 @@
 
 use std::slice;
 
-use super::{Observation, Slot, Step, remove};
+use super::{Observation, Step, remove};
 use crate::children::{self, Child, Health, Kind, Wiring};
 use crate::site::Site;
-use crate::{ChallengeTemplate, InstanceStatus, availability};
+use crate::time::Time;
+use crate::{ChallengeTemplate, InstanceStatus, Surroundings, availability};
 
 /// The next step for an instance that has not ended, if it needs one besides its `status`.
-pub(super) fn provide(seen: &Observation, status: &InstanceStatus) -> Option<Step> {
+pub(super) fn provide(seen: &Observation, status: &InstanceStatus, now: Time) -> Option<Step> {
     if seen.obstacle.is_some() || status.finished_at().is_some() {
         return None;
     }
-    if status.launched_at.is_none() && !(seen.around.is_open() && *seen.slot == Slot::Granted) {
+    if status.launched_at.is_none() && !seen.may_launch(now) {
         // It has a workload only if its window closed in the middle of the launch.
         return remove(seen.children, Child::can_run);
     }
@@ -25,7 +26,7 @@ pub(super) fn provide(seen: &Observation, status: &InstanceStatus) -> Option<Ste
 
     // A launch that cannot be reached should run no pod. Past the start, a Service that is refused
     // must not keep a lost pod from being replaced.
-    let reachable_workload = || match status.started_at {
+    let reachable_workload = || match status.launched_at.and(status.started_at) {
         None => provider.ways_in(&wiring).or_else(|| provider.workload()),
         Some(_) => provider.workload().or_else(|| provider.ways_in(&wiring)),
     };
@@ -41,14 +42,17 @@ struct Provider<'a> {
 }
 
 impl Provider<'_> {
-    /// A missing flag Secret or setting holds up launches, but not the repair of what already runs.
+    /// The template, if a pod may be made of it.
     fn template(&self) -> Option<&ChallengeTemplate> {
+        self.template_unless_stopped_by(self.seen.around)
+    }
+
+    /// A missing flag Secret or setting holds up launches, but not the repair of what already runs.
+    fn template_unless_stopped_by(&self, around: Surroundings) -> Option<&ChallengeTemplate> {
         let has_secret = self.seen.has_flag_secret || self.is_repair;
-        let site = self.seen.around.site.filter(|_| !self.is_repair);
-        self.seen
-            .around
-            .template
-            .filter(|it| availability::obstacle(it, has_secret, site).is_none())
+        let around = Surroundings { site: around.site.filter(|_| !self.is_repair), ..around };
+        let template = self.seen.around.template;
+        template.filter(|it| availability::obstacle(it, has_secret, around).is_none())
     }
 
     fn policies(&self, wiring: &Wiring) -> Option<Step> {
@@ -72,7 +76,9 @@ impl Provider<'_> {
     fn flag(&self) -> Option<Step> {
         let Observation { instance, children, around, .. } = *self.seen;
         let missing = children::missing_flag(instance, around.template?, children)?;
-        self.template().map(|_| Step::Create(missing))
+        // A policy stops new pods, but one that runs on needs its flag when its container restarts.
+        self.template_unless_stopped_by(Surroundings { policies: None, ..around })
+            .map(|_| Step::Create(missing))
     }
 
     fn workload(&self) -> Option<Step> {
@@ -92,7 +98,7 @@ impl Provider<'_> {
         let Observation { instance, around, has_flag_secret, .. } = *self.seen;
         let would_work = |template: &ChallengeTemplate| {
             let has_secret = has_flag_secret || template.spec.flag.is_none();
-            availability::obstacle(template, has_secret, around.site).is_none()
+            availability::obstacle(template, has_secret, around).is_none()
         };
         if workload.health() == Some(&Health::Disrupted) {
             self.template().is_some()

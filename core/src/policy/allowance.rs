@@ -1,32 +1,51 @@
-//! How much more time policies would give an instance.
+//! How much more time an instance can be given.
 
-use super::{Requester, Setting, extensions, limits};
+use super::extensions::{self, Usage};
+use super::{Policies, Requester, Setting, limits};
+use crate::deadline::Timeline;
 use crate::time::{self, Time};
 use crate::{ChallengeInstance, PolicyMode, Surroundings};
 
-/// What the enforced limits leave for one instance. Each is `None` where no policy sets a limit.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// What enforced limits and hard stops leave for one instance. Each is `None` where nothing limits it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Allowance<'a> {
     /// How often its deadline may still move later.
     pub extensions_left: Option<Setting<'a, u64>>,
     /// Its latest deadline. One that has not started is taken to start now.
-    pub latest: Option<Setting<'a, Time>>,
+    pub latest: Option<Latest>,
     /// From when it may be extended, if that is yet to come.
     pub opens_at: Option<Setting<'a, Time>>,
+}
+
+/// The earliest of the times that no extension may pass.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Latest {
+    /// When it is.
+    pub at: Time,
+    /// What sets it, such as `policy finals` or `the end of its ChallengeSet`.
+    pub source: String,
 }
 
 impl<'a> Allowance<'a> {
     /// The allowance of `instance` for a user who is exempt from nothing.
     pub fn of(instance: &ChallengeInstance, around: Surroundings<'a>, now: Time) -> Self {
-        let Some(policies) = around.policies else { return Self::default() };
-        let limits = policies.limits(PolicyMode::Enforce, Requester::default());
+        let limits = around.policies.map(Policies::enforced).unwrap_or_default();
         let started_at = instance.status().started_at;
-        let start = started_at.unwrap_or(time::round_down(now));
+        let by_policy = limits.max_lifetime.map(|max| Latest {
+            at: time::after(started_at.unwrap_or(time::round_down(now)), max.value),
+            source: format!("policy {}", max.policy),
+        });
+        let by_hard_stop = (Timeline::of(instance, around).hard_stop())
+            .map(|stop| Latest { at: stop.at, source: stop.source.describe().to_owned() });
+        let usage = around.policies.and_then(|policies| {
+            extensions::usage(instance, policies, PolicyMode::Enforce, Requester::default())
+        });
         Self {
-            extensions_left: (limits.max_extensions)
-                .map(|max| max.with(max.value.saturating_sub(extensions::count(instance)))),
-            latest: limits.max_lifetime.map(|max| max.with(time::after(start, max.value))),
+            extensions_left: usage
+                .map(|Usage { max, used }| max.with(max.value.saturating_sub(used))),
+            latest: by_policy.into_iter().chain(by_hard_stop).min_by_key(|latest| latest.at),
             opens_at: (limits.extend_window.filter(|_| started_at.is_some())).and_then(|window| {
                 Some(window.with(limits::opening(instance, around, window.value, now)?))
             }),

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 
-use super::{Limits, Requester, Setting, extensions, privileges};
+use super::extensions::{self, Usage};
+use super::{Limits, Policies, Requester, Setting, privileges};
 use crate::deadline::{Base, Source, Timeline};
 use crate::refusal::quote;
 use crate::resources::DEFAULT_STARTUP_TIMEOUT;
 use crate::time::{self, Time};
 use crate::{
-    ChallengeInstance, ChallengeTemplate, Code, Fault, PolicyMode, Surroundings, duration,
+    ChallengeInstance, ChallengeTemplate, Code, Fault, Phase, PolicyMode, Surroundings, duration,
 };
 
 /// One way in which an object breaks a policy.
@@ -42,15 +43,11 @@ pub fn audit_instance(
     if instance.phase().is_terminal() || instance.is_deleted() {
         return Vec::new();
     }
-    let used = extensions::count(instance);
-    judge(around, Requester::default(), |limits| {
-        let too_many = limits.max_extensions.filter(|max| used > max.value).map(|max| {
-            max.breach(
-                "maxExtensions",
-                "the instance",
-                &format!("has had {}", extensions(used)),
-                max.value,
-            )
+    judge_by_mode(around, Requester::default(), |policies, mode, limits| {
+        let usage = extensions::usage(instance, policies, mode, Requester::default());
+        let too_many = usage.filter(|it| it.used > it.max.value).map(|Usage { max, used }| {
+            let problem = format!("has had {}", extensions(used));
+            max.breach("maxExtensions", "the instance", &problem, max.value)
         });
         [short_override(instance, limits), long_life(instance, around, limits, now), too_many]
     })
@@ -117,11 +114,10 @@ pub(crate) fn of_instance(
     requester: Requester,
     now: Time,
 ) -> Vec<Breach> {
-    let life = |instance| judged_life(instance, around, now);
-    let lives_longer = old.is_none_or(|old| life(new).outlasts(&life(old)));
+    let lives_longer = old.is_none_or(|old| lives_longer(old, new, around, now));
     let overrides = old.is_none_or(|old| old.spec.ttl_override != new.spec.ttl_override);
     let extended = old.filter(|old| extensions::is_extension(old, new, around));
-    judge(around, requester, |limits| {
+    judge_by_mode(around, requester, |policies, mode, limits| {
         [
             short_override(new, limits).filter(|_| overrides),
             long_life(new, around, limits, now).filter(|_| lives_longer),
@@ -130,10 +126,20 @@ pub(crate) fn of_instance(
                     endless_start(old, around, limits, now).as_ref() != Some(before)
                 })
             }),
-            extended.and_then(|old| used_up(old, limits)),
+            extended.and_then(|old| used_up(extensions::usage(old, policies, mode, requester)?)),
             extended.and_then(|old| too_early(old, around, limits, now)),
         ]
     })
+}
+
+/// Whether `new` has a longer life than `old`, as `maxLifetime` measures it.
+pub(crate) fn lives_longer(
+    old: &ChallengeInstance,
+    new: &ChallengeInstance,
+    around: Surroundings,
+    now: Time,
+) -> bool {
+    judged_life(new, around, now).outlasts(&judged_life(old, around, now))
 }
 
 /// Whether a duration in which zero means "for ever" is below a minimum.
@@ -152,10 +158,19 @@ fn judge<const N: usize>(
     requester: Requester,
     checks: impl Fn(&Limits) -> [Option<Breach>; N],
 ) -> Vec<Breach> {
+    judge_by_mode(around, requester, |_, _, limits| checks(limits))
+}
+
+/// Like [`judge`], for checks that also look at single policies.
+fn judge_by_mode<const N: usize>(
+    around: Surroundings,
+    requester: Requester,
+    checks: impl Fn(&Policies, PolicyMode, &Limits) -> [Option<Breach>; N],
+) -> Vec<Breach> {
     let Some(policies) = around.policies else { return Vec::new() };
     [PolicyMode::Enforce, PolicyMode::Warn]
         .into_iter()
-        .flat_map(|mode| checks(&policies.limits(mode, requester)))
+        .flat_map(|mode| checks(policies, mode, &policies.limits(mode, requester)))
         .flatten()
         .collect()
 }
@@ -210,7 +225,11 @@ fn long_life(
     let (spec, most) = (&instance.spec, duration::format(max.value));
     let value = |field: &Option<String>| quote(field.as_deref().unwrap_or_default());
     let source = life.end_of_life().map(|end| end.source);
-    let by_time = format!("the latest deadline is {}", time::format(latest));
+    // Before the start that time moves with the clock, and so would a status that quotes it.
+    let by_time = match instance.status().phase {
+        Some(Phase::Pending) => format!("write a time at most {most} ahead"),
+        _ => format!("the latest deadline is {}", time::format(latest)),
+    };
     let by_ttl = format!("write a spec.ttlOverride of at most \"{most}\"");
     let (field, value, advice) = match source {
         Some(Source::ExtendedUntil) => ("spec.extendedUntil", value(&spec.extended_until), by_time),
@@ -249,11 +268,9 @@ fn endless_start(
     Some(breach.advise("lower that in the template, or write a spec.expiresAt"))
 }
 
-fn used_up(old: &ChallengeInstance, limits: &Limits) -> Option<Breach> {
-    let used = extensions::count(old);
-    let max = limits.max_extensions.filter(|max| used >= max.value)?;
+fn used_up(Usage { max, used }: Usage) -> Option<Breach> {
     let problem = format!("cannot move later after {}", extensions(used));
-    Some(max.breach("maxExtensions", "the deadline", &problem, max.value))
+    (used >= max.value).then(|| max.breach("maxExtensions", "the deadline", &problem, max.value))
 }
 
 fn too_early(
@@ -266,17 +283,24 @@ fn too_early(
     let opens = opening(old, around, window.value, now)?;
     let most = duration::format(window.value);
     let breach = window.breach("extendWindow", "the deadline", "cannot move later yet", most);
-    Some(breach.advise(&format!("try again from {}", time::format(opens))))
+    let ends_first = Timeline::of(old, around).deadline().is_some_and(|end| end <= opens);
+    let opens = time::format(opens);
+    Some(breach.advise(&if ends_first {
+        format!("the instance ends before the window opens at {opens}")
+    } else {
+        format!("try again from {opens}")
+    }))
 }
 
-/// When at most `window` will be left of a life, if that is yet to come.
+/// When at most `window` will be left until the latest deadline that the instance has had, if that
+/// is yet to come.
 pub(super) fn opening(
     instance: &ChallengeInstance,
     around: Surroundings,
     window: TimeDelta,
     now: Time,
 ) -> Option<Time> {
-    let opens = Timeline::of(instance, around).without_sets().deadline()? - window;
+    let opens = extensions::latest_deadline(instance, around)? - window;
     (now < opens).then(|| time::round_up(opens))
 }
 

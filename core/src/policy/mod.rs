@@ -1,9 +1,11 @@
 //! The defaults and limits that LifecyclePolicies set for a namespace.
 
 mod allowance;
+pub(crate) mod author;
 pub(crate) mod extensions;
 pub(crate) mod limits;
 pub(crate) mod privileges;
+pub(crate) mod stored;
 
 #[cfg(test)]
 mod tests;
@@ -14,7 +16,7 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use kube::core::{Selector, SelectorExt};
 
-pub use allowance::Allowance;
+pub use allowance::{Allowance, Latest};
 pub use extensions::count as extensions_used;
 pub use limits::{Breach, audit_instance, audit_teams, audit_template};
 
@@ -51,6 +53,13 @@ pub struct Limits<'a> {
     pub extend_window: Option<Setting<'a, TimeDelta>>,
     /// How many live instances a team may have.
     pub max_instances_per_team: Option<Setting<'a, u64>>,
+}
+
+impl<'a> Limits<'a> {
+    /// The name of a policy that limits how often or when a deadline may move later, if one does.
+    pub(crate) fn on_extensions(&self) -> Option<&'a str> {
+        self.max_extensions.map(|max| max.policy).or(self.extend_window.map(|it| it.policy))
+    }
 }
 
 /// Who asks for a write, as the API server names them. The default is exempt from nothing.
@@ -100,6 +109,11 @@ impl Policies {
         let binding = self.limits_of(|policy| in_mode(policy) && !requester.is_exempt_from(policy));
         // The controller holds this count, and does not know who created an instance.
         Limits { max_instances_per_team: per_team, ..binding }
+    }
+
+    /// The limits that bind a user who is exempt from nothing.
+    pub(crate) fn enforced(&self) -> Limits<'_> {
+        self.limits(PolicyMode::Enforce, Requester::default())
     }
 
     /// The TTL that is stamped on a template with none, and the policy that decides it if any does.

@@ -1,5 +1,7 @@
 //! Judging what a template runs, and with which rights, by `forbid` and `allowedRegistries`.
 
+use std::cell::LazyCell;
+
 use kube::ResourceExt;
 
 use super::{Breach, Policies, Requester, mode_of};
@@ -17,7 +19,8 @@ pub(super) fn breaches(
     around: Surroundings,
     by: Requester,
 ) -> Vec<Breach> {
-    let (asked, mut breaches) = (asked_for(template), Vec::new());
+    // The controller asks on each reconcile, and most policies forbid nothing.
+    let (asked, mut breaches) = (LazyCell::new(|| asked_for(template)), Vec::new());
     let policies = around.policies.into_iter().flat_map(Policies::iter);
     for policy in policies.filter(|policy| !by.is_exempt_from(&policy.spec)) {
         let (name, limits) = (policy.name_any(), &policy.spec.limits);
@@ -30,7 +33,8 @@ pub(super) fn breaches(
                 fault,
             });
         };
-        for (privilege, field, value) in &asked {
+        let judged = if limits.forbid.is_empty() { &[] } else { asked.as_slice() };
+        for (privilege, field, value) in judged {
             if limits.forbid.iter().any(|word| word == privilege.as_str()) {
                 let policy = quote(&name);
                 let problem =
@@ -50,6 +54,12 @@ pub(super) fn breaches(
         }
     }
     breaches
+}
+
+/// Whether two templates run the same code with the same privileges, as far as policies can tell.
+pub(crate) fn run_the_same(a: &TemplateSpec, b: &TemplateSpec) -> bool {
+    a.members().map(|it| it.container).eq(b.members().map(|it| it.container))
+        && asked_for(a) == asked_for(b)
 }
 
 /// Each use of a privilege, with its field and its value. The value tells a change from what a

@@ -15,7 +15,7 @@ pub use launch::check_launch;
 pub use slots::Slots;
 
 use crate::cause::Cause;
-use crate::policy::{Requester, limits};
+use crate::policy::limits;
 use crate::refusal::quote;
 use crate::resources::Keyword;
 use crate::time::{self, Time};
@@ -29,6 +29,8 @@ pub(crate) const ARRIVAL_ANNOTATION: &str = "kimo.io/arrived-at";
 const SCOPE_FULL: &str = "AlreadyRunning";
 const TEAM_FULL: &str = "TeamAtLimit";
 const TEMPLATE_FULL: &str = "TemplateAtCapacity";
+/// The reasons of an instance that waits for a slot.
+pub(crate) const WAIT_REASONS: [&str; 3] = [SCOPE_FULL, TEAM_FULL, TEMPLATE_FULL];
 
 /// What an instance counts towards while it has a slot.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Deserialize, serde::Serialize)]
@@ -110,15 +112,13 @@ impl Caps {
     /// it is missing, it is not ready, or its sets are closed. Its instances are then in no queue.
     pub fn of(around: Surroundings, has_flag_secret: bool) -> Option<Self> {
         let template = around.template.filter(|_| around.is_open())?;
-        availability::obstacle(template, has_flag_secret, around.site)
+        availability::obstacle(template, has_flag_secret, around)
             .is_none()
             .then(|| Self::set_by(template, around))
     }
 
     fn set_by(template: &ChallengeTemplate, around: Surroundings) -> Self {
-        let enforced =
-            around.policies.map(|all| all.limits(PolicyMode::Enforce, Requester::default()));
-        let per_team = enforced.and_then(|limits| limits.max_instances_per_team);
+        let per_team = around.policies.and_then(|all| all.enforced().max_instances_per_team);
         Self {
             mode: InstanceMode::of(template.spec.instance_mode.as_ref())
                 .unwrap_or(InstanceMode::PerTeam),
@@ -208,7 +208,7 @@ pub fn seniority(instance: &ChallengeInstance) -> (Option<Time>, Option<&str>, O
 /// Whether a count is what keeps `instance` in Pending.
 pub fn is_queued(instance: &ChallengeInstance) -> bool {
     let reason = instance.status().reason.as_deref();
-    instance.is_waiting() && matches!(reason, Some(SCOPE_FULL | TEAM_FULL | TEMPLATE_FULL))
+    instance.is_waiting() && reason.is_some_and(|reason| WAIT_REASONS.contains(&reason))
 }
 
 /// The place of a queued instance, from 1, among those of its namespace that wait for the same count,

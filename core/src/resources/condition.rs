@@ -49,6 +49,10 @@ impl Condition {
         condition.message.clone_from(&why.message);
     }
 
+    pub(crate) fn remove(conditions: &mut Vec<Self>, kind: &str) {
+        conditions.retain(|condition| condition.r#type != kind);
+    }
+
     /// Marks all of `conditions` as current for a generation.
     pub(crate) fn observe(conditions: &mut [Self], generation: Option<i64>) {
         for condition in conditions {

@@ -44,8 +44,8 @@ pub struct InstanceSpec {
     /// When the instance ends, as an RFC 3339 time. Never together with ttlOverride.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<String>,
-    /// The instance lives at least until this RFC 3339 time, hard stops aside. Extensions write
-    /// it; leave it out of manifests, so that applying one does not undo an extension.
+    /// The instance lives at least until this RFC 3339 time, hard stops aside. Every extension
+    /// writes it, and no update but set-expiry moves it earlier or removes it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extended_until: Option<String>,
     /// How the instance ends.
@@ -143,6 +143,9 @@ pub struct InstanceStatus {
     /// The TTL in effect, which still holds if the template is deleted. Absent with spec.expiresAt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl: Option<String>,
+    /// The TTL that it has from its template. From the start on, this never gets shorter.
+    #[serde(rename = "templateTTL", skip_serializing_if = "Option::is_none")]
+    pub template_ttl: Option<String>,
     /// The ttlSecondsAfterFinished in effect, which still holds if the template is deleted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl_seconds_after_finished: Option<i64>,
@@ -160,7 +163,9 @@ pub struct InstanceStatus {
     /// The pod that the phase is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod_name: Option<String>,
-    /// Ready: the pod is ready. Finished: the pod ran to completion, or the instance failed.
+    /// Ready: the pod is ready; absent on a tracked instance that has ended or waits its turn.
+    /// Finished: the pod ran to completion, or the instance failed. Stalled: it has failed, or a
+    /// policy keeps it from being launched.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
     /// The generation of the spec that this status describes.
@@ -175,6 +180,10 @@ pub struct InstanceStatus {
 pub struct WindowStatus {
     /// The ChallengeSet. Of several that overlap or touch, the one that ends last.
     pub set: String,
+    /// When the next round starts, while the instance waits for that.
+    #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub start_at: Option<Time>,
     /// When it ends; absent if it does not.
     #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]

@@ -31,7 +31,7 @@ pub struct InstanceLifecycle {
     pub ttl_seconds_after_finished: Option<i64>,
     /// What happens at the deadline. Delete (the default) deletes the instance. DeleteForeground
     /// keeps it visible until its pod is gone. Retain deletes only what it owns, and is what an
-    /// instance that a GitOps tool applies always gets.
+    /// instance that Helm or a GitOps tool applies always gets.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shutdown_policy: Option<String>,
 }

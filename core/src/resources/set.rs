@@ -56,7 +56,7 @@ pub struct SetStatus {
     /// When the round begins or ends, and which of its challenges have no template.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// Ready: the spec is valid. Active: the round is on.
+    /// Ready: the spec is valid. Stalled: it is not. Active: the round is on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
     /// The generation of the spec that this status describes.

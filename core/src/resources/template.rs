@@ -50,7 +50,8 @@ pub struct TemplateSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instance_mode: Option<String>,
     /// How long an instance lives, counted from its start: a Go duration such as 90m or 1h30m. 0s
-    /// means no TTL, and the default is 30m. A change moves the deadlines of running instances.
+    /// means no TTL, and the default is 30m. A longer one also reaches instances that have
+    /// started, as far as policies allow, and a shorter one does not.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl: Option<String>,
     /// How many instances may be live at once. More wait in Pending. Absent or 0: no cap.
@@ -171,7 +172,7 @@ pub struct TemplateStatus {
     /// Why the template is not ready.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// Ready: instances can be launched from the template.
+    /// Ready: instances can be launched from the template. Stalled: it is invalid, or breaks a policy.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
     /// The generation of the spec that this status describes.

@@ -8,10 +8,15 @@ use kube::ResourceExt;
 use crate::cause::Cause;
 use crate::refusal::quote;
 use crate::time::{self, Time};
-use crate::{ChallengeSet, Condition, InstanceStatus, Refusal, SetStatus, WindowStatus, admission};
+use crate::{ChallengeSet, Condition, InstanceStatus, Refusal, SetStatus, WindowStatus};
+use crate::{admission, kstatus};
 
 const ROUND_PATIENCE: TimeDelta = TimeDelta::seconds(5);
 const ACTIVE: &str = "Active";
+const NOT_STARTED: &str = "SetNotStarted";
+const NOT_FOUND: &str = "SetNotFound";
+/// The reasons of an instance that waits for a round.
+pub(crate) const WAIT_REASONS: [&str; 2] = [NOT_STARTED, NOT_FOUND];
 
 /// The windows of one challenge, seen at one moment. A challenge in no set has none, and is
 /// always open.
@@ -78,6 +83,28 @@ impl Schedule {
         Some(next.span.start).filter(|start| *start > self.now)
     }
 
+    /// When the last window closed, if none remains.
+    pub(crate) fn closed_since(&self) -> Option<Time> {
+        Some(self.windows.last()?.span.end).filter(|end| *end <= self.now)
+    }
+
+    /// Why an instance goes on waiting although no round is to come: its own has been deleted, or
+    /// no longer lists the challenge. Launching it would give the challenge away early.
+    pub(crate) fn missing_round(&self, status: &InstanceStatus) -> Option<Cause> {
+        let awaited = status.window.as_ref().filter(|window| window.start_at.is_some())?;
+        let could_serve =
+            |window: &Window| window.span.end > self.now || window.sets.contains(&awaited.set);
+        if status.launched_at.is_some() || self.windows.iter().any(could_serve) {
+            return None;
+        }
+        let message = format!(
+            "the ChallengeSet {} that it waited for is gone, or no longer lists the challenge; \
+             waiting for a set that does",
+            quote(&awaited.set)
+        );
+        Some(Cause::new(NOT_FOUND, message))
+    }
+
     /// When the challenge next opens or closes.
     pub(crate) fn next_turn(&self) -> Option<Time> {
         let bounds = self.windows.iter().flat_map(|window| [window.span.start, window.span.end]);
@@ -95,13 +122,16 @@ impl Schedule {
 
     /// The window that an instance ends with, if any.
     pub(crate) fn window_of(&self, status: &InstanceStatus) -> Option<WindowStatus> {
-        let window = match status.launched_at {
+        if self.missing_round(status).is_some() {
+            return status.window.clone().map(|awaited| WindowStatus { end_at: None, ..awaited });
+        }
+        let (window, start_at) = match status.launched_at {
             // It waits from one window to the next, for as long as one remains.
-            None => self.windows.last(),
-            Some(launch) => self.window_since(launch, status.window.as_ref()),
-        }?;
+            None => (self.windows.last()?, self.next_opening()),
+            Some(launch) => (self.window_since(launch, status.window.as_ref())?, None),
+        };
         let end_at = Some(window.span.end).filter(|end| *end < Time::MAX_UTC);
-        Some(WindowStatus { set: window.sets.last()?.clone(), end_at })
+        Some(WindowStatus { set: window.sets.last()?.clone(), start_at, end_at })
     }
 
     /// The times alone cannot tell a round that was cut short from an old one beside a round that
@@ -119,7 +149,7 @@ impl Schedule {
 
 /// Why an instance waits for a window that opens at `opening`.
 pub(crate) fn closed_until(opening: Time) -> Cause {
-    Cause::new("SetNotStarted", format!("its ChallengeSet starts at {}", time::format(opening)))
+    Cause::new(NOT_STARTED, format!("its ChallengeSet starts at {}", time::format(opening)))
 }
 
 /// When a round is on. A bound that got past admission unreadable is none, and so ends nothing.
@@ -160,6 +190,7 @@ pub fn status(
     status.active = span.contains(&now);
     status.message = Some(validity.as_ref().unwrap_or(&round).message.clone());
     status.observed_generation = set.metadata.generation;
+    kstatus::set_stalled(&mut status.conditions, validity.as_ref(), now);
     let validity = validity.unwrap_or_else(|| Cause::new("Valid", "the schedule is in force"));
     Condition::set(&mut status.conditions, Condition::READY, fault.is_none(), &validity, now);
     Condition::set(&mut status.conditions, ACTIVE, status.active, &round, now);

@@ -14,6 +14,7 @@ use crate::targets::{Found, Target, Targets};
 use crate::{console, view};
 
 const EXAMPLES: &str = "\
+An instance is deleted, unless Helm or a GitOps tool applies it: that one stays as Expired.
 In place of names, give filters or --all.
 
 Examples:
@@ -23,7 +24,7 @@ Examples:
   # End all that a team has, with no question
   kubectl kimo stop --team alpha --yes";
 
-/// End instances now, by deleting them
+/// End instances now
 #[derive(Debug, Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Stop {

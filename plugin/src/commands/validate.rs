@@ -43,7 +43,7 @@ pub(crate) struct Validate {
     // This stands in for the global flag of the same id, which gets its value.
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "")]
     cluster: Option<String>,
-    /// Judge instances as applied by Argo CD or Flux, for which a time that has passed is no fault
+    /// Judge instances as applied by Helm or a GitOps tool, for which a time that has passed is no fault
     #[arg(long)]
     tracked: bool,
     /// Folders are always searched in full. This is for fingers that are used to kubectl

@@ -62,6 +62,10 @@ fn advice(instance: &ChallengeInstance, reason: &str, message: &str) -> Option<S
         "TemplateNotFound" | "TemplateNotReady" | "TemplateAtCapacity" => {
             "see `kubectl kimo templates`".to_owned()
         }
+        "PolicyViolation" => "see `kubectl kimo policy`, and bring its life within that".to_owned(),
+        "SetNotFound" => {
+            format!("apply a ChallengeSet that lists {template}, or stop the instance")
+        }
         _ => return None,
     })
 }

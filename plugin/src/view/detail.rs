@@ -113,8 +113,9 @@ fn allowance(instance: &ChallengeInstance, dossier: &Dossier, now: Time) -> [Opt
     let left = (allowance.extensions_left).map_or("no limit".to_owned(), |left| {
         format!("{} left (policy {})", left.value, left.policy)
     });
-    let [opens, latest] = [allowance.opens_at, allowance.latest]
-        .map(|limit| limit.map(|at| format!("{} (policy {})", time::format(at.value), at.policy)));
+    let opens =
+        allowance.opens_at.map(|at| format!("{} (policy {})", time::format(at.value), at.policy));
+    let latest = allowance.latest.map(|it| format!("{} ({})", time::format(it.at), it.source));
     [Some(format!("{used} used, {left}")), opens, latest]
 }
 

@@ -40,6 +40,7 @@ fn source(instance: &ChallengeInstance, candidate: Candidate) -> String {
         (Source::ShutdownTime, _) => "shutdownTime".into(),
         (Source::AfterFinished, _) => "ttlSecondsAfterFinished".into(),
         (Source::Window, Some(window)) => format!("end of the set {}", window.set),
+        (Source::Stop, _) => "stopped".into(),
         _ => "last known".into(),
     }
 }

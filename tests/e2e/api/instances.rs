@@ -58,7 +58,7 @@ async fn an_instance_lives_its_whole_life_over_http() {
 
     sandbox.create(tracked(instance("from-git", json!({})))).await.accepted();
     let stopped = backend.delete("instances/from-git").await;
-    assert_mentions(stopped.headers["warning"].to_str().unwrap(), &["will come back"]);
+    assert_mentions(stopped.headers["warning"].to_str().unwrap(), &["stays as a record"]);
 }
 
 #[tokio::test]

@@ -7,6 +7,7 @@ mod pow;
 mod receiver;
 mod relay;
 mod replicas;
+mod rounds;
 
 use http::{HeaderMap, Method};
 use kimo_tests::RestApi;

@@ -18,12 +18,12 @@ const EVERY_OPTION: &str = "--set=api.enabled=true,api.existingSecret=keys,certM
     --set=monitoring.dashboard.enabled=true";
 
 /// Runs `helm` with the words of `line`.
-async fn helm(kubeconfig: &Path, line: &str) -> Output {
+pub(crate) async fn helm(kubeconfig: &Path, line: &str) -> Output {
     let mut helm = Command::new(programs::find("helm", "kubernetes-helm=4.2").await.unwrap());
     run(helm.env("KUBECONFIG", kubeconfig).args(line.split_whitespace())).await
 }
 
-async fn run(command: &mut Command) -> Output {
+pub(crate) async fn run(command: &mut Command) -> Output {
     let output = command.current_dir(workspace::root()).kill_on_drop(true).output().await;
     let output = output.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     Output {

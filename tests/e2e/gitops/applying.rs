@@ -17,8 +17,8 @@ async fn a_second_apply_changes_nothing() {
         let schedule = json!({"startAt": "2020-01-01t02:00:00.50+02:00", "endAt": FAR_AHEAD});
         let objects = [
             policy(sandbox, json!({"defaults": {"ttl": "0.75h"}, "limits": {"minTTL": "300s"}})),
-            set("finals", "web", &schedule),
             template("web", json!({"pow": {"enabled": true}, "startupTimeout": "600s"})),
+            set("finals", "web", &schedule),
             instance("alpha", json!({"team": "Équipe 7", "ttlOverride": "90m"})),
         ];
         assert_eq!(site.apply(&objects).await, "");

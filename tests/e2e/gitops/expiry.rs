@@ -87,7 +87,7 @@ async fn kubectl_replace_keeps_an_extension() {
 }
 
 #[tokio::test]
-async fn a_manifest_can_switch_between_a_ttl_and_a_time_and_shorten_an_extended_life() {
+async fn a_manifest_can_switch_between_a_ttl_and_a_time_but_takes_back_no_extension() {
     for tool in Tool::all() {
         let site = site(tool).await;
         site.apply(&[instance("alpha", json!({"ttlOverride": "4h"}))]).await;
@@ -97,16 +97,52 @@ async fn a_manifest_can_switch_between_a_ttl_and_a_time_and_shorten_an_extended_
             (json!({"expiresAt": time::format(start + HOUR * hours)}), start + HOUR * hours)
         };
 
-        for (is_extended, (spec, deadline)) in
-            [(false, at(5)), (false, ttl(6)), (true, ttl(5)), (true, at(4)), (true, ttl(3))]
-        {
-            if is_extended {
-                site.extend("alpha", Change::Ttl("9h".into())).await;
-            }
-            let warnings = site.apply(&[instance("alpha", spec.clone())]).await;
-            assert_eq!(warnings.contains("extendedUntil is dropped"), is_extended, "{warnings}");
+        for (spec, deadline) in [at(5), ttl(6), ttl(5)] {
+            site.apply(&[instance("alpha", spec.clone())]).await;
             assert_eq!(site.deadline("alpha").await, deadline, "{spec}");
         }
+        let extended = site.extend("alpha", Change::Ttl("9h".into())).await;
+        for (spec, _) in [at(4), ttl(3)] {
+            let warnings = site.apply(&[instance("alpha", spec.clone())]).await;
+            assert_mentions(warnings, &["extendedUntil keeps the instance until"]);
+            assert_eq!(site.deadline("alpha").await, extended, "{spec}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_file_that_an_instance_was_created_from_takes_back_no_extension() {
+    let site = site(Tool::all().next().unwrap()).await;
+    let file = instance("alpha", json!({"ttlOverride": "20s"})).to_string();
+    let kubectl = site.sandbox.kubectl().stdin(file);
+    kubectl.stdout(["create", "--filename=-"]).await.unwrap();
+    // It has not started yet, which leaves the least to go by.
+    let asked = from_now(0);
+    site.sandbox.kubectl().stdout(["kimo", "extend", "alpha", "2h"]).await.unwrap();
+    site.deadline("alpha").await;
+
+    for verb in ["apply", "replace"] {
+        kubectl.stdout([verb, "--filename=-"]).await.unwrap();
+        assert!(site.deadline("alpha").await >= asked + HOUR * 2, "after {verb}");
+    }
+}
+
+#[tokio::test]
+async fn a_tracked_instance_that_is_stopped_stays_stopped() {
+    for tool in Tool::all().filter(Tool::tracks) {
+        let (site, objects) = (site(tool).await, [instance("alpha", json!({"ttlOverride": "1h"}))]);
+        site.apply(&objects).await;
+        let running = site.settled("alpha", Phase::Running).await;
+
+        for _ in 0..2 {
+            site.sandbox.kubectl().stdout(["kimo", "stop", "alpha"]).await.unwrap();
+            site.sandbox.wait_gone::<Deployment>("alpha").await;
+        }
+        site.assert_no_drift(&objects).await;
+        site.apply(&[instance("alpha", json!({"ttlOverride": "2h"}))]).await;
+        let stopped = site.settled("alpha", Phase::Expired).await;
+        assert_eq!(stopped.metadata.uid, running.metadata.uid);
+        assert_eq!(stopped.status().reason.as_deref(), Some("Stopped"));
     }
 }
 

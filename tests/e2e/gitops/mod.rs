@@ -1,12 +1,14 @@
-//! Manifests that stay true under Argo CD and Flux. The real kubectl plays the tools' part.
+//! Manifests that stay true under Helm, Argo CD and Flux. Where the tool itself cannot run, the real
+//! kubectl plays its part.
 
 mod applying;
 mod expiry;
+mod flux;
 mod health;
+mod helm;
 mod mistakes;
 mod tool;
 
-use kimo_tests::workspace;
 use serde_json::{Value, json};
 
 use crate::fixture::Sandbox;
@@ -29,10 +31,4 @@ fn policy(sandbox: &Sandbox, mut spec: Value) -> Value {
 fn manifest(kind: &str, name: &str, spec: &Value) -> Value {
     let version = "kimo.kimo.io/v1alpha1";
     json!({"apiVersion": version, "kind": kind, "metadata": {"name": name}, "spec": spec})
-}
-
-/// One of the files in `manifests/gitops`.
-fn shipped(name: &str) -> Value {
-    let path = workspace::root().join("manifests/gitops").join(name);
-    serde_saphyr::from_str(&std::fs::read_to_string(path).unwrap()).unwrap()
 }

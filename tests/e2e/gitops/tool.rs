@@ -19,13 +19,14 @@ pub(super) struct Tool {
 }
 
 impl Tool {
-    /// Each tracking mark, and each kind of apply both with a mark and without.
+    /// Argo CD's and Flux's marks, and each kind of apply both with a mark and without.
     pub(super) fn all() -> impl Iterator<Item = Self> {
         [
             (false, "kubectl", None),
             (true, "kubectl", None),
             (false, "argocd-controller", Some(("annotations", "argocd.argoproj.io/tracking-id"))),
             (true, "argocd-controller", Some(("labels", "argocd.argoproj.io/instance"))),
+            (false, "argocd-controller", Some(("labels", "app.kubernetes.io/instance"))),
             (true, "kustomize-controller", Some(("labels", "kustomize.toolkit.fluxcd.io/name"))),
             (false, "helm-controller", Some(("labels", "helm.toolkit.fluxcd.io/name"))),
         ]
@@ -99,7 +100,8 @@ impl Site {
         let is_settled = |seen: &ChallengeInstance| {
             seen.status().observed_generation >= generation && seen.phase() == phase
         };
-        self.sandbox.wait(name, is_settled).await
+        let settled = self.sandbox.wait(name, is_settled).await;
+        if phase == Phase::Running { self.sandbox.at_rest(settled).await } else { settled }
     }
 
     /// The deadline of an instance that must be running.

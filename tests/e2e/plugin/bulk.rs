@@ -115,10 +115,11 @@ async fn stop_ends_many_only_when_told_to() {
     assert_eq!(kimo(&kubectl, "stop alpha").await.succeeded(), "alpha: stopped\n");
     let rest = kimo(&kubectl, "stop --challenge web --yes").await;
     assert_eq!(rest.code, 0, "{rest:?}");
-    assert_mentions(&rest.stderr, &["Warning: synced: ", "will come back"]);
-    for name in ["alpha", "beta", "synced"] {
+    assert_mentions(&rest.stderr, &["Warning: synced: ", "stays as a record"]);
+    for name in ["alpha", "beta"] {
         sandbox.wait_gone::<ChallengeInstance>(name).await;
     }
+    sandbox.wait("synced", crate::fixture::in_phase(Phase::Expired)).await;
 }
 
 #[tokio::test]

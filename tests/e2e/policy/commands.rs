@@ -91,6 +91,8 @@ async fn audit_lists_what_a_new_policy_would_not_admit() {
     assert_eq!((text.code, text.stdout.lines().count()), (1, 1 + expected.len()), "{text:#?}");
 
     sandbox.patch::<ChallengeTemplate>("web", json!({"spec": {"ttl": "1h"}})).await.accepted();
+    assert_eq!(findings(&sandbox, &kimo(&kubectl, "audit -o json").await), expected[1..]);
+    kimo(&kubectl, "set-expiry long --ttl 30m").await.succeeded();
     assert_eq!(findings(&sandbox, &kimo(&kubectl, "audit -o json").await), expected[2..]);
     sandbox.apply_policy("trial", json!({"mode": "Warn"})).await.accepted();
     let clean = kimo(&kubectl, "audit").await;

@@ -44,7 +44,8 @@ async fn every_write_that_moves_the_deadline_later_counts() {
     }
 
     // Shortening is always allowed, and gives nothing back.
-    sandbox.try_edit("alpha", json!({"ttlOverride": "10m"})).await.accepted();
+    sandbox.move_deadline("alpha", Change::ExpireIn("9m".into())).await.accepted();
+    sandbox.try_edit("alpha", json!({"ttlOverride": "5m", "expiresAt": null})).await.accepted();
     for spec in later {
         sandbox.try_edit("alpha", spec).await.broke(LIMIT);
     }

@@ -60,3 +60,41 @@ fn a_policy_is_well_formed_and_agrees_with_itself() {
         assert_eq!(faults(&verdict), expected, "{spec}");
     }
 }
+
+#[test]
+fn a_round_that_names_no_template_is_a_warning_with_the_near_miss() {
+    let set = |challenges: &[&str]| {
+        crate::fixtures::object_json("ChallengeSet", "finals", &json!({"challenges": challenges}))
+    };
+    let names = ["heap-note".to_owned(), "web".to_owned()];
+    let around = crate::Surroundings::default().with_template_names(&names);
+    let warnings = |new: &serde_json::Value, old| {
+        crate::admission::Write::new(new, old).validate(around, crate::fixtures::NOW).unwrap()
+    };
+    let misspelt = set(&["web", "heap-nose", "crypto"]);
+    assert_eq!(
+        warnings(&misspelt, None),
+        [
+            r#"spec.challenges[1] "heap-nose" has no template; did you mean "heap-note"?"#,
+            r#"spec.challenges[2] "crypto" has no template; check its spelling"#,
+        ]
+    );
+    assert_eq!(warnings(&misspelt, Some(&set(&["heap-nose", "crypto"]))), [""; 0]);
+}
+
+#[test]
+fn a_launch_after_the_last_round_is_refused_but_a_manifest_is_not() {
+    use crate::fixtures::{NOW, round};
+
+    let (over, next) = (round("over", -900, 0), round("next", 100, 900));
+    for (sets, client, expected) in [
+        (vec![&over], "kimo", "round_over the challenge"),
+        (vec![&over, &next], "kimo", "ok"),
+        (vec![], "kimo", "ok"),
+        (vec![&over], "kubectl-create", "ok"),
+    ] {
+        let schedule = crate::schedule::Schedule::of("web", sets, NOW);
+        let webhook = Webhook { schedule, manager: Some(client), ..Webhook::new() };
+        assert_eq!(faults(&webhook.create(&super::manifest(&json!({})))), expected, "{client}");
+    }
+}

@@ -1,6 +1,7 @@
 //! Defaults and labels.
 
 use super::*;
+use crate::fixtures::{annotated, managed, manager};
 
 fn stamped_policy(webhook: &Webhook, object: &Value) -> Value {
     webhook.create(object).unwrap().object["spec"]["lifecycle"]["shutdownPolicy"].take()
@@ -69,14 +70,56 @@ fn each_mark_of_a_gitops_tool_makes_retain_the_default() {
         ("labels", "argocd.argoproj.io/instance", "Retain"),
         ("labels", "kustomize.toolkit.fluxcd.io/name", "Retain"),
         ("labels", "helm.toolkit.fluxcd.io/name", "Retain"),
+        ("annotations", "meta.helm.sh/release-name", "Retain"),
+        ("labels", "objectset.rio.cattle.io/hash", "Retain"),
+        ("annotations", "configsync.gke.io/resource-id", "Retain"),
+        ("annotations", "config.k8s.io/owning-inventory", "Retain"),
+        ("labels", "kapp.k14s.io/app", "Retain"),
+        ("labels", "applyset.kubernetes.io/part-of", "Retain"),
         ("labels", "app.kubernetes.io/instance", "Delete"),
+        ("labels", "app.kubernetes.io/managed-by", "Delete"),
     ] {
         let object = merged(manifest(&json!({})), &json!({"metadata": {place: {key: "ctf"}}}));
         let webhook = Webhook::with_template(&policy("Delete"));
         assert_eq!(stamped_policy(&webhook, &object), expected, "{key}");
+        let copy = crate::definition::snapshot(&serde_json::from_value(object).unwrap());
+        assert_eq!((copy.metadata.labels, copy.metadata.annotations), (None, None), "{key}");
     }
     let early = tracked(manifest(&json!({})));
     assert_eq!(stamped_policy(&Webhook::without_template(), &early), "Retain");
+}
+
+#[test]
+fn the_instance_label_is_a_mark_only_where_argo_cd_wrote_it() {
+    let labels = json!({"metadata": {"labels": {"app.kubernetes.io/instance": "ctf"}}});
+    for (writer, expected) in [
+        ("argocd-controller", "Retain"),
+        ("argocd-application-controller", "Retain"),
+        ("kubectl-client-side-apply", "Delete"),
+        ("scoreboard", "Delete"),
+    ] {
+        let object = merged(manifest(&json!({})), &labels);
+        let object = managed(object, &[manager(writer, "Update", &["team"])]);
+        assert_eq!(stamped_policy(&Webhook::new(), &object), expected, "{writer}");
+    }
+}
+
+#[test]
+fn only_an_instance_from_a_manifest_waits_for_the_rest_of_its_apply() {
+    let plain = manifest(&json!({}));
+    let last_applied = "kubectl.kubernetes.io/last-applied-configuration";
+    for (object, client, waits) in [
+        (plain.clone(), "kimo", false),
+        (annotated(plain.clone(), "kimo.io/launch-after", &at(9000)), "scoreboard", false),
+        (plain.clone(), "kubectl-create", true),
+        (annotated(plain.clone(), last_applied, "{}"), "kubectl-client-side-apply", true),
+        (managed(plain.clone(), &[manager("terraform", "Apply", &["team"])]), "terraform", true),
+        (tracked(plain), "argocd-controller", true),
+    ] {
+        let stored = Webhook { manager: Some(client), ..Webhook::new() }.create(&object).unwrap();
+        let stamp = &stored.object["metadata"]["annotations"]["kimo.io/launch-after"];
+        assert_eq!(*stamp, json!(waits.then(|| at(5))), "{client}");
+    }
 }
 
 #[test]

@@ -155,14 +155,3 @@ fn an_update_is_judged_only_on_what_changed() {
         assert_eq!(faults(&Webhook::new().edit(&old, &edit)), expected, "{edit}");
     }
 }
-
-#[test]
-fn a_template_that_comes_back_warns_of_the_instances_that_it_takes_over() {
-    for (ttl, live, warnings) in [("10s", 2, 1), ("10s", 0, 0), ("0s", 2, 0)] {
-        let object = template_json(&json!({"ttl": ttl}));
-        let around = crate::Surroundings::default().with_live_instances(live);
-        let verdict =
-            crate::admission::Write::new(&object, None).validate(around, crate::fixtures::NOW);
-        assert_eq!(verdict.unwrap().len(), warnings, "{ttl} {live}");
-    }
-}

@@ -105,38 +105,46 @@ fn a_finalizer_can_always_be_removed() {
 }
 
 #[test]
-fn an_extension_is_carried_unless_the_base_moves_earlier() {
+fn no_update_takes_an_extension_back() {
     let until = at(5000);
-    for (edit, is_kept) in [
-        (json!({}), true),
-        (json!({"ttlOverride": "60m"}), true),
-        (json!({"ttlOverride": "61m"}), true),
-        (json!({"ttlOverride": "0s"}), true),
-        (json!({"ttlOverride": null, "expiresAt": at(3600)}), true),
-        (json!({"ttlOverride": "59m"}), false),
-        (json!({"ttlOverride": null}), false),
-        (json!({"ttlOverride": null, "expiresAt": at(3499)}), false),
+    for (edit, shortens_base) in [
+        (json!({}), false),
+        (json!({"ttlOverride": "60m"}), false),
+        (json!({"ttlOverride": "61m"}), false),
+        (json!({"ttlOverride": null, "expiresAt": at(3600)}), false),
+        (json!({"ttlOverride": "59m"}), true),
+        (json!({"ttlOverride": "1s"}), true),
+        (json!({"ttlOverride": null}), true),
+        (json!({"ttlOverride": null, "expiresAt": at(3499)}), true),
     ] {
         let spec = json!({"ttlOverride": "1h", "extendedUntil": until});
-        // `kubectl replace` omits the field, and a patch leaves it in.
-        for sent in [None, Some(&until)] {
+        // `kubectl replace` omits the field, a patch leaves it in, and a manifest may have an old one.
+        for sent in [None, Some(until.clone()), Some(at(900)), Some(at(-5))] {
+            let warns = shortens_base || sent.as_ref().is_some_and(|sent| *sent != until);
             for old in [running(&spec), manifest(&spec)] {
                 let mut edit = edit.clone();
                 edit["extendedUntil"] = json!(sent);
                 let verdict = Webhook::new().edit(&old, &edit);
-                let stored = &verdict.as_ref().unwrap().object["spec"]["extendedUntil"];
-                assert_eq!(*stored, json!(is_kept.then_some(&until)), "{edit}");
-                assert_warns(verdict, if is_kept { &[] } else { &["extendedUntil is dropped"] });
+                assert_eq!(
+                    verdict.as_ref().unwrap().object["spec"]["extendedUntil"],
+                    until,
+                    "{edit}"
+                );
+                assert_warns(
+                    verdict,
+                    if warns { &["extendedUntil keeps the instance"] } else { &[] },
+                );
             }
         }
     }
 }
 
 #[test]
-fn a_new_extension_beside_a_shorter_base_is_meant() {
+fn a_malformed_extension_is_refused_and_a_later_one_is_taken() {
     let old = running(&json!({"extendedUntil": at(5000)}));
-    let stored = Webhook::new().edit(&old, &json!({"ttlOverride": "5m", "extendedUntil": at(900)}));
-    assert_eq!(stored.unwrap().object["spec"]["extendedUntil"], at(900));
+    let edit = |until: &str| Webhook::new().edit(&old, &json!({"extendedUntil": until}));
+    assert_eq!(faults(&edit("soon")), "invalid_expires_at spec.extendedUntil");
+    assert_eq!(edit(&at(5001)).unwrap().object["spec"]["extendedUntil"], at(5001));
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn every_change() -> [Change; 7] {
 #[test]
 fn with_1700_seconds_left_of_1800() {
     let rows = [
-        (Ttl("2h".into()), "ttlOverride: 7100"),
+        (Ttl("2h".into()), "ttlOverride extendedUntil: 7100"),
         (By("30m".into()), "extendedUntil: 3500"),
         (In("30m".into()), "extendedUntil: 1800"),
         (Until(at(1701)), "extendedUntil: 1701"),
@@ -62,26 +62,30 @@ fn an_extension_builds_on_the_one_before() {
 }
 
 #[test]
-fn a_ttl_goes_to_extended_until_where_ttl_override_would_clash_or_be_undone() {
+fn a_ttl_goes_to_ttl_override_too_unless_that_would_clash_or_be_undone() {
     let hour = json!({"ttlOverride": "1h"});
     let by = |operation, field| managed(running(&hour), &[manager("kubectl", operation, &[field])]);
-    for (old, expected) in [
-        (tracked(running(&json!({}))), "extendedUntil: 7100"),
-        (running(&json!({"expiresAt": at(60)})), "expiresAt extendedUntil: 7100"),
-        (applied(running(&hour), &hour), "ttlOverride extendedUntil: 7100"),
-        (by("Apply", "ttlOverride"), "ttlOverride extendedUntil: 7100"),
-        (applied(running(&hour), &json!({})), "ttlOverride: 7100"),
-        (by("Apply", "team"), "ttlOverride: 7100"),
-        (by("Update", "ttlOverride"), "ttlOverride: 7100"),
+    for (old, ttl_override) in [
+        (tracked(running(&json!({}))), None),
+        (running(&json!({"expiresAt": at(60)})), None),
+        (applied(running(&hour), &hour), Some("1h")),
+        (by("Apply", "ttlOverride"), Some("1h")),
+        (applied(running(&hour), &json!({})), Some("2h")),
+        (by("Apply", "team"), Some("2h")),
+        (by("Update", "ttlOverride"), Some("2h")),
     ] {
-        assert_outcomes(&old, &[(Ttl("2h".into()), expected)]);
+        let spec = typed(&send(&Webhook::new(), &old, "1", Ttl("2h".into())).unwrap().object).spec;
+        assert_eq!(
+            (spec.ttl_override.as_deref(), spec.extended_until),
+            (ttl_override, Some(at(7100)))
+        );
     }
 }
 
 #[test]
 fn before_the_start() {
     let on_a_ttl = [
-        (Ttl("2h".into()), "ttlOverride: none"),
+        (Ttl("2h".into()), "ttlOverride extendedUntil: none"),
         (Ttl("30m".into()), "unchanged"),
         (Ttl("29m".into()), "not_an_extension"),
         (By("30m".into()), "not_started"),
@@ -102,7 +106,7 @@ fn before_the_start() {
 #[test]
 fn without_its_template_only_a_started_instance_is_extended() {
     let extend = |old| outcome(&Webhook::without_template(), &old, Ttl("2h".into()));
-    assert_eq!(extend(running(&json!({}))), "ttlOverride: 7100");
+    assert_eq!(extend(running(&json!({}))), "ttlOverride extendedUntil: 7100");
     assert_eq!(extend(unstarted(&json!({}))), "not_started");
 }
 
@@ -130,7 +134,7 @@ fn no_extension_passes_a_hard_stop() {
         let rows = [
             (By("300s".into()), "extendedUntil: 2000"),
             (By("301s".into()), "not_an_extension"),
-            (Ttl("2100s".into()), "ttlOverride: 2000"),
+            (Ttl("2100s".into()), "ttlOverride extendedUntil: 2000"),
             (Ttl("2101s".into()), "not_an_extension"),
         ];
         assert_outcomes(&old, &rows);

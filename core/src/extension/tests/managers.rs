@@ -30,7 +30,7 @@ fn kimo(fields: &[&str]) -> Value {
 #[test]
 fn kimo_takes_the_field_that_it_writes_and_no_other() {
     let after = managers_after(&[kubectl(&["team", "ttlOverride"])], Ttl("2h".into()));
-    assert_eq!(after, json!([kubectl(&["team"]), kimo(&["ttlOverride"])]));
+    assert_eq!(after, json!([kubectl(&["team"]), kimo(&["ttlOverride", "extendedUntil"])]));
 
     let after = managers_after(&[kubectl(&["extendedUntil"])], By("1m".into()));
     assert_eq!(after, json!([kimo(&["extendedUntil"])]));

@@ -46,11 +46,11 @@ fn asking_for_what_it_has_changes_nothing() {
 }
 
 #[test]
-fn a_tracked_instance_is_pointed_to_git() {
+fn a_tracked_instance_is_pointed_to_its_manifest() {
     for change in [ExpireIn("1h".into()), ExpireAt(at(60)), Change::never()] {
         let old = tracked(running(&json!({})));
         let message = send(&Webhook::new(), &old, "1", change).unwrap_err().to_string();
-        assert!(message.starts_with("invalid_request") && message.contains("git"), "{message}");
+        assert!(message.starts_with("invalid_request") && message.contains("Argo CD"), "{message}");
     }
 }
 
@@ -67,4 +67,33 @@ fn it_warns_of_a_stale_manifest_and_of_a_hard_stop() {
     ] {
         assert_warns(send(&Webhook::new(), &old, "1", ExpireIn("1h".into())), warnings);
     }
+}
+
+#[test]
+fn no_manifest_takes_back_what_a_request_granted_but_another_request_does() {
+    let (webhook, file) = (Webhook::new(), json!({"ttlOverride": "2m"}));
+    let replace = |old: &Value| webhook.admit(&running(&file), Some(old)).unwrap().object;
+    for change in [Ttl("2h".into()), By("118m".into()), ExpireIn("7100s".into())] {
+        let extended = send(&webhook, &running(&file), "1", change.clone()).unwrap().object;
+        assert_eq!(left(&webhook, &replace(&extended)), Some(7100), "{change:?}");
+        let shortened = send(&webhook, &replace(&extended), "2", ExpireIn("1m".into())).unwrap();
+        assert_eq!(left(&webhook, &shortened.object), Some(60), "{change:?}");
+    }
+
+    // Format 1 kept such an extension in `ttlOverride` alone.
+    let extended = send(&webhook, &running(&file), "1", Ttl("2h".into())).unwrap().object;
+    let stored = merged(extended, &json!({"spec": {"extendedUntil": null}}));
+    assert_eq!(left(&webhook, &replace(&stored)), Some(7100));
+}
+
+#[test]
+fn no_manifest_undoes_a_stop_and_a_second_stop_changes_nothing() {
+    let (webhook, old) = (Webhook::new(), tracked(running(&json!({"extendedUntil": at(5000)}))));
+    let stopped = send(&webhook, &old, "1", Change::Stop).unwrap().object;
+    assert_eq!(left(&webhook, &stopped), Some(0));
+    assert_eq!(left(&webhook, &webhook.admit(&old, Some(&stopped)).unwrap().object), Some(0));
+    assert_eq!(outcome(&webhook, &stopped, By("1h".into())), "instance_expired");
+
+    let later_on = Webhook { now: later(9), ..Webhook::new() };
+    assert_eq!(send(&later_on, &stopped, "2", Change::Stop).unwrap().object, stopped);
 }

@@ -64,7 +64,7 @@ fn where_several_phases_fit() {
 fn a_failed_pod_stays_for_its_logs() {
     let mut sim = Simulator::running(&policy("Retain"), &job());
     assert_eq!(sim.pod(&completed(3)), "Failed -NetworkPolicy -Service");
-    assert_eq!((sim.conditions(), sim.instance.is_live()), (vec!["Finished"], false));
+    assert_eq!((sim.conditions(), sim.instance.is_live()), (vec!["Finished", "Stalled"], false));
     assert_eq!(sim.status().pod_name.as_deref(), Some("web-alpha"));
     assert_eq!((sim.at(600).as_str(), &sim.status().pod_name), ("-Pod Failed", &None));
     assert_eq!((sim.message(), sim.timer), ("the container exited with code 3", None));

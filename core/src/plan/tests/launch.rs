@@ -85,7 +85,10 @@ fn not_ready_within_the_startup_timeout_is_failed_with_the_cause() {
         sim.pod(&waiting("ImagePullBackOff"));
         assert_eq!((sim.at(seconds).as_str(), sim.timer), ("", Some(seconds + 1)));
         assert_eq!(sim.at(seconds + 1), format!("Failed {REMOVE_ALL}"));
-        assert_eq!((sim.reason(), sim.conditions()), ("StartupTimeout", vec!["Finished"]));
+        assert_eq!(
+            (sim.reason(), sim.conditions()),
+            ("StartupTimeout", vec!["Finished", "Stalled"])
+        );
         assert!(sim.message().contains("ImagePullBackOff"), "{}", sim.message());
     }
     assert_eq!(Simulator::creating(&json!({}), &json!({"startupTimeout": "0s"})).timer, None);

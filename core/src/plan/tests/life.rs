@@ -78,16 +78,17 @@ fn expiring_wins_over_health_and_an_extension_takes_it_back() {
 }
 
 #[test]
-fn editing_the_template_moves_the_deadline_and_restarts_nothing() {
+fn editing_the_template_only_ever_adds_time_and_restarts_nothing() {
     let mut sim = running();
     sim.at(100);
     for (spec, expected, deadline) in [
         (json!({"container": {"image": "web:2", "restartPolicy": "Never"}}), "", Some(1800)),
         (json!({"ttl": "1h"}), "Running", Some(3600)),
         (json!({"ttl": "2d"}), "", Some(3600)),
+        (json!({"ttl": "3s"}), "", Some(3600)),
+        (json!({"ttl": "59m"}), "", Some(3600)),
         (json!({"ttl": "0s"}), "Running", None),
-        (json!({"ttl": "2m"}), "Expiring", Some(120)),
-        (json!({"ttl": "1m"}), "Expired Delete", Some(60)),
+        (json!({"ttl": "1m"}), "", None),
     ] {
         sim.template = Some(template(&spec));
         assert_eq!(sim.settle(), expected, "{spec}");

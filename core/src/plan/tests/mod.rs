@@ -1,6 +1,11 @@
+mod admitting;
+mod backups;
 mod ending;
+mod health;
+mod invariants;
 mod launch;
 mod life;
+mod policies;
 mod properties;
 mod reach;
 mod rounds;

@@ -122,3 +122,39 @@ fn a_waiting_instance_gives_an_apply_a_moment_to_bring_its_round() {
         assert_eq!(simulator.at(5), steps);
     }
 }
+
+#[test]
+fn an_instance_goes_on_waiting_when_its_round_is_deleted_or_drops_the_challenge() {
+    let (old, next) = (round("old", -900, -800), round("next", 100, 500));
+    let mut without_web = next.clone();
+    without_web.spec.challenges.clear();
+    for remaining in [vec![], vec![old.clone()], vec![without_web]] {
+        let mut simulator = endless(&[old.clone(), next.clone()]);
+        simulator.settle();
+        simulator.sets = remaining;
+        assert_eq!((simulator.at(50).as_str(), simulator.reason()), ("Pending", "SetNotFound"));
+        assert!(simulator.message().contains(r#""next""#), "{}", simulator.message());
+        assert_eq!(simulator.at(9000), "");
+
+        simulator.sets.push(round("replacement", 8000, 9900));
+        assert_eq!(simulator.settle(), LAUNCH);
+    }
+}
+
+#[test]
+fn an_instance_that_only_waited_for_a_slot_is_not_held_up_by_the_deletion_of_its_round() {
+    let mut simulator = endless(&[round("one", 100, 500)]);
+    simulator.slot = Slot::Denied(Full::Template(1));
+    simulator.settle();
+    simulator.at(100);
+    (simulator.sets, simulator.slot) = (Vec::new(), Slot::Granted);
+    assert_eq!(simulator.settle(), LAUNCH);
+}
+
+#[test]
+fn a_round_that_is_moved_into_the_past_ends_those_that_waited_for_it() {
+    let mut simulator = endless(&[round("one", 100, 500)]);
+    simulator.settle();
+    simulator.sets = vec![round("one", -100, -50)];
+    assert_eq!(simulator.settle(), "Expired Delete");
+}

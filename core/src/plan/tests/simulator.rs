@@ -12,6 +12,7 @@ use serde_json::{Value, from_value, json};
 use crate::children::{Blueprint, Child, Kind, STANDING_POLICY};
 use crate::fixtures::{NOW, at, instance_json, kubelet, later, merged, site, template};
 use crate::plan::{Observation, Obstacle, Slot, Step, next_step};
+use crate::policy::Policies;
 use crate::schedule::Schedule;
 use crate::site::Site;
 use crate::time::Time;
@@ -24,6 +25,7 @@ pub(super) struct Simulator {
     pub(super) instance: ChallengeInstance,
     pub(super) template: Option<ChallengeTemplate>,
     pub(super) sets: Vec<ChallengeSet>,
+    pub(super) policies: Policies,
     pub(super) site: Site,
     pub(super) slot: Slot,
     pub(super) objects: Vec<Value>,
@@ -46,6 +48,7 @@ impl Simulator {
             instance: from_value(instance_json(spec, &Value::Null)).unwrap(),
             template: Some(template(template_spec)),
             sets: Vec::new(),
+            policies: Policies::default(),
             site: site(),
             slot: Slot::Granted,
             objects: Vec::new(),
@@ -91,7 +94,8 @@ impl Simulator {
     }
 
     pub(super) fn around(&self) -> Surroundings<'_> {
-        Surroundings::default().with_template(self.template.as_ref()).with_site(&self.site)
+        let around = Surroundings::default().with_template(self.template.as_ref());
+        around.with_policies(&self.policies).with_site(&self.site)
     }
 
     pub(super) fn object(&mut self, kind: &str) -> Option<&mut Value> {
@@ -180,6 +184,9 @@ impl Simulator {
                 Step::Record(status) => {
                     log.push(status.phase.unwrap().to_string());
                     self.instance.status = Some(from_value(json!(status)).unwrap());
+                }
+                Step::Patch(patch) => {
+                    self.instance = from_value(merged(json!(self.instance), &patch)).unwrap();
                 }
                 Step::Create(blueprint) => match &self.blocked {
                     Some((kind, why)) if *kind == blueprint.kind => obstacle = Some(why.clone()),

@@ -4,7 +4,8 @@ use super::*;
 use crate::plan::{Need, Observation};
 
 fn need(simulator: &Simulator) -> Need {
-    Observation::new(&simulator.instance, simulator.around(), &simulator.children()).need()
+    Observation::new(&simulator.instance, simulator.around(), &simulator.children())
+        .need(simulator.now)
 }
 
 #[test]

@@ -2,14 +2,11 @@
 
 use std::sync::LazyLock;
 
-use proptest::prelude::*;
-
 use super::*;
-use crate::fixtures::strategies::expiry_fields;
-use crate::fixtures::{NOW, annotated, ended, later, round, seeded, template};
+use crate::ChallengeInstance;
+use crate::fixtures::{NOW, annotated, ended, later, round, template};
 use crate::policy::{self, Requester, extensions};
 use crate::schedule::Schedule;
-use crate::{ChallengeInstance, Surroundings, deadline};
 
 fn typed(object: &Value) -> ChallengeInstance {
     serde_json::from_value(object.clone()).unwrap()
@@ -83,7 +80,8 @@ fn no_update_passes_the_lifetime_and_none_is_kept_from_shortening() {
         (&long, json!({"lifecycle": {"shutdownPolicy": "Retain"}}), "ok"),
         (&long, json!({"ttlOverride": "6h"}), "spec.ttlOverride"),
     ] {
-        assert_eq!(refused(&webhook.edit(&running(old), &edit)), field, "{old} {edit}");
+        let stored = merged(running(old), &json!({"status": {"templateTTL": "9h"}}));
+        assert_eq!(refused(&webhook.edit(&stored, &edit)), field, "{old} {edit}");
     }
 }
 
@@ -105,7 +103,7 @@ fn a_refusal_names_the_strictest_policy_its_limit_and_the_most_it_allows() {
 fn extensions_are_counted_by_admission_alone() {
     let webhook = under(&[limit("maxExtensions", 2)]);
     let count = |object: &Value| policy::extensions_used(&typed(object));
-    let forged = |object: &Value, text| annotated(object.clone(), extensions::ANNOTATION, text);
+    let forged = |object: &Value, text| annotated(object.clone(), "kimo.io/extensions", text);
 
     let unstarted =
         webhook.create(&forged(&instance_json(&json!({}), &Value::Null), "1")).unwrap().object;
@@ -181,7 +179,7 @@ fn an_audit_finds_what_is_live_and_over_a_limit() {
         (running(&json!({})), vec![]),
         (running(&json!({"ttlOverride": "4m"})), vec!["minTTL"]),
         (
-            annotated(running(&json!({"ttlOverride": "2h"})), extensions::ANNOTATION, "2"),
+            annotated(running(&json!({"ttlOverride": "2h"})), "kimo.io/extensions", "2"),
             vec!["maxLifetime", "maxExtensions"],
         ),
         (ended("Expired", &json!({"ttlOverride": "2h"})), vec![]),
@@ -194,25 +192,6 @@ fn an_audit_finds_what_is_live_and_over_a_limit() {
     assert_eq!(teams.iter().map(|(team, _)| *team).collect::<Vec<_>>(), ["a"]);
 }
 
-proptest! {
-    #![proptest_config(seeded())]
-
-    #[test]
-    fn no_run_of_updates_passes_a_limit(edits in prop::collection::vec(expiry_fields(), 1..8)) {
-        let mut webhook = under(&[limit("maxLifetime", "1h"), limit("maxExtensions", 2)]);
-        webhook.template = Some(template(&json!({"ttl": "0s"})));
-        let around = Surroundings::default().with_template(webhook.template.as_ref());
-        let (mut stored, mut moves) = (running(&json!({"ttlOverride": "10m"})), 0);
-        for edit in edits {
-            let Ok(admitted) = webhook.edit(&stored, &edit) else { continue };
-            let [before, after] = [&stored, &admitted.object].map(|version| deadline::of(&typed(version), around));
-            moves += u32::from(after > before);
-            prop_assert!(after.is_some_and(|deadline| deadline <= later(3500)) && moves <= 2, "{edit}");
-            stored = admitted.object;
-        }
-    }
-}
-
 #[test]
 fn the_allowance_is_what_admission_would_grant() {
     let limits = json!({"maxLifetime": "1h", "maxExtensions": 3, "extendWindow": "5m"});
@@ -220,12 +199,82 @@ fn the_allowance_is_what_admission_would_grant() {
         json!({"limits": limits}),
         merged(limit("maxExtensions", 0), &json!({"mode": "Warn"})),
     ]);
-    let instance = typed(&annotated(running(&json!({})), extensions::ANNOTATION, "1"));
+    let instance = typed(&annotated(running(&json!({})), "kimo.io/extensions", "1"));
     let allowance = policy::Allowance::of(&instance, webhook.around(), NOW);
     assert_eq!(allowance.extensions_left.map(|left| (left.value, left.policy)), Some((2, "p0")));
     assert_eq!(
-        [allowance.latest, allowance.opens_at].map(|at| at.unwrap().value),
+        [allowance.latest.unwrap().at, allowance.opens_at.unwrap().value],
         [later(3500), later(1400)]
     );
     assert_eq!(policy::Allowance::of(&instance, webhook.around(), later(1400)).opens_at, None);
+}
+
+#[test]
+fn the_latest_deadline_is_the_earliest_of_all_limits_and_hard_stops() {
+    let stop = |seconds| json!({"lifecycle": {"shutdownTime": at(seconds)}});
+    let (hour, none) = (vec![limit("maxLifetime", "1h")], vec![]);
+    for (policies, spec, round_end, expected) in [
+        (&none, json!({}), None, None),
+        (&none, json!({}), Some(2900), Some((2900, "the end of its ChallengeSet"))),
+        (&none, stop(2000), Some(2900), Some((2000, "spec.lifecycle.shutdownTime"))),
+        (&hour, json!({}), Some(2900), Some((2900, "the end of its ChallengeSet"))),
+        (&hour, stop(9000), Some(8000), Some((3500, "policy p0"))),
+    ] {
+        let rounds = round_end.map(|end| round("finals", -900, end));
+        let webhook = Webhook { schedule: Schedule::of("web", &rounds, NOW), ..under(policies) };
+        let instance = merged(running(&spec), &json!({"status": {"launchedAt": at(-100)}}));
+        let latest = policy::Allowance::of(&typed(&instance), webhook.around(), NOW).latest;
+        let found = latest.as_ref().map(|it| ((it.at - NOW).num_seconds(), it.source.as_str()));
+        assert_eq!(found, expected, "{spec} {round_end:?}");
+
+        let extend = |seconds| webhook.edit(&instance, &json!({"extendedUntil": at(seconds)}));
+        assert_eq!(faults(&extend(expected.map_or(9000, |(seconds, _)| seconds))), "ok");
+    }
+}
+
+#[test]
+fn shortening_a_life_does_not_open_the_window() {
+    let mut webhook = under(&[limit("extendWindow", "5m")]);
+    let shortened = webhook.edit(&running(&json!({})), &json!({"expiresAt": at(1600)})).unwrap();
+    let shortened =
+        webhook.edit(&shortened.object, &json!({"expiresAt": at(1500)})).unwrap().object;
+    let extend = json!({"extendedUntil": at(9000)});
+    for (now, field) in [(1300, "the deadline"), (1399, "the deadline"), (1400, "ok")] {
+        webhook.now = later(now);
+        assert_eq!(refused(&webhook.edit(&shortened, &extend)), field, "{now}");
+    }
+
+    webhook.now = NOW;
+    let brief = webhook.edit(&shortened, &json!({"expiresAt": at(240)})).unwrap().object;
+    let refusal = webhook.edit(&brief, &extend).unwrap_err().to_string();
+    assert!(
+        refusal.ends_with(&format!("ends before the window opens at {}", at(1400))),
+        "{refusal}"
+    );
+}
+
+#[test]
+fn an_exempt_user_s_extension_uses_up_none_under_the_policy_that_exempts_them() {
+    let event = merged(limit("maxExtensions", 1), &json!({"exempt": {"users": ["organiser"]}}));
+    // Besides the event's policy: the count after two of an organiser's, and what the team has left.
+    for (other, count, left) in [
+        (json!({}), 0, (1, "p0")),
+        (limit("maxExtensions", 9), 2, (1, "p0")),
+        (limit("maxExtensions", 2), 2, (0, "p1")),
+    ] {
+        let team = under(&[event.clone(), other.clone()]);
+        let requester = Requester::new(Some("organiser"), &[]);
+        let organiser = Webhook { requester, ..under(&[event.clone(), other.clone()]) };
+        let until = |seconds| json!({"extendedUntil": at(seconds)});
+        let mut stored = running(&json!({}));
+        for seconds in [2000, 3000] {
+            stored = organiser.edit(&stored, &until(seconds)).unwrap().object;
+        }
+        let instance = typed(&stored);
+        let allowed = policy::Allowance::of(&instance, team.around(), NOW).extensions_left.unwrap();
+        assert_eq!((extensions::count(&instance), (allowed.value, allowed.policy)), (count, left));
+        let extended = team.edit(&stored, &until(4000));
+        assert_eq!(extended.is_ok(), left.0 > 0, "{other}");
+        assert!(extended.and_then(|once| team.edit(&once.object, &until(5000))).is_err());
+    }
 }

@@ -66,9 +66,8 @@ spec:
                 type: string
               extendedUntil:
                 description: >-
-                  The instance lives at least until this RFC 3339 time, hard stops aside.
-                  Extensions write it; leave it out of manifests, so that applying one does not undo an
-                  extension.
+                  The instance lives at least until this RFC 3339 time, hard stops aside. Every
+                  extension writes it, and no update but set-expiry moves it earlier or removes it.
                 type: string
               lifecycle:
                 description: How the instance ends.
@@ -77,7 +76,7 @@ spec:
                     description: >-
                       What happens at the deadline. Delete (the default) deletes the instance.
                       DeleteForeground keeps it visible until its pod is gone. Retain deletes only what it
-                      owns, and is what an instance that a GitOps tool applies always gets.
+                      owns, and is what an instance that Helm or a GitOps tool applies always gets.
                     type: string
                   shutdownTime:
                     description: A hard stop that no extension passes, as an RFC 3339 time.
@@ -112,7 +111,7 @@ spec:
             description: What the controller last saw and decided. Times are whole seconds in UTC.
             properties:
               conditions:
-                description: "Ready: the pod is ready. Finished: the pod ran to completion, or the instance failed."
+                description: "Ready: the pod is ready; absent on a tracked instance that has ended or waits its turn. Finished: the pod ran to completion, or the instance failed. Stalled: it has failed, or a policy keeps it from being launched."
                 items:
                   description: One aspect of an object's state, in the form that `kubectl wait` understands.
                   properties:
@@ -178,6 +177,11 @@ spec:
                   Since when the template has been missing. A Pending instance fails 30 seconds
                   later.
                 type: string
+              templateTTL:
+                description: >-
+                  The TTL that it has from its template. From the start on, this never gets
+                  shorter.
+                type: string
               ttl:
                 description: >-
                   The TTL in effect, which still holds if the template is deleted. Absent with
@@ -196,6 +200,9 @@ spec:
                     type: string
                   set:
                     description: The ChallengeSet. Of several that overlap or touch, the one that ends last.
+                    type: string
+                  startAt:
+                    description: When the next round starts, while the instance waits for that.
                     type: string
                 type: object
             type: object

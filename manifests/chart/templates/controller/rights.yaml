@@ -23,6 +23,10 @@ rules:
   - apiGroups: [kimo.kimo.io]
     resources: [challengeinstances]
     verbs: [get, list, watch, delete]
+  # To keep an instance's checkpoint, and to renew defaults when a policy comes right after an object.
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengeinstances, challengetemplates]
+    verbs: [patch]
   - apiGroups: [kimo.kimo.io]
     resources: [challengetemplates/status, challengeinstances/status, challengesets/status]
     verbs: [patch]

@@ -39,4 +39,9 @@ webhooks:
           oldObject == null || !has(oldObject.metadata.deletionTimestamp)
           || object.spec != oldObject.spec
           || (has(object.metadata.annotations) && 'kimo.io/request' in object.metadata.annotations)
+      # Nor is the annotation that the controller keeps for backups.
+      - name: is-more-than-a-checkpoint
+        expression: >-
+          request.userInfo.username != 'system:serviceaccount:{{ $.Release.Namespace }}:kimo-controller'
+          || oldObject == null || object.spec != oldObject.spec
 {{- end }}

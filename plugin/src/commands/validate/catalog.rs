@@ -85,7 +85,10 @@ impl Catalog {
         let policies = self.policies_of(namespace);
         let schedule =
             Schedule::of(challenge, known.iter().flat_map(|n| n.sets.values()), self.now);
+        let templates = write.listed_challenges().and(known).map(|known| &known.templates);
+        let names: Vec<_> = templates.into_iter().flat_map(BTreeMap::keys).cloned().collect();
         let around = Surroundings::default()
+            .with_template_names(&names)
             .with_template(known.and_then(|known| known.templates.get(challenge)))
             .with_policies(&policies)
             .with_schedule(&schedule);

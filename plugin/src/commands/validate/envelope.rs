@@ -25,13 +25,13 @@ static CRDS: LazyLock<Vec<Value>> =
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
     Policy,
-    Set,
     Template,
+    Set,
     Instance,
 }
 
 impl Kind {
-    const ALL: [Self; 4] = [Self::Policy, Self::Set, Self::Template, Self::Instance];
+    const ALL: [Self; 4] = [Self::Policy, Self::Template, Self::Set, Self::Instance];
 
     fn name(self) -> &'static str {
         match self {

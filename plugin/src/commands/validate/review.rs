@@ -147,7 +147,8 @@ impl Candidate {
                 findings.extend(faults.map(|f| document.error(f.code, &f.field, f.to_string())));
                 if !tracked && admit(true).is_ok() {
                     let field = refusal.faults().first().map_or("", |fault| &fault.field);
-                    let hint = "is no fault if Argo CD or Flux applies this; if so, add --tracked";
+                    let hint =
+                        "is no fault if Helm or a GitOps tool applies this; if so, add --tracked";
                     findings.push(document.warning(format!("{field} {hint}")));
                 }
             }

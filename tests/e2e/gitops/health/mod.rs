@@ -1,38 +1,35 @@
-//! The shipped health checks, on objects as the API server returns them.
+//! Argo CD's health checks, on objects as the API server returns them.
 
 mod argocd;
-mod flux;
 
 use kimo_core::{ChallengeInstance, ChallengeSet, ChallengeTemplate, Phase};
 use kimo_tests::kubelet::PodState;
-use kube::api::{DeleteParams, GetParams};
+use kube::api::GetParams;
 use kube::core::Request;
 use serde_json::{Value, json};
 
 use super::{FAR_AHEAD, LONG_AGO, policy, set};
 use crate::fixture::{Kind, Sandbox, assert_mentions, in_phase, instance, template, tracked};
 use argocd::ArgoCd;
-use flux::Flux;
 
-/// What Argo CD and Flux should say.
-type Verdict = [&'static str; 2];
+/// What Argo CD should say.
+type Verdict = &'static str;
 
-const PASSES: Verdict = ["Healthy", "Current"];
-const WAITS: Verdict = ["Progressing", "InProgress"];
-const FAILS: Verdict = ["Degraded", "Failed"];
+const PASSES: Verdict = "Healthy";
+const WAITS: Verdict = "Progressing";
+const FAILS: Verdict = "Degraded";
 
 struct Checks<'a> {
     sandbox: &'a Sandbox,
     argocd: ArgoCd,
-    flux: Flux<'a>,
 }
 
 impl Checks<'_> {
     /// Asserts the health of an object, and returns Argo CD's message.
-    async fn assert(&self, object: &Value, expected: Verdict) -> Value {
-        let (argocd, flux) = (self.argocd.health(object), self.flux.health(object).await);
-        assert_eq!([argocd["status"].as_str().unwrap(), &flux], expected, "{object:#}");
-        argocd["message"].clone()
+    fn assert(&self, object: &Value, expected: Verdict) -> Value {
+        let health = self.argocd.health(object);
+        assert_eq!(health["status"], expected, "{object:#}");
+        health["message"].clone()
     }
 
     /// The same for a stored object, once its status has each field of `wanted`.
@@ -45,7 +42,7 @@ impl Checks<'_> {
         let url = K::url_path(&(), Some(&self.sandbox.namespace));
         let request = Request::new(url).get(name, &GetParams::default()).unwrap();
         let object = self.sandbox.send(request).await.accepted();
-        let message = self.assert(&object, expected).await;
+        let message = self.assert(&object, expected);
         if let Some(cause) = object["status"]["message"].as_str() {
             assert_mentions(message.as_str().unwrap(), &[cause]);
         }
@@ -60,8 +57,7 @@ impl Checks<'_> {
 #[tokio::test]
 async fn only_what_is_starting_or_broken_holds_up_a_sync() {
     let sandbox = &Sandbox::private().await;
-    let (argocd, flux) = (ArgoCd::install(sandbox).await, Flux::install(sandbox).await);
-    let checks = Checks { sandbox, argocd, flux };
+    let checks = Checks { sandbox, argocd: ArgoCd::install(sandbox).await };
     sandbox.drive_pods_by_hand().await;
     let limit = policy(sandbox, json!({"limits": {"maxInstancesPerTeam": 1}}));
     sandbox.kubectl().apply(&[limit]).await.unwrap();
@@ -82,7 +78,7 @@ async fn templates_and_sets(checks: &Checks<'_>) {
         ("later", json!({}), PASSES),
         ("flagless", json!({"flagSecretRef": {"name": "flag"}}), WAITS),
     ] {
-        checks.assert(&sandbox.template(name, spec).await, WAITS).await;
+        checks.assert(&sandbox.template(name, spec).await, WAITS);
         checks.assert_once::<ChallengeTemplate>(name, seen(), expected).await;
     }
     for (name, challenge, schedule) in [
@@ -91,20 +87,20 @@ async fn templates_and_sets(checks: &Checks<'_>) {
         ("coming", "later", json!({"startAt": FAR_AHEAD})),
     ] {
         let created = sandbox.create(set(name, challenge, &schedule)).await.accepted();
-        checks.assert(&created, WAITS).await;
+        checks.assert(&created, WAITS);
         checks.assert_once::<ChallengeSet>(name, seen(), PASSES).await;
     }
 
     // The reply to a change still has the status of the generation before.
     let edited = sandbox.patch::<ChallengeTemplate>("web", json!({"spec": {"points": 1}})).await;
-    checks.assert(&edited.accepted(), WAITS).await;
+    checks.assert(&edited.accepted(), WAITS);
     let edit = json!({"spec": {"schedule": {"startAt": LONG_AGO}}});
-    checks.assert(&sandbox.patch::<ChallengeSet>("on", edit).await.accepted(), WAITS).await;
+    checks.assert(&sandbox.patch::<ChallengeSet>("on", edit).await.accepted(), WAITS);
 }
 
 async fn a_life(checks: &Checks<'_>) {
     let sandbox = checks.sandbox;
-    checks.assert(&sandbox.instance("alpha", json!({})).await, WAITS).await;
+    checks.assert(&sandbox.instance("alpha", json!({})).await, WAITS);
     checks.in_phase("alpha", Phase::Creating, WAITS).await;
     let pod = sandbox.wait_pod("alpha", &[]).await;
     for (state, phase, expected) in [
@@ -116,7 +112,7 @@ async fn a_life(checks: &Checks<'_>) {
         checks.in_phase("alpha", phase, expected).await;
     }
     let edit = json!({"spec": {"ttlOverride": "1h"}});
-    checks.assert(&sandbox.patch::<ChallengeInstance>("alpha", edit).await.accepted(), WAITS).await;
+    checks.assert(&sandbox.patch::<ChallengeInstance>("alpha", edit).await.accepted(), WAITS);
     sandbox.expire_in("alpha", 59).await;
     checks.in_phase("alpha", Phase::Expiring, PASSES).await;
 }
@@ -132,15 +128,8 @@ async fn endings(checks: &Checks<'_>) {
         checks.in_phase(name, phase, expected).await;
     }
 
-    let mut old = tracked(instance("old", json!({"expiresAt": LONG_AGO})));
-    old["metadata"]["finalizers"] = json!(["example.org/hold"]);
-    sandbox.create(old).await.accepted();
+    sandbox.create(tracked(instance("old", json!({"expiresAt": LONG_AGO})))).await.accepted();
     checks.in_phase("old", Phase::Expired, PASSES).await;
-
-    // Argo CD knows by itself what is being deleted, and Flux's expressions must tell.
-    sandbox.api::<ChallengeInstance>().delete("old", &DeleteParams::default()).await.unwrap();
-    let is_seen = |old: &ChallengeInstance| old.status().observed_generation == Some(2);
-    assert_eq!(checks.flux.health(&json!(sandbox.wait("old", is_seen).await)).await, "InProgress");
 }
 
 async fn pending_instances(checks: &Checks<'_>) {
@@ -162,6 +151,13 @@ async fn pending_instances(checks: &Checks<'_>) {
         let status = json!({"phase": "Pending", "reason": reason});
         checks.assert_once::<ChallengeInstance>(&name, status, expected).await;
     }
+
+    sandbox.kubectl().stdout(["delete", "challengeset", "coming"]).await.unwrap();
+    let status = json!({"reason": "SetNotFound"});
+    checks.assert_once::<ChallengeInstance>("setnotstarted", status, PASSES).await;
+    let limits = json!({"limits": {"allowedRegistries": ["example.net"]}});
+    sandbox.kubectl().apply(&[policy(sandbox, limits)]).await.unwrap();
+    checks.assert_once::<ChallengeTemplate>("web", json!({"ready": false}), FAILS).await;
 }
 
 async fn what_got_past_admission(checks: &Checks<'_>) {

@@ -1,0 +1,145 @@
+//! The annotations that only admission writes. Whatever a user does to them is undone.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Write;
+use super::document::{self, replace};
+use crate::deadline::STOP_ANNOTATION;
+use crate::definition::RESTART_ANNOTATION;
+use crate::extension::{RECEIPTS_ANNOTATION, REQUEST_ANNOTATION};
+use crate::plan::hold::{APPLY_GRACE, LAUNCH_AFTER_ANNOTATION};
+use crate::policy::{author, extensions, limits, privileges, stored};
+use crate::queue::ARRIVAL_ANNOTATION;
+use crate::time::{self, Time};
+use crate::tracking::{self, ARGO_CD_ANNOTATION};
+use crate::{ChallengeInstance, ChallengeTemplate, Code, Fault, Surroundings};
+use crate::{checkpoint, late_defaults, ownership};
+
+/// Sets an annotation, or removes it for `None`.
+pub(super) fn set(object: &mut Value, key: &str, value: Option<&str>) {
+    replace(object, &["metadata", "annotations", key], value);
+}
+
+/// What an instance has been through, besides its [`extensions::ANNOTATIONS`].
+const HISTORY: [&str; 3] = [RECEIPTS_ANNOTATION, STOP_ANNOTATION, checkpoint::ANNOTATION];
+
+/// Stamps an instance that is created. Only one that is restored from a backup keeps its history.
+pub(super) fn on_create(object: &mut Value, write: Write, now: Time) -> Result<(), Fault> {
+    let sent = write.instance(write.object)?;
+    let is_restored = sent.status().phase.is_some();
+    if !is_restored {
+        for key in HISTORY.into_iter().chain(extensions::ANNOTATIONS) {
+            set(object, key, None);
+        }
+    } else if sent.status().started_at > Some(now) || !extensions::has_sound_counts(&sent) {
+        let field = format!("metadata.annotations.{}", checkpoint::ANNOTATION);
+        let problem =
+            "goes with a history that no instance can have had; remove it to start afresh";
+        return Err(Fault::new(Code::InvalidRequest, field, problem));
+    }
+    set(object, REQUEST_ANNOTATION, None);
+    set(object, ARRIVAL_ANNOTATION, Some(&time::format_precisely(now)));
+    let was_marked = document::annotation(write.object, ARGO_CD_ANNOTATION).is_some();
+    let is_tracked = mark_argo_cd(object, &sent, was_marked && is_restored);
+
+    let is_from_manifest = is_restored || is_tracked || is_from_manifest(write, &sent.metadata);
+    let launch_after = is_from_manifest.then(|| time::format(time::after(now, APPLY_GRACE)));
+    set(object, LAUNCH_AFTER_ANNOTATION, launch_after.as_deref());
+    Ok(())
+}
+
+/// Whether an object is created by something that may bring more objects right behind it.
+fn is_from_manifest(write: Write, meta: &ObjectMeta) -> bool {
+    tracking::is_tracked(meta)
+        || ownership::is_applied(meta)
+        || matches!(write.manager, Some("kubectl-create" | "kubectl-replace"))
+}
+
+/// Notes the defaults that `object` has been given, if it came from a manifest.
+pub(super) fn stamp_defaults(object: &mut Value, write: Write) {
+    let is_noted = match write.old {
+        Some(old) => document::annotation(old, late_defaults::ANNOTATION).is_some(),
+        None => ObjectMeta::deserialize(&object["metadata"])
+            .is_ok_and(|it| is_from_manifest(write, &it)),
+    };
+    if is_noted {
+        let stamps = late_defaults::record(write.object, object);
+        set(object, late_defaults::ANNOTATION, stamps.as_deref());
+    }
+}
+
+/// Carries the annotations of the stored instance `old` through an update.
+pub(super) fn on_update(
+    object: &mut Value,
+    write: Write,
+    old: &ChallengeInstance,
+) -> Result<(), Fault> {
+    let before = |key| ownership::annotation(&old.metadata, key);
+    let origin = [ARRIVAL_ANNOTATION, LAUNCH_AFTER_ANNOTATION, author::ANNOTATION];
+    for key in HISTORY.into_iter().chain(extensions::ANNOTATIONS).chain(origin) {
+        set(object, key, before(key));
+    }
+    // The controller writes this one, and anyone may who tells the truth.
+    let sent = document::annotation(write.object, checkpoint::ANNOTATION);
+    if sent.is_some() && sent == checkpoint::of(old).as_deref() {
+        set(object, checkpoint::ANNOTATION, sent);
+    }
+    set(object, REQUEST_ANNOTATION, None);
+    if document::annotation(object, RESTART_ANNOTATION).is_none() {
+        set(object, RESTART_ANNOTATION, before(RESTART_ANNOTATION));
+    }
+    mark_argo_cd(object, &write.instance(write.object)?, before(ARGO_CD_ANNOTATION).is_some());
+    Ok(())
+}
+
+/// Returns whether Argo CD tracks the instance by its default label.
+fn mark_argo_cd(object: &mut Value, sent: &ChallengeInstance, was_marked: bool) -> bool {
+    let is_tracked = tracking::is_tracked_by_label(&sent.metadata, was_marked);
+    set(object, ARGO_CD_ANNOTATION, is_tracked.then_some("true"));
+    is_tracked
+}
+
+/// Makes the requester the author of an instance that is still to be launched, if they lengthen its
+/// life or are exempt from the policy that holds it back.
+pub(super) fn stamp_instance_author(
+    object: &mut Value,
+    write: Write,
+    (old, new): (Option<&ChallengeInstance>, &ChallengeInstance),
+    around: Surroundings,
+    now: Time,
+) {
+    let lifts_hold = || {
+        stored::check_instance(new, around, now).is_err()
+            && stored::check_instance_for(write.requester, new, around, now).is_ok()
+    };
+    if old.is_none_or(|old| {
+        old.is_waiting() && (limits::lives_longer(old, new, around, now) || lifts_hold())
+    }) {
+        let author = author::record(write.requester, around.policies);
+        set(object, author::ANNOTATION, author.as_deref());
+    }
+}
+
+/// Makes the requester the author of a template, if they change what it runs or are exempt from the
+/// policy that keeps it from being ready.
+pub(super) fn stamp_template_author(
+    object: &mut Value,
+    write: Write,
+    around: Surroundings,
+) -> Result<(), Fault> {
+    let (new, old) = Write { object, ..write }.versions::<ChallengeTemplate>()?;
+    let lifts_hold = |old| {
+        stored::check_template(old, around).is_err()
+            && stored::check_template_for(write.requester, &new, around).is_ok()
+    };
+    let author = match &old {
+        Some(old) if privileges::run_the_same(&old.spec, &new.spec) && !lifts_hold(old) => {
+            ownership::annotation(&old.metadata, author::ANNOTATION).map(str::to_owned)
+        }
+        _ => author::record(write.requester, around.policies),
+    };
+    set(object, author::ANNOTATION, author.as_deref());
+    Ok(())
+}

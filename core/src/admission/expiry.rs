@@ -1,0 +1,126 @@
+//! Writing the expiry fields: for a request, and to keep what earlier requests were granted.
+
+use serde_json::json;
+
+use super::document::{replace, set};
+use super::{Mutated, Write, annotations};
+use crate::deadline::{Source, Timeline};
+use crate::extension::{self, REQUEST_ANNOTATION};
+use crate::time::{self, Time};
+use crate::{ChallengeInstance, Code, Fault, Refusal, Surroundings, ownership};
+
+const MANAGED_FIELDS: &[&str] = &["metadata", "managedFields"];
+
+/// Keeps the time that requests were granted through an update of the spec, whatever that says.
+pub(super) fn keep_granted_time(
+    stamped: &mut Mutated,
+    write: Write,
+    old: &ChallengeInstance,
+    around: Surroundings,
+    now: Time,
+) -> Result<(), Fault> {
+    let timeline = |version: &ChallengeInstance| Timeline::of(version, around).started_by(now);
+    let end_of_base = |it: &Timeline| it.end_of_base().map_or(Time::MAX_UTC, |end| end.at);
+    let (before, sent) = (timeline(old), write.instance(&stamped.object)?);
+    if end_of_base(&timeline(&sent)) < end_of_base(&before) {
+        keep_own_base(stamped, write, (old, &sent), now);
+    }
+
+    // A malformed time is left in place, so that it is refused.
+    let until = sent.spec.extended_until.as_deref().map(time::parse);
+    let is_lowered = until.as_ref().is_some_and(|until| {
+        until.as_ref().is_ok_and(|at| Some(time::round_up(*at)) < before.extended_until)
+    });
+    if until.is_none() || is_lowered {
+        replace(
+            &mut stamped.object,
+            &["spec", "extendedUntil"],
+            old.spec.extended_until.as_deref(),
+        );
+    }
+    if extension::too_late("", old, around, now).is_some() {
+        return Ok(());
+    }
+
+    // What `set-expiry` grants is in the base, and so is an extension that format 1 stored.
+    let mut after = timeline(&write.instance(&stamped.object)?);
+    let end_of_life = |it: &Timeline| it.end_of_life().map_or(Time::MAX_UTC, |end| end.at);
+    if let Some(granted) = extension::last_granted(old).map(|at| at.min(end_of_life(&before)))
+        && granted > end_of_life(&after).max(now)
+    {
+        set(&mut stamped.object, &["spec", "extendedUntil"], time::format(granted));
+        after.extended_until = Some(granted);
+    }
+    if let Some(end) = after.winner().filter(|end| end.source == Source::ExtendedUntil)
+        && (is_lowered || end_of_base(&after) < end_of_base(&before))
+    {
+        stamped.warnings.push(format!(
+            "spec.extendedUntil keeps the instance until {}; to end it sooner, use set-expiry, stop \
+             or spec.lifecycle.shutdownTime",
+            time::format(end.at)
+        ));
+    }
+    Ok(())
+}
+
+/// Keeps a `ttlOverride` or `expiresAt` that a request wrote through `kubectl replace`. A manifest
+/// that never had the field does not mean to remove it.
+fn keep_own_base(
+    stamped: &mut Mutated,
+    write: Write,
+    (old, new): (&ChallengeInstance, &ChallengeInstance),
+    now: Time,
+) {
+    let ours = [("ttlOverride", &old.spec.ttl_override), ("expiresAt", &old.spec.expires_at)]
+        .into_iter()
+        .find(|(field, value)| value.is_some() && ownership::is_field_ours(&old.metadata, field));
+    if let Some((field, value)) = ours
+        && write.manager == Some("kubectl-replace")
+        && (&new.spec.ttl_override, &new.spec.expires_at) == (&None, &None)
+    {
+        replace(&mut stamped.object, &["spec", field], value.as_deref());
+        let entries = ownership::hand_over(&new.metadata, &[field], &[], now);
+        set(&mut stamped.object, MANAGED_FIELDS, json!(entries));
+        stamped
+            .warnings
+            .push(format!("spec.{field} is kept, as an extension wrote it; set it to replace it"));
+    }
+}
+
+pub(super) fn resolve_request(
+    stamped: &mut Mutated,
+    write: Write,
+    request: &str,
+    around: Surroundings,
+    now: Time,
+) -> Result<(), Refusal> {
+    let Some(old) = write.old else {
+        let problem = "only works on an instance that exists; remove it";
+        return Err(Fault::new(Code::InvalidRequest, REQUEST_ANNOTATION, problem).into());
+    };
+    let object = &mut stamped.object;
+    let instance = write.instance(object)?;
+
+    let Some(grant) = extension::resolve(request, &instance, around, now)? else {
+        // With its managers as they were, the API server sees no change and stores nothing.
+        if let Some(before) = old["metadata"].get("managedFields") {
+            set(object, MANAGED_FIELDS, before.clone());
+        }
+        return Ok(());
+    };
+    let extension::Edit { sets, clears, warnings } = grant.edit;
+    let written: Vec<_> = sets.iter().map(|(field, _)| *field).collect();
+    for field in clears {
+        replace(object, &["spec", field], None);
+    }
+    for (field, value) in sets {
+        set(object, &["spec", field], value);
+    }
+    for (key, value) in grant.annotations {
+        annotations::set(object, key, Some(&value));
+    }
+    let entries = ownership::hand_over(&instance.metadata, &written, clears, now);
+    set(object, MANAGED_FIELDS, json!(entries));
+    stamped.warnings.extend(warnings);
+    Ok(())
+}
