@@ -4,7 +4,7 @@ use k8s_openapi::api::admissionregistration::v1::{
     MutatingWebhookConfiguration, RuleWithOperations, ValidatingWebhookConfiguration,
     WebhookClientConfig,
 };
-use k8s_openapi::api::authorization::v1::SelfSubjectAccessReview;
+use k8s_openapi::api::authorization::v1::{SelfSubjectAccessReview, SubjectAccessReview};
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use k8s_openapi::apimachinery::pkg::version::Info;
@@ -43,6 +43,18 @@ pub struct Right<'a> {
     pub namespace: Option<&'a str>,
     /// `None` asks about every object.
     pub name: Option<&'a str>,
+}
+
+impl Right<'_> {
+    /// The `resourceAttributes` of an access review.
+    fn attributes(self) -> serde_json::Value {
+        let Self { verb, group, resource, namespace, name } = self;
+        let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
+        json!({
+            "verb": verb, "group": group, "resource": resource, "subresource": subresource,
+            "namespace": namespace, "name": name,
+        })
+    }
 }
 
 impl Client {
@@ -116,15 +128,33 @@ impl Client {
 
     /// Asks the API server whether the user has `right`.
     pub async fn may(&self, right: Right<'_>) -> Result<bool, Error> {
-        let Right { verb, group, resource, namespace, name } = right;
-        let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
-        let review = json!({"spec": {"resourceAttributes": {
-            "verb": verb, "group": group, "resource": resource, "subresource": subresource,
-            "namespace": namespace, "name": name,
-        }}});
+        let review = json!({"spec": {"resourceAttributes": right.attributes()}});
         let request = address::collection::<SelfSubjectAccessReview>(None)?
             .create(&PostParams::default(), review.to_string().into())?;
         let review: SelfSubjectAccessReview =
+            listing::decode("review", &self.send(&request).await?.value)?;
+        Ok(review.status.is_some_and(|status| status.allowed))
+    }
+
+    /// Asks the API server whether the service account `name` of `namespace` has `right`.
+    pub async fn account_may(
+        &self,
+        namespace: &str,
+        name: &str,
+        right: Right<'_>,
+    ) -> Result<bool, Error> {
+        let review = json!({"spec": {
+            "user": format!("system:serviceaccount:{namespace}:{name}"),
+            "groups": [
+                "system:authenticated",
+                "system:serviceaccounts",
+                format!("system:serviceaccounts:{namespace}"),
+            ],
+            "resourceAttributes": right.attributes(),
+        }});
+        let request = address::collection::<SubjectAccessReview>(None)?
+            .create(&PostParams::default(), review.to_string().into())?;
+        let review: SubjectAccessReview =
             listing::decode("review", &self.send(&request).await?.value)?;
         Ok(review.status.is_some_and(|status| status.allowed))
     }

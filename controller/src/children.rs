@@ -6,7 +6,7 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use k8s_openapi::api::apps::v1::{Deployment, ReplicaSet};
 use k8s_openapi::api::core::v1::{Pod, Secret, Service};
-use k8s_openapi::api::networking::v1::{Ingress, NetworkPolicy};
+use k8s_openapi::api::networking::v1::NetworkPolicy;
 use kimo_core::children::{Child, Kind, MANAGED_LABEL};
 use kimo_core::names::UID_LABEL;
 use kimo_service::{Cache, Changes};
@@ -35,12 +35,12 @@ pub(crate) trait OneKind: Send + Sync {
 }
 
 impl Children {
-    /// Watches only objects with KIMO's labels, however many others the cluster has.
+    /// Watches only objects with KIMO's labels, however many others the cluster has. The kinds of
+    /// route are [added](Self::add) later.
     pub(crate) async fn fill(client: &Client) -> (Self, Vec<Changes<Child>>) {
         // The standing policy belongs to no instance.
         let (label, value) = MANAGED_LABEL;
         let managed = Expression::Equal(label.to_owned(), value.to_owned());
-        let route = |it: PartialObjectMeta<Ingress>| Child::of_route(Kind::Ingress, &it.metadata);
         let (kinds, fills): (Vec<_>, Vec<_>) = [
             (Kind::NetworkPolicy, fill(client, managed, read::<NetworkPolicy>).boxed()),
             (Kind::Service, fill_owned(client, read::<Service>).boxed()),
@@ -48,7 +48,6 @@ impl Children {
             (Kind::ReplicaSet, fill_owned(client, read::<PartialObjectMeta<ReplicaSet>>).boxed()),
             (Kind::Pod, fill_owned(client, read::<Pod>).boxed()),
             (Kind::Secret, fill_owned(client, read::<PartialObjectMeta<Secret>>).boxed()),
-            (Kind::Ingress, fill_owned(client, route).boxed()),
         ]
         .into_iter()
         .unzip();

@@ -1,8 +1,8 @@
 //! The controller's picture of the cluster, which all workers share.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use futures::future::join_all;
 use k8s_openapi::api::core::v1::Secret;
 use kimo_core::children::{Child, Kind};
 use kimo_core::site::Site;
@@ -11,15 +11,15 @@ use kimo_service::{Cache, Catalog, CatalogChanges, Changes};
 use kube::core::PartialObjectMeta;
 use kube::{Client, ResourceExt};
 use parking_lot::RwLock;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 
 use crate::children::Children;
-use crate::extensions;
 use crate::freshness::Freshness;
 use crate::lanes::Lanes;
 use crate::metrics::Metrics;
 use crate::outbox::Outbox;
 use crate::queue::{Nudge, Queues};
+use crate::routes::{self, Listing};
 
 pub(crate) struct Cluster {
     pub(crate) client: Client,
@@ -28,8 +28,10 @@ pub(crate) struct Cluster {
     /// Only the version of each. Their data is not watched.
     secrets: Arc<Cache<PartialObjectMeta<Secret>, String>>,
     pub(crate) children: Children,
-    /// It changes when the cluster gains a kind of route.
-    pub(crate) site: RwLock<Arc<Site>>,
+    /// It changes with the kinds of route that can be listed.
+    site: RwLock<Arc<Site>>,
+    /// The kinds of route whose first list has neither succeeded nor failed yet.
+    untried_routes: watch::Sender<BTreeSet<Kind>>,
     pub(crate) queues: Queues,
     pub(crate) outbox: Arc<Outbox>,
     pub(crate) challenge_reads: Freshness,
@@ -43,6 +45,7 @@ pub(crate) struct Feeds {
     pub(crate) catalog: CatalogChanges,
     pub(crate) secrets: Changes<String>,
     pub(crate) children: Vec<Changes<Child>>,
+    pub(crate) routes: mpsc::UnboundedReceiver<(Kind, Listing)>,
     pub(crate) nudges: mpsc::UnboundedReceiver<Nudge>,
 }
 
@@ -75,12 +78,15 @@ impl By<'_> {
 
 impl Cluster {
     /// Returns once every cache is full: a child that is merely not listed yet would be made again.
+    /// It does not wait for those of routes, which may never be.
     pub(crate) async fn fill(
         client: Client,
-        site: Site,
+        mut site: Site,
         outbox: Arc<Outbox>,
         metrics: Metrics,
     ) -> (Arc<Self>, Feeds) {
+        let routes = routes::follow(&client, &site.wanted().collect::<Vec<_>>());
+        site.unlisted = Kind::ROUTES.map(|kind| (kind, "it has not tried yet".to_owned())).into();
         let listener = Arc::clone(&outbox);
         let (instances, catalog, secrets, children) = tokio::join!(
             Cache::new(&client)
@@ -103,20 +109,19 @@ impl Cluster {
             secrets: secrets.0,
             children: children.0,
             site: RwLock::new(Arc::new(site)),
+            untried_routes: watch::Sender::new(Kind::ROUTES.into()),
             queues,
             outbox,
             challenge_reads: Freshness::default(),
             lanes: Lanes::new(),
             metrics,
         };
-        // Also those that the settings no longer call for, as instances may still own some.
-        let adopted =
-            join_all(Kind::EXTENSIONS.map(|kind| extensions::adopt(&cluster, kind))).await;
         let feeds = Feeds {
             instances: instances.1,
             catalog: catalog.1,
             secrets: secrets.1,
-            children: children.1.into_iter().chain(adopted.into_iter().flatten()).collect(),
+            children: children.1,
+            routes,
             nudges,
         };
         (Arc::new(cluster), feeds)
@@ -124,6 +129,39 @@ impl Cluster {
 
     pub(crate) fn site(&self) -> Arc<Site> {
         Arc::clone(&self.site.read())
+    }
+
+    /// Takes in the outcome of listing a kind of route. Returns the changes of its new cache, if it
+    /// has one now.
+    pub(crate) fn note_listing(&self, kind: Kind, listing: Listing) -> Option<Changes<Child>> {
+        let (mut site, mut changes) = (Site::clone(&self.site()), None);
+        let last_error = site.unlisted.remove(&kind);
+        match listing {
+            Listing::NotServed => {}
+            Listing::Failed(error) => {
+                if last_error.as_ref() != Some(&error) {
+                    tracing::warn!(%kind, error, "cannot list this kind of route; trying again");
+                }
+                site.unlisted.insert(kind, error);
+            }
+            Listing::Watched(cache, feed) => {
+                // Before the site says so, or a worker could take a route for missing.
+                self.children.add(kind, cache);
+                site.served.insert(kind);
+                changes = Some(feed);
+            }
+        }
+        *self.site.write() = Arc::new(site);
+        self.untried_routes.send_if_modified(|untried| untried.remove(&kind));
+        changes
+    }
+
+    /// Resolves once the first list of each kind of route has succeeded, failed or timed out.
+    ///
+    /// Until then it is not known which templates are ready, so all but a deadline waits for this.
+    pub(crate) async fn routes_tried(&self) {
+        // It fails only without the sender, which is a field of `self`.
+        let _ = self.untried_routes.subscribe().wait_for(BTreeSet::is_empty).await;
     }
 
     pub(crate) fn instance(&self, namespace: &str, uid: &str) -> Option<Arc<ChallengeInstance>> {

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use chrono::Utc;
-use futures::stream::FuturesUnordered;
 use futures::{StreamExt, stream};
 use kimo_core::children::{Child, STANDING_POLICY};
 use kimo_core::{ChallengeInstance, ChallengeSet, ChallengeTemplate, LifecyclePolicy};
@@ -12,23 +11,19 @@ use kimo_core::{Surroundings, deadline};
 use kimo_service::{Change, Changes};
 
 use crate::cluster::{By, Cluster, Feeds};
+use crate::events;
 use crate::instance::InstanceWorker;
 use crate::queue::{Nudge, QueueWorker};
 use crate::set::SetWorker;
 use crate::template::TemplateWorker;
 use crate::worker::Workers;
-use crate::{events, extensions};
 
 /// Wakes workers for as long as changes come. The first changes are the objects that already
 /// exist, so whatever fell due while no controller ran is handled at once.
 pub(crate) async fn run(cluster: Arc<Cluster>, feeds: Feeds) {
-    let Feeds { mut instances, mut catalog, mut secrets, children, mut nudges } = feeds;
+    let Feeds { mut instances, mut catalog, mut secrets, children, mut routes, mut nudges } = feeds;
     let as_stream = |mut feed: Changes<Child>| stream::poll_fn(move |cx| feed.poll_recv(cx));
     let mut children = stream::select_all(children.into_iter().map(as_stream));
-    let site = cluster.site();
-    let missing = site.wanted().filter(|kind| !site.served.contains(kind));
-    let mut arrivals: FuturesUnordered<_> =
-        missing.map(|kind| extensions::adopt_later(Arc::clone(&cluster), kind)).collect();
     let dispatcher = Dispatcher {
         instances: Workers::new(&cluster),
         templates: Workers::new(&cluster),
@@ -41,9 +36,12 @@ pub(crate) async fn run(cluster: Arc<Cluster>, feeds: Feeds) {
         tokio::select! {
             Some(change) = instances.recv() => dispatcher.instance_changed(&change),
             Some(change) = children.next() => dispatcher.child_changed(&change),
-            Some(feed) = arrivals.next() => {
-                children.push(as_stream(feed));
-                dispatcher.site_changed();
+            Some((kind, listing)) = routes.recv() => {
+                let before = dispatcher.cluster.site();
+                children.extend(dispatcher.cluster.note_listing(kind, listing).map(as_stream));
+                if dispatcher.cluster.site() != before {
+                    dispatcher.site_changed();
+                }
             }
             Some(change) = catalog.templates.recv() => dispatcher.template_changed(&change),
             Some(change) = catalog.sets.recv() => dispatcher.set_changed(&change),

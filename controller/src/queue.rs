@@ -97,6 +97,7 @@ impl Worker for QueueWorker {
     }
 
     async fn reconcile(&mut self, _: &Alarm) -> Next {
+        self.cluster.routes_tried().await;
         let (cluster, namespace) = (&self.cluster, &self.namespace);
         // From the cache and not from the reports, which come in no order.
         let waiting = cluster.instances.find(namespace, &By::Waiting.term());

@@ -32,6 +32,7 @@ impl Worker for TemplateWorker {
     }
 
     async fn reconcile(&mut self, _: &Alarm) -> Next {
+        self.cluster.routes_tried().await;
         let (cluster, Key { namespace, id: name }) = (Arc::clone(&self.cluster), self.key.clone());
         let templates = &cluster.catalog.templates;
         let Some(template) = templates.get(&namespace, &name) else { return Next::Never };

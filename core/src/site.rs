@@ -36,6 +36,9 @@ const NOT_PUBLIC: [&str; 17] = [
     "2002::/16",
 ];
 
+/// The reason of a template that is not ready because KIMO cannot list its kind of route.
+pub const UNLISTED_REASON: &str = "APIUnavailable";
+
 /// The settings of one installation. With the default, instances are reached only from inside.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -62,6 +65,9 @@ pub struct Site {
     pub ingress_ranges: Vec<Range>,
     /// Those of [`Kind::EXTENSIONS`] that the cluster serves.
     pub served: BTreeSet<Kind>,
+    /// Those of [`Kind::ROUTES`] that KIMO cannot list at present, each with the error. Such routes
+    /// may exist, and are missing from an instance's children.
+    pub unlisted: BTreeMap<Kind, String>,
 }
 
 impl Site {
@@ -100,6 +106,10 @@ impl Site {
                 setting("network.nodeAddress", "--node-address")
             }
             Some(_) if self.domain.is_none() => setting("network.domain", "--domain"),
+            Some(kind) if self.unlisted.contains_key(&kind) => {
+                let error = &self.unlisted[&kind];
+                Some((UNLISTED_REASON, format!("KIMO cannot list the kind {kind}: {error}")))
+            }
             Some(kind) if Kind::EXTENSIONS.contains(&kind) && !self.served.contains(&kind) => {
                 let advice = match self.gateway {
                     Some(_) => "install the Gateway API's CRDs",
@@ -225,7 +235,11 @@ mod tests {
     fn a_port_needs_its_setting_and_its_api() {
         let gateway = Some("edge/public".parse().unwrap());
         let unserved = Site { served: BTreeSet::new(), ..site() };
+        let unlisted = |kind| Site { unlisted: [(kind, "forbidden".into())].into(), ..site() };
         for (site, via, lack) in [
+            (unlisted(Kind::Ingress), "http", "cannot list the kind Ingress: forbidden"),
+            (unlisted(Kind::Ingress), "tls", ""),
+            (unlisted(Kind::IngressRouteTcp), "tls", "cannot list the kind IngressRouteTCP"),
             (Site::default(), "cluster", ""),
             (Site::default(), "nodePort", "network.nodeAddress"),
             (Site::default(), "http", "network.domain"),

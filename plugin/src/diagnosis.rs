@@ -6,6 +6,7 @@ pub(crate) mod clock;
 pub(crate) mod controller;
 pub(crate) mod definitions;
 pub(crate) mod permissions;
+pub(crate) mod rbac;
 
 #[cfg(test)]
 mod tests;
@@ -22,6 +23,7 @@ pub(crate) enum Check {
     Webhook,
     Certificate,
     Controller,
+    Rbac,
     Permissions,
     Clock,
 }
@@ -89,8 +91,8 @@ impl Finding {
 
 /// The findings when not even the first request is answered.
 pub(crate) fn without_cluster(failure: &Failure) -> Vec<(Check, Finding)> {
-    use Check::{Admission, Certificate, Clock, Controller, Crds, Permissions, Webhook};
-    let rest = [Crds, Admission, Webhook, Certificate, Controller, Permissions, Clock]
+    use Check::{Admission, Certificate, Clock, Controller, Crds, Permissions, Rbac, Webhook};
+    let rest = [Crds, Admission, Webhook, Certificate, Controller, Rbac, Permissions, Clock]
         .map(|check| (check, Finding::new(Verdict::Skipped, "it needs the cluster")));
     [(Check::Cluster, Finding::of_failure(failure))].into_iter().chain(rest).collect()
 }

@@ -27,6 +27,7 @@ mod race;
 mod reach;
 mod restart;
 mod rounds;
+mod route_kinds;
 mod stored;
 mod templates;
 mod unchecked;

@@ -43,6 +43,11 @@ impl Worker for InstanceWorker {
     }
 
     async fn reconcile(&mut self, alarm: &Alarm) -> Next {
+        tokio::select! {
+            biased;
+            () = self.cluster.routes_tried() => {}
+            () = overdue(Arc::clone(&self.cluster), self.key.clone(), alarm.clone()) => {}
+        }
         self.setbacks.forget_if_due(Utc::now());
         let (mut turn, mut rereads) = (None, Rereads::default());
         for _ in 0..MAX_STEPS {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chrono::Utc;
-use kimo_core::children::{Child, Kind, STANDING_POLICY};
+use kimo_core::children::{self, Child, Kind, STANDING_POLICY};
 use kimo_core::plan::{self, Need, Observation, Obstacle, Slot, Step};
 use kimo_core::site::Site;
 use kimo_core::time::Time;
@@ -30,8 +30,14 @@ impl Snapshot {
         let challenge = instance.as_ref().map(|instance| instance.spec.template_ref.as_str());
         let context = cluster.catalog.context(namespace, challenge, now);
         let policies = cluster.children.of_kind(Kind::NetworkPolicy);
+        // The site first: the children then have every kind of route that it calls listed.
+        let site = cluster.site();
+        let mut children = cluster.children.of_instance(namespace, uid);
+        if let Some(instance) = &instance {
+            children.extend(children::presumed_routes(instance, &site, &children));
+        }
         Self {
-            children: cluster.children.of_instance(namespace, uid),
+            children,
             has_flag_secret: context
                 .template()
                 .is_some_and(|t| cluster.has_flag_secret(namespace, t)),
@@ -39,7 +45,7 @@ impl Snapshot {
                 .is_ok_and(|all| all.get(namespace, STANDING_POLICY).is_some()),
             instance,
             context,
-            site: cluster.site(),
+            site,
             now,
         }
     }

@@ -32,6 +32,31 @@ impl Kind {
     /// The kinds that are no part of Kubernetes, so that a cluster may lack them.
     pub const EXTENSIONS: [Self; 3] = [Self::HttpRoute, Self::TlsRoute, Self::IngressRouteTcp];
 
+    /// The kinds of route. An instance ends on time whether or not KIMO can list them.
+    pub const ROUTES: [Self; 4] =
+        [Self::Ingress, Self::HttpRoute, Self::TlsRoute, Self::IngressRouteTcp];
+
+    /// Its API group, which is empty for the core group.
+    pub fn group(self) -> &'static str {
+        self.api_version().split_once('/').unwrap_or_default().0
+    }
+
+    /// The name of its resource, as in a URL or a role.
+    pub const fn plural(self) -> &'static str {
+        match self {
+            Self::NetworkPolicy => "networkpolicies",
+            Self::Service => "services",
+            Self::Deployment => "deployments",
+            Self::ReplicaSet => "replicasets",
+            Self::Pod => "pods",
+            Self::Secret => "secrets",
+            Self::Ingress => "ingresses",
+            Self::HttpRoute => "httproutes",
+            Self::TlsRoute => "tlsroutes",
+            Self::IngressRouteTcp => "ingressroutetcps",
+        }
+    }
+
     /// Its `apiVersion`.
     pub const fn api_version(self) -> &'static str {
         match self {

@@ -24,6 +24,7 @@ pub use isolation::{MANAGED_LABEL, MANAGED_SELECTOR, STANDING_POLICY};
 pub(crate) use isolation::{instance_policy, standing_policy};
 pub use kind::Kind;
 pub(crate) use pod::Health;
+pub use reach::presumed_routes;
 pub(crate) use reach::{endpoints, missing_way_in};
 pub(crate) use wiring::Wiring;
 pub use workload::CONTAINER_NAME;
@@ -140,7 +141,7 @@ impl Child {
         }
     }
 
-    /// Reads an Ingress, or one of [`Kind::EXTENSIONS`].
+    /// Reads an object of one of [`Kind::ROUTES`].
     pub fn of_route(kind: Kind, meta: &ObjectMeta) -> Self {
         let endpoint = ownership::annotation(meta, ADDRESS_ANNOTATION).map(str::to_owned);
         Self::new(meta, State::Route { kind, endpoint })
@@ -168,7 +169,12 @@ impl Child {
     pub(crate) fn is_removable(&self) -> bool {
         let is_indirect =
             matches!(self.state, State::ReplicaSet | State::Pod { replica: true, .. });
-        !(self.terminating || (is_indirect && self.collectable))
+        !(self.terminating || self.is_presumed() || (is_indirect && self.collectable))
+    }
+
+    /// Whether it is one of [`presumed_routes`], which have not been read and so have no UID.
+    fn is_presumed(&self) -> bool {
+        matches!(self.state, State::Route { .. }) && self.uid.is_empty()
     }
 
     /// Whether it runs a container, or will unless it is deleted.

@@ -1,5 +1,6 @@
 //! How an instance is reached: its Services, its routes, and what a player pastes.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
@@ -52,6 +53,40 @@ pub(crate) fn endpoints(instance: &ChallengeInstance, children: &[Child]) -> Vec
     let namespace = namespace.unwrap_or_default();
     let inside = inside.iter().map(|port| format!("{name}.{namespace}.svc:{}", port.number));
     public.chain(inside).collect()
+}
+
+/// Stand-ins for the routes that the instance's status lists and `children` lacks, while a kind of
+/// route cannot be listed. With them it keeps its endpoints, and gets no second route for a port.
+pub fn presumed_routes(
+    instance: &ChallengeInstance,
+    site: &Site,
+    children: &[Child],
+) -> Vec<Child> {
+    if site.unlisted.is_empty() {
+        return Vec::new();
+    }
+    // Every child records the wiring, so the loss of one hides no port.
+    let wirings = children.iter().filter_map(|child| child.wiring.as_ref());
+    let mut presumed = Vec::new();
+    for port in wirings.flat_map(Wiring::ports) {
+        let kinds = match port.via {
+            Via::Http => [Kind::Ingress, Kind::HttpRoute],
+            Via::Tls => [Kind::IngressRouteTcp, Kind::TlsRoute],
+            Via::Cluster | Via::NodePort => continue,
+        };
+        // The domain may have changed since the route was made, but not the label before it.
+        let (name, label) = (name_for(instance, port), hostname(instance, port, ""));
+        if find(children, &name).or(find(&presumed, &name)).is_none()
+            && let Some(kind) = kinds.into_iter().find(|kind| site.unlisted.contains_key(kind))
+            && let Some(endpoint) =
+                instance.status().endpoints.iter().find(|it| it.contains(&label))
+        {
+            let metadata = ObjectMeta { name: Some(name), ..ObjectMeta::default() };
+            let endpoint = Some(endpoint.clone());
+            presumed.push(Child::new(&metadata, State::Route { kind, endpoint }));
+        }
+    }
+    presumed
 }
 
 /// A route of any kind counts, as the settings may have called for another when it was made.

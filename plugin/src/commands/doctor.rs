@@ -3,14 +3,15 @@
 use chrono::Utc;
 use clap::Args;
 use futures::future::try_join_all;
-use kimo_client::Error;
+use kimo_client::{Client, Error};
+use kimo_core::children::Kind;
 use kimo_core::names::SYSTEM_NAMESPACE;
 use kimo_core::schema;
 use kube::ResourceExt;
 
 use crate::cli::{Format, Options};
 use crate::connection::{Cluster, Connection};
-use crate::diagnosis::{self, Check, Finding, Verdict};
+use crate::diagnosis::{self, Check, Finding, Verdict, rbac};
 use crate::diagnosis::{admission, certificate, clock, controller, definitions, permissions};
 use crate::failure::Failure;
 use crate::{console, view};
@@ -104,7 +105,29 @@ async fn examine(connection: &Connection) -> Result<Vec<(Check, Finding)>, Failu
             Finding::about(&webhooks, |hooks| certificate::judge(hooks, version.now)),
         ),
         (Check::Controller, controller),
+        (Check::Rbac, rbac::judge(&review_controller(client, home).await, &templates)),
         (Check::Permissions, Finding::about(&rights, |granted| permissions::judge(granted, scope))),
         (Check::Clock, clock),
     ])
+}
+
+/// Asks the API server about each right that the controller in the namespace `home` needs.
+async fn review_controller(client: &Client, home: &str) -> Result<Vec<rbac::Review>, Error> {
+    let mut routes = Vec::new();
+    for kind in Kind::ROUTES {
+        let definition = format!("{}.{}", kind.plural(), kind.group());
+        if !Kind::EXTENSIONS.contains(&kind) || client.crd(&definition).await?.is_some() {
+            routes.push(kind);
+        }
+    }
+    let review = async |rule: rbac::Rule| {
+        let mut denied = Vec::new();
+        for right in rule.rights() {
+            if !client.account_may(home, rbac::ACCOUNT, right).await? {
+                denied.push(right.verb);
+            }
+        }
+        Ok((rule, denied))
+    };
+    try_join_all(rbac::rules(&routes).into_iter().map(review)).await
 }

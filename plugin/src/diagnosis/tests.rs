@@ -133,3 +133,24 @@ fn each_fault_is_shown_with_its_remedy() {
     insta::assert_snapshot!("text", view::doctor::render(&findings));
     insta::assert_snapshot!("json", view::doctor::json(&findings[5..7]));
 }
+
+#[test]
+fn a_missing_right_is_named_and_only_warns_if_it_is_for_a_route_that_nothing_uses() {
+    let rules = rbac::rules(&[kimo_core::children::Kind::IngressRouteTcp]);
+    for (lacking, verdict, detail) in [
+        ("", Verdict::Ok, None),
+        ("ingressroutetcps", Verdict::Warning, Some("watch ingressroutetcps in traefik.io")),
+        ("pods", Verdict::Failed, Some("watch pods")),
+        ("everything", Verdict::Unknown, None),
+    ] {
+        let reviews = rules.iter().map(|rule| {
+            let denied = rule.rights().filter(|right| {
+                lacking == "everything" || (right.resource, right.verb) == (lacking, "watch")
+            });
+            (*rule, denied.map(|right| right.verb).collect())
+        });
+        let finding = rbac::judge(&Ok(reviews.collect()), &[]);
+        assert_eq!(finding.verdict, verdict, "{lacking}");
+        assert_eq!(finding.details, Vec::from_iter(detail), "{lacking}");
+    }
+}

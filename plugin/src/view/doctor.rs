@@ -46,6 +46,7 @@ fn name(check: Check) -> &'static str {
         Check::Webhook => "webhook",
         Check::Certificate => "certificate",
         Check::Controller => "controller",
+        Check::Rbac => "rbac",
         Check::Permissions => "permissions",
         Check::Clock => "clock",
     }

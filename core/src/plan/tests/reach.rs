@@ -94,6 +94,27 @@ fn a_missing_api_holds_up_a_launch_but_no_repair() {
 }
 
 #[test]
+fn a_route_that_cannot_be_listed_is_presumed_to_exist_and_holds_up_no_end() {
+    for kind in [Kind::Ingress, Kind::IngressRouteTcp] {
+        let mut sim = Simulator::running(&policy("Retain"), &public());
+        let endpoints = sim.status().endpoints.clone();
+        sim.site.unlisted.insert(kind, "forbidden".into());
+        assert_eq!(sim.settle(), "");
+        // Settings that call for another kind make no second route.
+        (sim.site.gateway, sim.site.domain) =
+            ("edge/public".parse().ok(), "other.org".parse().ok());
+        assert_eq!(sim.settle(), "");
+        assert_eq!(sim.delete("Deployment"), "+Deployment Unhealthy");
+        assert_eq!(sim.status().endpoints, endpoints);
+
+        assert!(sim.at(1800).starts_with("Expired"));
+        assert_eq!(sim.objects.len(), 1, "only the route is left");
+        sim.site.unlisted.clear();
+        assert_eq!(sim.settle(), format!("-{kind}"));
+    }
+}
+
+#[test]
 fn a_new_workload_closes_what_its_template_no_longer_opens() {
     let open = merged(public(), &json!({"egress": {"internet": true}}));
     let mut sim = Simulator::running(&json!({}), &open);

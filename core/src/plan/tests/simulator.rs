@@ -172,7 +172,13 @@ impl Simulator {
     pub(super) fn settle(&mut self) -> String {
         let (mut log, mut obstacle) = (Vec::new(), None);
         for _ in 0..MAX_STEPS {
-            let children = self.children();
+            let mut children = self.children();
+            children.retain(|child| !self.site.unlisted.contains_key(&child.kind()));
+            children.extend(crate::children::presumed_routes(
+                &self.instance,
+                &self.site,
+                &children,
+            ));
             let schedule = Schedule::of("web", &self.sets, self.now);
             let around = self.around().with_schedule(&schedule);
             let seen = Observation::new(&self.instance, around, &children)
