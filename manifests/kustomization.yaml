@@ -1,5 +1,4 @@
-# For `kubectl apply -k`. Never `kubectl delete -k` this unless every instance is to go with the
-# CRDs: `kubectl delete -f install.yaml` keeps them.
+# For `kubectl apply -k`. `kubectl delete -k` keeps the CRDs: see crd-protection.yaml.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
@@ -7,4 +6,5 @@ resources:
   - crds/challengesets.yaml
   - crds/challengetemplates.yaml
   - crds/lifecyclepolicies.yaml
+  - crd-protection.yaml
   - install.yaml

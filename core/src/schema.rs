@@ -8,6 +8,13 @@ use serde_json::json;
 
 use crate::{ChallengeInstance, ChallengeSet, ChallengeTemplate, LifecyclePolicy};
 
+/// Deleting a CRD deletes every object of its kind, so these tell Argo CD, Helm and Flux never to.
+const KEEP: [(&str, &str); 3] = [
+    ("argocd.argoproj.io/sync-options", "Prune=false,Delete=false"),
+    ("helm.sh/resource-policy", "keep"),
+    ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
+];
+
 /// The definition of each of KIMO's kinds.
 pub fn crds() -> Vec<CustomResourceDefinition> {
     vec![
@@ -27,6 +34,7 @@ pub(crate) fn of_spec<K: CustomResourceExt>() -> JSONSchemaProps {
 
 fn crd<K: CustomResourceExt>() -> CustomResourceDefinition {
     let mut crd = K::crd();
+    crd.metadata.annotations = Some(KEEP.map(|(key, value)| (key.into(), value.into())).into());
     for root in roots(&mut crd) {
         *root = types_only(std::mem::take(root));
         root.x_kubernetes_preserve_unknown_fields = Some(true);

@@ -49,7 +49,7 @@ impl Method {
         eventually("admission to answer", dry_run).await.map(drop)
     }
 
-    /// Undoes `install`, and returns when KIMO's namespace is gone. Only Kustomize takes the CRDs.
+    /// Undoes `install`, and returns when KIMO's namespace is gone. The CRDs stay.
     pub(crate) async fn uninstall(self, cluster: &Cluster) -> Result<()> {
         let what = match self {
             Self::Helm => {
@@ -57,7 +57,12 @@ impl Method {
                 ["namespace", SYSTEM]
             }
             Self::Manifest => ["-f", &manifest(cluster)?],
-            Self::Kustomize => ["-k", &overlay(cluster)?],
+            Self::Kustomize => {
+                // The refusal makes kubectl fail, and skip its wait.
+                let output = cluster.kubectl.run(["delete", "-k", &overlay(cluster)?]).await?;
+                ensure!(output.stderr.contains("this CRD is kept"), "{output:?}");
+                ["--ignore-not-found", &format!("namespace/{SYSTEM}")]
+            }
         };
         cluster.kubectl.stdout(["delete", what[0], what[1], TIMEOUT]).await.map(drop)
     }

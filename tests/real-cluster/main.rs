@@ -129,7 +129,7 @@ async fn run(cluster: &Cluster) -> Result<()> {
     step("kubectl apply -f again", upgrades::reapply(cluster, &witness)).await?;
     let kustomize = upgrades::reinstall(cluster, Method::Manifest, Method::Kustomize, &witness);
     step("kubectl delete -f, kubectl apply -k", kustomize).await?;
-    step("kubectl delete -k leaves nothing", upgrades::remove_everything(cluster)).await?;
+    step("kubectl delete -k, then the CRDs", upgrades::remove_everything(cluster)).await?;
 
     println!("All passed in {} s.", start.elapsed().as_secs());
     Ok(())

@@ -72,10 +72,18 @@ pub(crate) async fn reinstall(
     works(cluster, witness).await
 }
 
-/// Deletes the CRDs along with KIMO, while an instance runs.
+/// Uninstalls KIMO and then removes the CRDs, while an instance runs.
 pub(crate) async fn remove_everything(cluster: &Cluster) -> Result<()> {
     let witness = cluster.instance(Witness::NAME).await?;
     Method::Kustomize.uninstall(cluster).await?;
+    ensure!(!cluster.instance(Witness::NAME).await?.is_deleted(), "the uninstall took an instance");
+    for line in [
+        "annotate -f manifests/crds kimo.io/allow-deletion=true",
+        r#"patch -f manifests/crd-protection.yaml --type=merge -p {"metadata":{"finalizers":null}}"#,
+        "delete -f manifests/crds -f manifests/crd-protection.yaml --ignore-not-found",
+    ] {
+        cluster.kubectl.stdout(line.split(' ')).await?;
+    }
     cluster.wait_pod_gone(pod_of(&witness)?).await?;
     delete_namespace(cluster, ARENA).await?;
     let left = cluster.traces_of_kimo().await?;

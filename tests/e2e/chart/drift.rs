@@ -60,7 +60,8 @@ async fn the_chart_holds_the_generated_crds_and_this_version() {
     for name in &names {
         let crd: Value = serde_saphyr::from_str(&read(name)).unwrap();
         let name = crd["metadata"]["name"].as_str().unwrap();
-        assert_eq!(named(&rendered, "CustomResourceDefinition", name)["spec"], crd["spec"]);
+        assert_eq!(*named(&rendered, "CustomResourceDefinition", name), crd);
+        assert_eq!(crd["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/prune"], "disabled");
     }
 
     let chart = fs::read_to_string(manifests.join("chart/Chart.yaml")).unwrap();

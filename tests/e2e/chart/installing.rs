@@ -1,7 +1,7 @@
 //! Installing, upgrading and uninstalling, on a control plane where no pod runs.
 
 use anyhow::ensure;
-use kimo_tests::{ControlPlane, Kubectl};
+use kimo_tests::{ControlPlane, Kubectl, workspace};
 use serde_json::{Value, json};
 
 use super::{EVERY_OPTION, helm, stdout};
@@ -45,7 +45,45 @@ async fn each_way_to_install_can_be_repeated_and_undone_with_no_loss() {
     run(&kubectl, "apply --server-side -k manifests").await;
     assert_bundles_remain(&kubectl).await;
     run(&kubectl, "delete -f manifests/install.yaml").await;
-    let kept = run(&kubectl, "get challengeinstance/kept --output=jsonpath={.metadata}").await;
+    assert_instance_remains(&kubectl).await;
+
+    delete_k_keeps_the_crds_however_often_it_runs(&kubectl).await;
+    the_documented_steps_remove_the_crds(&kubectl).await;
+}
+
+async fn delete_k_keeps_the_crds_however_often_it_runs(kubectl: &Kubectl) {
+    for is_installed in [true, false, true] {
+        if is_installed {
+            wait_namespace_gone(kubectl).await;
+            run(kubectl, "apply -k manifests").await;
+        }
+        let output =
+            kubectl.run(["delete", "-k", "manifests", "--ignore-not-found"]).await.unwrap();
+        assert_eq!(output.stderr.matches("this CRD is kept").count(), 4, "{output:?}");
+        assert_instance_remains(kubectl).await;
+        assert_eq!(run(kubectl, &format!("get {CONFIGURATIONS} --ignore-not-found")).await, "");
+    }
+    // Other projects' definitions are not protected.
+    run(kubectl, "delete crd issuers.cert-manager.io").await;
+}
+
+async fn the_documented_steps_remove_the_crds(kubectl: &Kubectl) {
+    let page = std::fs::read_to_string(workspace::root().join("docs/install.md")).unwrap();
+    let (_, section) = page.split_once("### Removing the CRDs").unwrap();
+    let commands = section.split("```").nth(1).unwrap().lines();
+    for command in commands.filter_map(|line| line.strip_prefix("kubectl ")) {
+        run(kubectl, &command.replace('\'', "")).await;
+    }
+    wait_namespace_gone(kubectl).await;
+    assert_eq!(run(kubectl, "get -k manifests --ignore-not-found").await, "");
+}
+
+async fn wait_namespace_gone(kubectl: &Kubectl) {
+    run(kubectl, "delete namespace kimo-system --ignore-not-found --timeout=90s").await;
+}
+
+async fn assert_instance_remains(kubectl: &Kubectl) {
+    let kept = run(kubectl, "get challengeinstance/kept --output=jsonpath={.metadata}").await;
     assert!(!kept.contains("deletionTimestamp"), "{kept}");
 }
 
