@@ -69,7 +69,9 @@ async fn a_viewer_looks_an_organiser_acts_and_an_administrator_writes_policies()
     assert_mentions(kimo(&viewer, "doctor").await.stdout, &["get pods/log, for logs"]);
     let diagnosis = kimo(&organiser, "doctor").await.stdout;
     assert!(diagnosis.contains("you may use every command"), "{diagnosis}");
-    assert!(!diagnosis.contains(" skipped  "), "{diagnosis}");
+    // No role of KIMO's may ask about the rights of others, which would show those of every user.
+    let skipped = diagnosis.lines().filter(|line| line.contains(" skipped  "));
+    assert!(skipped.map(|line| line.split(' ').next()).eq([Some("rbac")]), "{diagnosis}");
 
     let selector = json!({"matchLabels": {"kubernetes.io/metadata.name": sandbox.namespace}});
     let policy = [json!({
