@@ -1,5 +1,6 @@
 //! Why an object is in its state.
 
+use crate::printable::escape;
 use crate::refusal::clip;
 
 /// Messages repeat what the kubelet and the API server said, which has no bound.
@@ -14,6 +15,6 @@ pub(crate) struct Cause {
 
 impl Cause {
     pub(crate) fn new(reason: &str, message: impl AsRef<str>) -> Self {
-        Self { reason: reason.to_owned(), message: clip(message.as_ref(), MESSAGE_CHARS) }
+        Self { reason: escape(reason), message: clip(&escape(message.as_ref()), MESSAGE_CHARS) }
     }
 }

@@ -36,6 +36,7 @@ pub mod names;
 pub mod plan;
 pub mod policy;
 pub mod pow;
+pub mod printable;
 pub mod queue;
 pub mod schedule;
 pub mod schema;

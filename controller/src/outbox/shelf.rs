@@ -10,7 +10,6 @@ use kimo_core::events::Ledger;
 use kimo_core::names::FIELD_MANAGER;
 use kube::api::{DeleteParams, ListParams, ObjectMeta, PostParams, Preconditions};
 use kube::{Api, Client, ResourceExt};
-use serde_json::json;
 
 use super::keeper::LONGEST_PAUSE;
 use crate::retry::{Backoff, CallError, QUICK_CALL, SLOW_CALL, call};
@@ -115,7 +114,7 @@ impl Shelf {
                 resource_version: version,
                 ..ObjectMeta::default()
             },
-            data: one(DATA_KEY, json!(ledger).to_string()),
+            data: one(DATA_KEY, kimo_core::printable::json(&ledger)),
             ..ConfigMap::default()
         };
         let params = PostParams { field_manager: Some(FIELD_MANAGER.to_owned()), dry_run: false };

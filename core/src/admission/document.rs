@@ -3,6 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::refusal::clip;
 use crate::{Code, Fault};
 
 /// Decodes the metadata and spec of `object` together with the status of `stored`. The API server
@@ -19,6 +20,17 @@ pub(super) fn decode<K: DeserializeOwned>(
     });
     serde_json::from_value(parts)
         .map_err(|error| Fault::new(Code::InvalidRequest, "spec", format!("is malformed: {error}")))
+}
+
+/// The path of the field `key` of `parent`, for a message. The root's path is empty.
+pub(super) fn child_path(parent: &str, key: &str) -> String {
+    let dot = if parent.is_empty() { "" } else { "." };
+    format!("{parent}{dot}{}", clip(key, 64).escape_debug())
+}
+
+/// Whether the field at `path` is the one at `outer`, or lies inside it.
+pub(super) fn is_within(path: &str, outer: &str) -> bool {
+    path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }
 
 pub(crate) fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {

@@ -19,6 +19,7 @@ mod pod;
 mod policy;
 mod shape;
 mod stamp;
+mod text;
 
 #[cfg(test)]
 mod tests;
@@ -124,8 +125,8 @@ impl<'a> Write<'a> {
         self.old.map(|old| self.instance(old)).transpose()
     }
 
-    /// Runs `rule` if every field is known and has the right type. Else refuses, with the faults of the other
-    /// fields too, so that one reply has them all.
+    /// Runs `rule` if every field is known, has the right type and can be printed. Else refuses,
+    /// with the faults of the other fields too, so that one reply has them all.
     fn of_sound_shape<T>(
         &self,
         around: Surroundings,
@@ -136,18 +137,21 @@ impl<'a> Write<'a> {
         let mut object = self.object.clone();
         let mut faults = shape::drop_misfits(&mut object, (rules.schema)());
         faults.extend(metadata::faults(&object["metadata"]));
+        faults.extend(text::faults(&object));
         if let Some(old) = self.old.filter(|_| !faults.is_empty()) {
             // An unknown field may have been stored by a later version, or with no webhook.
             let mut excused = shape::drop_misfits(&mut old.clone(), (rules.schema)());
             excused.retain(shape::is_unknown_field);
+            excused.extend(text::faults(old));
             faults = introduced(faults, Some(excused));
         }
         let write = Write { object: &object, ..*self };
         if !faults.is_empty()
             && let Err(rest) = (rules.validate)(write, around, now)
         {
-            let is_news =
-                |fault: &&Fault| !faults.iter().any(|f| fault.field.starts_with(&f.field));
+            let is_news = |fault: &&Fault| {
+                !faults.iter().any(|known| document::is_within(&fault.field, &known.field))
+            };
             let news: Vec<_> = rest.faults().iter().filter(is_news).cloned().collect();
             faults.extend(news);
         }

@@ -10,8 +10,9 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 };
 use serde_json::{Value, json};
 
+use super::document::child_path;
 use crate::deadline::{duration_fault, time_fault};
-use crate::refusal::{clip, quote};
+use crate::refusal::quote;
 use crate::{
     ChallengeInstance, ChallengeSet, ChallengeTemplate, Code, Fault, LifecyclePolicy, schema,
     suggest,
@@ -29,15 +30,15 @@ const TIME_FIELDS: [&str; 5] = ["expiresAt", "extendedUntil", "shutdownTime", "s
 const UNKNOWN: &str = "is an unknown field";
 const TOP_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
 
-/// Takes each value of the wrong type out of the spec of `object`, and says what it should be. It
-/// also names each unknown field, which decoding skips by itself.
+/// Converts or removes each value of the wrong type in the spec of `object`, so that the rest can be
+/// judged, and says what it should be. It also names each unknown field, which decoding skips.
 pub(super) fn drop_misfits(object: &mut Value, schema: &Schema) -> Vec<Fault> {
     let names = object.as_object().into_iter().flat_map(|fields| fields.keys());
     let mut faults: Vec<_> = (names.filter(|name| !TOP_FIELDS.contains(&name.as_str())))
         .map(|name| {
             let in_spec = || Some(format!("spec.{}", meant(schema, name)?));
             let meant = suggest::closest(name, TOP_FIELDS).map(str::to_owned).or_else(in_spec);
-            unknown(&printable(name), meant)
+            unknown(&child_path("", name), meant)
         })
         .collect();
     if let Some(spec) = object.get_mut("spec").filter(|spec| !spec.is_null())
@@ -48,14 +49,14 @@ pub(super) fn drop_misfits(object: &mut Value, schema: &Schema) -> Vec<Fault> {
     faults
 }
 
-/// Whether `value` has the right type. If it has, the same is seen to for all that it holds.
+/// Whether `value` has the right type or was converted to it. The same is done for all it holds.
 fn sift(value: &mut Value, schema: &Schema, path: &str, faults: &mut Vec<Fault>) -> bool {
     match (schema.type_.as_deref(), &mut *value) {
         (None, _) | (Some("string"), Value::String(_)) | (Some("boolean"), Value::Bool(_)) => {}
         (Some("integer"), Value::Number(number)) if number.is_i64() => {}
         // The API server takes a null field as absent.
         (Some("object"), Value::Object(fields)) => fields.retain(|name, field| {
-            let path = format!("{path}.{}", printable(name));
+            let path = child_path(path, name);
             !field.is_null()
                 && if let Some(schema) = of_field(schema, name) {
                     sift(field, schema, &path, faults)
@@ -69,17 +70,39 @@ fn sift(value: &mut Value, schema: &Schema, path: &str, faults: &mut Vec<Fault>)
             for (index, item) in items.iter_mut().enumerate() {
                 // A blank takes the place of a misfit, so that later items keep their numbers.
                 if !sift(item, schema, &format!("{path}[{index}]"), faults) {
-                    let is_text = schema.type_.as_deref() == Some("string");
-                    *item = if is_text { json!("") } else { json!({}) };
+                    *item = blank(schema);
                 }
             }
         }
         (Some(expected), _) => {
             faults.push(misfit(path, value, expected));
-            return false;
+            let Some(meant) = converted(value, expected) else { return false };
+            *value = meant;
         }
     }
     true
+}
+
+/// `value` with quotes added or removed, if that gives it the `expected` type. Removing the value
+/// would make the fields that depend on it look wrong.
+fn converted(value: &Value, expected: &str) -> Option<Value> {
+    match (expected, value) {
+        ("string", Value::Number(_) | Value::Bool(_)) => Some(value.to_string().into()),
+        ("integer", Value::String(text)) => text.parse::<i64>().ok().map(Value::from),
+        ("boolean", Value::String(text)) => text.parse::<bool>().ok().map(Value::from),
+        _ => None,
+    }
+}
+
+/// An empty value of the type that `schema` declares.
+fn blank(schema: &Schema) -> Value {
+    match schema.type_.as_deref() {
+        Some("string") => json!(""),
+        Some("integer") => json!(0),
+        Some("boolean") => json!(false),
+        Some("array") => json!([]),
+        _ => json!({}),
+    }
 }
 
 fn of_field<'a>(schema: &'a Schema, name: &str) -> Option<&'a Schema> {
@@ -87,10 +110,6 @@ fn of_field<'a>(schema: &'a Schema, name: &str) -> Option<&'a Schema> {
         Some(JSONSchemaPropsOrBool::Schema(of_values)) => Some(of_values),
         _ => schema.properties.as_ref()?.get(name),
     }
-}
-
-fn printable(name: &str) -> String {
-    clip(name, 64).escape_debug().to_string()
 }
 
 /// The field that `name` is a slip for: one beside it, or the same one a level further in.

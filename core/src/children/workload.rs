@@ -11,7 +11,7 @@ use super::{
 use crate::definition::RESTART_ANNOTATION;
 use crate::queue::Claim;
 use crate::resources::RestartPolicy;
-use crate::{ChallengeInstance, TemplateSpec, names, ownership};
+use crate::{ChallengeInstance, TemplateSpec, names, ownership, printable};
 
 /// The container that runs the challenge.
 pub const CONTAINER_NAME: &str = "challenge";
@@ -19,7 +19,7 @@ pub const CONTAINER_NAME: &str = "challenge";
 pub(crate) fn workload(instance: &ChallengeInstance, template: &TemplateSpec) -> Blueprint {
     let mut marks = marks(instance, &Wiring::of(template));
     let revision = revision(instance).map(|hash| (REVISION_ANNOTATION.to_owned(), hash));
-    let claim = (CLAIM_ANNOTATION.to_owned(), json!(Claim::of(instance)).to_string());
+    let claim = (CLAIM_ANNOTATION.to_owned(), printable::json(&Claim::of(instance)));
     marks.annotations.get_or_insert_default().extend(revision.into_iter().chain([claim]));
     let pod = pod_spec(instance, template);
     if template.container.restart() != RestartPolicy::Always {

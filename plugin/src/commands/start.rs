@@ -18,10 +18,10 @@ const NO_TEMPLATE: &str = "See `kubectl kimo templates`, and check -n.";
 
 #[derive(Debug, Args)]
 pub(super) struct Start {
-    /// The team, as any text
+    /// The team, as any printable text
     #[arg(long)]
     team: String,
-    /// The player, as any text
+    /// The player, as any printable text
     #[arg(long)]
     player: Option<String>,
     /// Its whole life, instead of the template's TTL; 0s for no limit

@@ -5,4 +5,5 @@ mod kubectl;
 mod refusals;
 mod servers;
 mod stamps;
+mod text;
 mod warnings;

@@ -14,7 +14,7 @@ async fn a_definition_is_copied_and_put_back_without_its_deadline() {
     let env = |value| json!([{"name": "LEVEL", "value": value}]);
     sandbox.template("web", json!({"container": {"env": env("1")}})).await;
     let spec =
-        json!({"team": "no", "player": "007", "ttlOverride": "2h", "env": env("1e3\n\u{85}")});
+        json!({"team": "no", "player": "007", "ttlOverride": "2h", "env": env("1e3\n\u{2028}")});
     let original = running(&sandbox, "alpha", spec).await;
 
     let forked = kimo(&kubectl, "fork alpha --team beta --wait").await;
@@ -35,7 +35,7 @@ async fn a_definition_is_copied_and_put_back_without_its_deadline() {
     let first = sandbox.wait_pod("gamma", &[]).await;
     kimo(&kubectl.clone().stdin(snapshot.clone()), "restore gamma -f -").await.succeeded();
     let second = sandbox.wait_pod("gamma", &[&first]).await;
-    assert_eq!(json!(second.spec)["containers"][0]["env"], env("1e3\n\u{85}"));
+    assert_eq!(json!(second.spec)["containers"][0]["env"], env("1e3\n\u{2028}"));
     kimo(&kubectl, "restart gamma").await.succeeded();
     sandbox.wait_pod("gamma", &[&first, &second]).await;
     let after = settled(&sandbox, "gamma").await;

@@ -19,6 +19,7 @@ fn samples() -> [(Value, Value); 2] {
     let template = template_json(&json!({
         "ttl": "1h",
         "pow": {"difficulty": 8},
+        "egress": {"dns": true, "peers": [{"podLabels": {"app": "db"}, "ports": [443]}]},
         "container": {
             "args": ["-v"],
             "env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "a", "key": "a"}}}],
@@ -70,6 +71,16 @@ proptest! {
                 prop_assert!(message.starts_with(refusal.code().as_str()), "{message}");
                 prop_assert!(!message.contains("immutable"), "{message}");
                 prop_assert!(!message.contains(char::is_control), "{message:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_spec_always_decodes_once_its_misfits_are_gone(to_spec in blows(1..4)) {
+        for (_, mut object) in samples() {
+            object["spec"] = damaged(object["spec"].take(), to_spec.clone());
+            if let Err(refusal) = Webhook::new().create(&object) {
+                prop_assert!(!refusal.to_string().contains("is malformed"), "{refusal}");
             }
         }
     }

@@ -60,6 +60,65 @@ fn a_misfit_hides_no_other_fault_and_moves_no_index() {
 }
 
 #[test]
+fn a_misfit_in_a_peer_adds_no_false_fault_and_hides_none() {
+    for (peer, field) in [
+        (json!({"namespace": "db", "ports": ["443"]}), "ports[0]"),
+        (json!({"namespace": "db", "ports": [80, "https"]}), "ports[1]"),
+        (json!({"namespace": "db", "ports": [{"port": 443}]}), "ports[0]"),
+        (json!({"namespace": 2027}), "namespace"),
+    ] {
+        let template = template_json(&json!({"ttl": "2d", "egress": {"peers": [peer]}}));
+        let expected =
+            format!("invalid_request spec.egress.peers[0].{field}, invalid_ttl spec.ttl");
+        assert_refused(&template, &expected, "but must be");
+    }
+}
+
+#[test]
+fn an_unknown_field_hides_no_fault_in_one_whose_name_starts_alike() {
+    let instance = manifest(&json!({"ttl": "1h", "ttlOverride": "2d"}));
+    assert_refused(&instance, "invalid_request spec.ttl, invalid_ttl spec.ttlOverride", "48h");
+}
+
+#[test]
+fn text_that_kubectl_cannot_print_is_refused_wherever_it_is() {
+    for c in ['\u{7f}', '\u{80}', '\u{85}', '\u{9f}', '\u{fffe}', '\u{ffff}'] {
+        let text = format!("a{c}");
+        let noted = json!({"metadata": {"annotations": {"note": text}}});
+        for (object, field) in [
+            (manifest(&json!({"team": text})), "spec.team"),
+            (manifest(&json!({"player": text})), "spec.player"),
+            (merged(manifest(&json!({})), &noted), "metadata.annotations.note"),
+            (template_json(&json!({"category": text})), "spec.category"),
+            (template_json(&json!({"container": {"args": [text]}})), "spec.container.args[0]"),
+        ] {
+            let code_point = format!("U+{:04X}", u32::from(c));
+            assert_refused(&object, &format!("invalid_request {field}"), &code_point);
+        }
+    }
+    let printable =
+        manifest(&json!({"team": "~\u{a0}\0\n\u{1b}\u{2028}\u{feff}\u{fffd}\u{10ffff}"}));
+    assert_eq!(faults(&Webhook::new().create(&printable)), "ok");
+}
+
+#[test]
+fn stored_unprintable_text_blocks_no_update_and_excuses_no_other() {
+    let old = running(&json!({"team": "a\u{7f}"}));
+    let applied = json!({
+        "metadata": {"annotations": {
+            "kubectl.kubernetes.io/last-applied-configuration": old.to_string(),
+        }},
+        "spec": {"ttlOverride": "2h"},
+    });
+    let noted = json!({"metadata": {"annotations": {"note": "a\u{7f}"}}});
+    for (patch, expected) in [(applied, "ok"), (noted, "invalid_request metadata.annotations.note")]
+    {
+        let new = merged(old.clone(), &patch);
+        assert_eq!(faults(&Webhook::new().admit(&new, Some(&old))), expected);
+    }
+}
+
+#[test]
 fn null_is_absent() {
     let mut object = manifest(&json!({"expiresAt": at(60)}));
     object["spec"]["ttlOverride"] = Value::Null;

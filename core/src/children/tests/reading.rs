@@ -33,6 +33,7 @@ fn on_the_way_to_ready() {
         (Value::Null, "Starting"),
         (json!({"phase": "Pending"}), "Starting"),
         (waiting("ContainerCreating"), "Starting"),
+        (waiting("Odd\u{7f}"), r"Odd\u007f: from the node"),
         (unschedulable(), "Unschedulable: 0/3 nodes are available"),
         (waiting("ImagePullBackOff"), "ImagePullBackOff: from the node"),
         (waiting("CreateContainerConfigError"), "CreateContainerConfigError: from the node"),
