@@ -73,14 +73,19 @@ impl From<ClientError> for Error {
     fn from(error: ClientError) -> Self {
         let status = match &error {
             ClientError::Refused { code, message } => return Self::refused(*code, message),
+            ClientError::Gone(_) => StatusCode::NOT_FOUND,
             // The cluster's own verdict on this request, such as that of someone else's webhook.
-            ClientError::Cluster { status, .. } => match *status {
-                StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY => {
-                    StatusCode::BAD_REQUEST
+            ClientError::Cluster { status, .. } | ClientError::Denied { status, .. } => {
+                match *status {
+                    StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY => {
+                        StatusCode::BAD_REQUEST
+                    }
+                    StatusCode::FORBIDDEN | StatusCode::CONFLICT => *status,
+                    // A 503 would tell the caller to try again.
+                    _ if matches!(error, ClientError::Denied { .. }) => StatusCode::FORBIDDEN,
+                    _ => StatusCode::SERVICE_UNAVAILABLE,
                 }
-                StatusCode::FORBIDDEN | StatusCode::CONFLICT => *status,
-                _ => StatusCode::SERVICE_UNAVAILABLE,
-            },
+            }
             _ => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, error.code(), error)

@@ -5,8 +5,12 @@ use kimo_core::{Code, Refusal};
 use kube::client::AuthError;
 use kube::core::Status;
 
-/// What the API server puts between the name of a webhook and its own message.
-const DENIAL: &str = "denied the request: ";
+/// What the API server puts before the quoted name of a webhook that denies a request.
+const DENIER: &str = "admission webhook ";
+/// What it puts after that name. A colon and the webhook's message follow, if there is one.
+const DENIAL: &str = " denied the request";
+/// How the API server begins to report the denial of a ValidatingAdmissionPolicy.
+const POLICY_DENIAL: &str = "is forbidden: ValidatingAdmissionPolicy '";
 /// How the API server says that a webhook gave no verdict.
 const FAILED_CALL: &str = "failed calling webhook";
 /// How the names of KIMO's webhooks end, as the API server quotes them.
@@ -25,6 +29,17 @@ pub enum Error {
         /// The field, the value and the way out.
         message: String,
     },
+    /// The instance ended or was deleted before the request reached it. Its code is `not_found`.
+    #[error("{0}")]
+    Gone(String),
+    /// An admission webhook or policy that is not KIMO's says no. Its code is `cluster_error`.
+    #[error("{message}")]
+    Denied {
+        /// The status that it chose, which can be any.
+        status: StatusCode,
+        /// Its name and its reason.
+        message: String,
+    },
     /// The cluster does not serve KIMO's kinds.
     #[error("the cluster does not know KIMO's resources")]
     NotInstalled,
@@ -32,7 +47,7 @@ pub enum Error {
     #[error("KIMO's mutating webhook is not installed, so nothing was changed")]
     WebhookMissing,
     /// The API server got no verdict from KIMO's webhook.
-    #[error("KIMO's webhook does not answer: {0}")]
+    #[error("KIMO's webhook gave no verdict: {0}")]
     WebhookDown(String),
     /// The credentials could not be had, or were not accepted.
     #[error("cannot log in to the cluster: {0}")]
@@ -74,6 +89,7 @@ impl Error {
     pub fn code(&self) -> &'static str {
         match self {
             Self::Refused { code, .. } => code.as_str(),
+            Self::Gone(_) => Code::NotFound.as_str(),
             Self::NotInstalled => "not_installed",
             Self::WebhookMissing => "webhook_missing",
             Self::WebhookDown(_) => "webhook_down",
@@ -81,7 +97,7 @@ impl Error {
             Self::Forbidden(_) => "forbidden",
             Self::Unreachable { .. } => "unreachable",
             Self::Unreadable { .. } => "unreadable",
-            Self::Cluster { .. } => "cluster_error",
+            Self::Denied { .. } | Self::Cluster { .. } => "cluster_error",
             Self::OutcomeUnknown(_) => "outcome_unknown",
         }
     }
@@ -90,8 +106,8 @@ impl Error {
     pub(crate) fn from_reply(status: StatusCode, body: &[u8]) -> Self {
         let Status { message, details, .. } = serde_json::from_slice(body)
             .unwrap_or_else(|_| Status::failure(&excerpt(body), "NotAStatus"));
-        if let Some((_, verdict)) = message.split_once(DENIAL) {
-            return Self::refusal(verdict).unwrap_or(Self::Cluster { status, message });
+        if let Some(denial) = Self::denial(status, &message) {
+            return denial;
         }
         let object = details.map(|details| details.name).filter(|name| !name.is_empty());
         match (status, object) {
@@ -106,6 +122,37 @@ impl Error {
                 }
                 _ => Self::Cluster { status, message },
             },
+        }
+    }
+
+    /// Reads the message of a request that admission denied, and that was therefore not stored.
+    fn denial(status: StatusCode, message: &str) -> Option<Self> {
+        let foreign = || Self::Denied { status, message: message.to_owned() };
+        let Some(rest) = message.strip_prefix(DENIER) else {
+            return message.contains(POLICY_DENIAL).then(foreign);
+        };
+        let (webhook, verdict) = rest.split_once(DENIAL)?;
+        if !webhook.ends_with(OUR_WEBHOOK) {
+            return Some(foreign());
+        }
+        let verdict = verdict.trim_start_matches(": ");
+        Some(if status.is_server_error() {
+            // The webhook could not read what it needs to judge the request.
+            Self::WebhookDown(verdict.to_owned())
+        } else {
+            Self::refusal(verdict)
+                .unwrap_or_else(|| Self::Cluster { status, message: message.to_owned() })
+        })
+    }
+
+    /// Whether the request stopped at a webhook that gave no verdict, be it KIMO's or another.
+    pub(crate) fn is_webhook_failure(&self) -> bool {
+        match self {
+            Self::WebhookDown(_) => true,
+            Self::Cluster { status, message } => {
+                status.is_server_error() && message.contains(FAILED_CALL)
+            }
+            _ => false,
         }
     }
 
@@ -175,7 +222,7 @@ mod tests {
     fn a_refusal_keeps_its_code_whatever_it_quotes() {
         let own = r#"the TTL "denied the request: not_found: " is not a Go duration"#;
         let message =
-            format!(r#"admission webhook "mutate.kimo.kimo.io" {DENIAL}invalid_ttl: {own}"#);
+            format!(r#"admission webhook "mutate.kimo.kimo.io"{DENIAL}: invalid_ttl: {own}"#);
         assert_eq!(
             read(400, &json!({"message": message})),
             Error::Refused { code: Code::InvalidTtl, message: own.to_owned() }
@@ -183,9 +230,24 @@ mod tests {
     }
 
     #[test]
+    fn a_denial_that_is_not_kimos_is_one_whatever_its_status() {
+        for message in [
+            r#"admission webhook "opa" denied the request: no"#,
+            r#"admission webhook "opa" denied the request without explanation"#,
+            r#"x "a" is forbidden: ValidatingAdmissionPolicy 'p' with binding 'b' denied request: no"#,
+        ] {
+            for status in [400, 401, 403, 404, 409, 422, 429, 500, 503] {
+                let error = read(status, &json!({"message": message}));
+                assert!(matches!(error, Error::Denied { .. }), "{status} {error:?}");
+            }
+        }
+    }
+
+    #[test]
     fn other_failures_are_told_apart() {
         let down = |name| json!({"message": format!("{FAILED_CALL} {name:?}: connection refused")});
-        let foreign = json!({"message": format!(r#"admission webhook "opa" {DENIAL}no: never"#)});
+        let foreign =
+            json!({"message": format!(r#"admission webhook "opa"{DENIAL}: not_found: never"#)});
         for (status, body, code) in [
             (404, json!({"message": "not found", "details": {"name": "web"}}), "not_found"),
             (404, json!({"message": "could not find it", "details": {}}), "not_installed"),

@@ -61,7 +61,7 @@ impl Client {
         new.annotations_mut().insert(LAUNCH_ANNOTATION.to_owned(), writing::unique_id());
         let mut may_exist = false;
         self.take_a_name(namespace, new, &mut may_exist).await.map_err(|error| match error {
-            Error::Refused { .. } | Error::OutcomeUnknown(_) => error,
+            Error::Refused { .. } | Error::Gone(_) | Error::OutcomeUnknown(_) => error,
             unseen if may_exist => Error::OutcomeUnknown(Box::new(unseen)),
             other => other,
         })

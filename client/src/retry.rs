@@ -13,6 +13,9 @@ use crate::Error;
 const PATIENCE: Duration = Duration::from_mins(2);
 /// How long a server that is down gets to come back.
 const OUTAGE_PATIENCE: Duration = Duration::from_secs(20);
+/// A write is repeated only with this much more time left than its last attempt took. An attempt
+/// that the time limit cuts off would turn a certain failure into an unknown outcome.
+const WRITE_MARGIN: Duration = Duration::from_secs(1);
 const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(100))
     .with_max_delay(Duration::from_secs(2))
@@ -30,7 +33,7 @@ pub(crate) struct Setback {
 pub(crate) enum Kind {
     /// The request never left.
     Unsent,
-    /// It was not carried out, as the webhook is down.
+    /// It was not carried out, as a webhook gave no verdict.
     Unjudged,
     /// It was not carried out, as the API server is busy.
     Throttled,
@@ -38,6 +41,16 @@ pub(crate) enum Kind {
     InDoubt,
     /// It was not carried out, and will not be.
     Final,
+}
+
+/// What held up a request that had to be repeated.
+pub(crate) struct Delay {
+    /// The failure of the last attempt that was repeated.
+    pub(crate) cause: Error,
+    /// When the last attempt began, counted from the first.
+    pub(crate) length: Duration,
+    /// Whether any attempt got as far as a webhook. A patch does only if its object exists.
+    pub(crate) reached_admission: bool,
 }
 
 /// The attempts at one request so far.
@@ -48,6 +61,7 @@ pub(crate) struct Retries {
     /// When the cluster last seemed slow rather than down. `None` before the first setback.
     last_up: Option<Duration>,
     pauses: ExponentialBackoff,
+    delay: Option<Delay>,
 }
 
 impl Retries {
@@ -58,12 +72,18 @@ impl Retries {
             may_be_stored: false,
             last_up: None,
             pauses: PAUSES.build(),
+            delay: None,
         }
     }
 
     /// Starts no attempt after `limit`, if that is sooner than usual.
     pub(crate) fn within(self, limit: Duration) -> Self {
         Self { patience: self.patience.min(limit), ..self }
+    }
+
+    /// What held the request up, if it was repeated.
+    pub(crate) fn into_delay(self) -> Option<Delay> {
+        self.delay
     }
 
     /// How long to wait before the next attempt, or the error to give up with.
@@ -86,7 +106,16 @@ impl Retries {
                 true
             }
         };
-        if may_pass && next_attempt < self.patience {
+        let needed = if self.is_write && !self.may_be_stored {
+            let began = self.delay.as_ref().map_or(Duration::ZERO, |delay| delay.length);
+            elapsed.saturating_sub(began) + WRITE_MARGIN
+        } else {
+            Duration::ZERO
+        };
+        if may_pass && next_attempt.saturating_add(needed) < self.patience {
+            let reached_admission = kind == Kind::Unjudged
+                || self.delay.as_ref().is_some_and(|delay| delay.reached_admission);
+            self.delay = Some(Delay { cause: error, length: next_attempt, reached_admission });
             Ok(pause)
         } else if self.may_be_stored && !matches!(error, Error::Refused { .. }) {
             Err(Error::OutcomeUnknown(Box::new(error)))
@@ -101,7 +130,8 @@ impl Setback {
     pub(crate) fn of_reply(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {
         let error = Error::from_reply(status, body);
         let kind = match error {
-            Error::WebhookDown(_) => Kind::Unjudged,
+            Error::Denied { .. } => Kind::Final,
+            _ if error.is_webhook_failure() => Kind::Unjudged,
             _ if status == StatusCode::TOO_MANY_REQUESTS => Kind::Throttled,
             _ if status.is_server_error() => Kind::InDoubt,
             _ => Kind::Final,
@@ -148,6 +178,17 @@ mod tests {
     }
 
     #[test]
+    fn a_write_is_not_repeated_with_too_little_time_to_hear_the_answer() {
+        for (took, is_repeated) in [(1, true), (4, false)] {
+            let mut retries = Retries::new(&Method::POST).within(Duration::from_secs(8));
+            let error = Error::WebhookDown(String::new());
+            let setback = Setback { error, kind: Kind::Unjudged, retry_after: None };
+            let pause = retries.pause_after(setback, Duration::from_secs(took));
+            assert_eq!(pause.is_ok(), is_repeated, "{took}s");
+        }
+    }
+
+    #[test]
     fn a_read_is_never_in_doubt() {
         assert_eq!(verdict(&Method::GET, &[(120, Kind::InDoubt)]), Some("unreachable"));
     }
@@ -155,11 +196,19 @@ mod tests {
     #[test]
     fn only_a_server_error_past_admission_leaves_doubt() {
         let webhook_down = r#"{"message": "failed calling webhook \"mutate.kimo.kimo.io\": EOF"}"#;
+        let other_down = r#"{"message": "failed calling webhook \"opa\": EOF"}"#;
+        let denial = |webhook| {
+            let message = format!("admission webhook {webhook:?} denied the request: not now");
+            serde_json::json!({"message": message}).to_string()
+        };
         for (status, body, kind) in [
             (400, "", Kind::Final),
             (403, "", Kind::Final),
             (429, "", Kind::Throttled),
             (500, webhook_down, Kind::Unjudged),
+            (500, other_down, Kind::Unjudged),
+            (503, denial("mutate.kimo.kimo.io").as_str(), Kind::Unjudged),
+            (503, denial("opa").as_str(), Kind::Final),
             (500, "etcdserver: request timed out", Kind::InDoubt),
             (504, "", Kind::InDoubt),
         ] {

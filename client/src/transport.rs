@@ -7,7 +7,7 @@ use http::Request;
 use kube::client::{AuthError, Body};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::retry::{Kind, Retries, Setback};
+use crate::retry::{Delay, Kind, Retries, Setback};
 use crate::{Error, Reply};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
@@ -74,14 +74,26 @@ impl Client {
     ///
     /// This is for kinds that no operation here covers. It has the same retries and errors.
     pub async fn send(&self, request: &Request<Vec<u8>>) -> Result<Reply<Vec<u8>>, Error> {
+        self.send_traced(request).await.map_err(|(error, _)| error)
+    }
+
+    /// Like [`Client::send`], and a failure comes with what made earlier attempts fail.
+    pub(crate) async fn send_traced(
+        &self,
+        request: &Request<Vec<u8>>,
+    ) -> Result<Reply<Vec<u8>>, (Error, Option<Delay>)> {
         let start = Instant::now();
         let patience = if self.may_retry { self.time_limit } else { Duration::ZERO };
         let mut retries = Retries::new(request.method()).within(patience);
         loop {
             let limit = self.time_limit.saturating_sub(start.elapsed()).min(ATTEMPT_LIMIT);
-            match self.attempt(request, limit).await {
+            let setback = match self.attempt(request, limit).await {
                 Ok(reply) => return Ok(reply),
-                Err(setback) => sleep(retries.pause_after(setback, start.elapsed())?).await,
+                Err(setback) => setback,
+            };
+            match retries.pause_after(setback, start.elapsed()) {
+                Ok(pause) => sleep(pause).await,
+                Err(error) => return Err((error, retries.into_delay())),
             }
         }
     }

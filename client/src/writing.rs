@@ -5,6 +5,7 @@ use kimo_core::{ChallengeInstance, Code, names};
 use kube::api::{Patch, PatchParams};
 use serde_json::Value;
 
+use crate::retry::Delay;
 use crate::{Client, Error, Reply, address, listing};
 
 /// Whether a write is stored.
@@ -32,16 +33,44 @@ impl Client {
         };
         let write =
             address::instance(namespace, name)?.patch(name, &params, &Patch::Merge(patch))?;
-        let reply = self.send(&write).await.map_err(|error| match error {
+        let was_seen = patch["metadata"]["uid"].is_string();
+        let reply = self.send_traced(&write).await.map_err(|(error, delay)| match error {
             // The API server takes another UID for an attempt to change it.
             Error::Cluster { status: StatusCode::UNPROCESSABLE_ENTITY, message }
                 if message.contains("metadata.uid") =>
             {
                 relaunched(name)
             }
-            other => other.about(namespace, name),
+            other => explain_lateness(other, (namespace, name), was_seen, delay),
         })?;
         written(reply)
+    }
+}
+
+/// Adds to the failure of a patch that its instance ended on the way, if so, and what held it up.
+fn explain_lateness(
+    error: Error,
+    (namespace, name): (&str, &str),
+    was_seen: bool,
+    delay: Option<Delay>,
+) -> Error {
+    let existed = was_seen || delay.as_ref().is_some_and(|delay| delay.reached_admission);
+    let outage = delay.map(|Delay { cause, length, .. }| {
+        format!(". The request was held up for {:.1}s: {cause}", length.as_secs_f32())
+    });
+    let instance = format!("instance {name:?} in the namespace {namespace:?}");
+    match (error, outage) {
+        (Error::Refused { code: Code::NotFound, .. }, outage) if existed => {
+            let outage = outage.unwrap_or_default();
+            Error::Gone(format!("the {instance} ended or was deleted meanwhile{outage}"))
+        }
+        (Error::Refused { code: Code::NotFound, .. }, Some(outage)) => Error::Gone(format!(
+            "there is no {instance}; if there was, it ended or was deleted meanwhile{outage}"
+        )),
+        (Error::Refused { code: code @ Code::InstanceExpired, message }, Some(outage)) => {
+            Error::Refused { code, message: message + &outage }
+        }
+        (other, _) => other.about(namespace, name),
     }
 }
 
@@ -66,11 +95,11 @@ pub(crate) fn is_conflict(error: &Error) -> bool {
 }
 
 pub(crate) fn is_not_found(error: &Error) -> bool {
-    matches!(error, Error::Refused { code: Code::NotFound, .. })
+    matches!(error, Error::Refused { code: Code::NotFound, .. } | Error::Gone(_))
 }
 
 pub(crate) fn relaunched(name: &str) -> Error {
     let message =
         format!("{name:?} was relaunched meanwhile, and the new instance was not touched");
-    Error::Refused { code: Code::NotFound, message }
+    Error::Gone(message)
 }

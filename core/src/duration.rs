@@ -20,12 +20,14 @@ pub struct ParseError(String);
 pub fn parse(text: &str) -> Result<TimeDelta, ParseError> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let span = if unsigned == "0" { Ok(TimeDelta::zero()) } else { sum(unsigned, go_unit) };
+    // In an extension a plus sign means "more", so the spelling that is offered keeps it.
+    let plus = if text.starts_with('+') { "+" } else { "" };
     let problem = match span {
         Ok(span) if span.is_zero() || !text.starts_with('-') => return Ok(span),
         Ok(span) => format!("is negative; write \"{}\"", format(span)),
         Err(Flaw::TooLong) => "is too long; the most is \"2562047h\"".to_owned(),
         Err(Flaw::Syntax) => match guess(unsigned) {
-            Some(span) => format!("is not a Go duration; write \"{}\"", format(span)),
+            Some(span) => format!("is not a Go duration; write \"{plus}{}\"", format(span)),
             None => "is not a Go duration; write it like \"45s\", \"30m\" or \"1h30m\"".to_owned(),
         },
     };
@@ -167,6 +169,7 @@ mod tests {
             ("1d12h", r#"write "36h""#),
             ("1 week", r#"write "168h""#),
             ("30", r#"write "30m""#),
+            ("+30", r#"write "+30m""#),
             ("30 min", r#"write "30m""#),
             ("1h 30m", r#"write "1h30m""#),
             ("1h30", r#"write "1h30m""#),

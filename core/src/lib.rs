@@ -45,6 +45,7 @@ pub mod suggest;
 pub mod time;
 
 mod cause;
+mod increment;
 mod kstatus;
 mod mac;
 mod ownership;

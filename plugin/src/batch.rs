@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Write};
 
 use futures::{StreamExt, stream};
 use kimo_client::{Effect, Error};
+use kimo_core::Code;
 use serde_json::Value;
 
 use crate::cli::{Format, Options};
@@ -38,6 +39,7 @@ pub(crate) async fn run(
     for miss in &misses {
         console::remark(&miss.line());
     }
+    let mut skipped = Vec::new();
     let (mut objects, mut advice, mut output) = (Vec::new(), BTreeSet::new(), Ok(()));
 
     let act = &act;
@@ -45,7 +47,7 @@ pub(crate) async fn run(
         .map(|(place, target)| async move { (place, target, act(target).await) })
         .buffer_unordered(CONCURRENCY);
     loop {
-        let bar = Bar::show(objects.len() + misses.len(), total);
+        let bar = Bar::show(objects.len() + misses.len() + skipped.len(), total);
         let Some((place, target, outcome)) = outcomes.next().await else { break };
         drop(bar);
         let namespace = options.connection.all_namespaces.then_some(target.namespace.as_str());
@@ -61,6 +63,10 @@ pub(crate) async fn run(
                 }
                 objects.push((place, object));
             }
+            // During an event, some instance of a selection is nearly always waiting to start.
+            Err(error @ Error::Refused { code: Code::NotStarted, .. }) if found.is_selection => {
+                skipped.push(Miss::of(target, &prefix, &error));
+            }
             Err(error) => {
                 let miss = Miss::of(target, &prefix, &error);
                 console::remark(&miss.line());
@@ -73,11 +79,15 @@ pub(crate) async fn run(
     if as_json {
         objects.sort_by_key(|(place, _)| *place);
         let objects = objects.into_iter().map(|(_, object)| object).collect();
-        output = console::print(&view::batch::json(objects, &misses));
+        output = console::print(&view::batch::json(objects, &misses, &skipped));
     }
     advice.into_iter().for_each(console::remark);
-    if total > 1 {
-        console::remark(&view::batch::summary(total, misses.len(), effect));
+    if !skipped.is_empty() {
+        console::remark(&view::batch::not_started(&skipped));
+    }
+    let tried = total - skipped.len();
+    if tried > 1 {
+        console::remark(&view::batch::summary(tried, &misses, effect));
     }
     if misses.is_empty() { Ok(output?) } else { Err(Failure::Reported(1)) }
 }

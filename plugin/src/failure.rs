@@ -67,6 +67,10 @@ impl Failure {
                 "It may have ended, or be in another namespace. See `kubectl kimo status -A`."
             }
             Error::Refused { .. } => return None,
+            Error::Gone(_) => "See `kubectl kimo status` for the instances that exist now.",
+            Error::Denied { .. } => {
+                "Nothing was changed. That rule is not KIMO's: meet it, or ask an administrator."
+            }
             Error::NotInstalled => {
                 "Check --context, or install KIMO from manifests/crds and manifests/install.yaml."
             }
@@ -90,6 +94,10 @@ impl Failure {
             Error::Unreadable { .. } => {
                 "Look at it with `kubectl get challengeinstances -o yaml`, and check that the \
                  plugin is as new as the cluster's KIMO."
+            }
+            // The request itself is at fault, and would be again.
+            Error::Cluster { status, .. } if matches!(status.as_u16(), 400 | 413 | 422) => {
+                "Show this message to an administrator."
             }
             Error::Cluster { .. } => "Try again, or show this message to an administrator.",
             Error::OutcomeUnknown(_) => {

@@ -1,5 +1,6 @@
-//! Looking up an instance by a name that may be misspelt.
+//! Looking up an instance by a name that may be misspelt, or whose instance has ended.
 
+use chrono::Utc;
 use kimo_client::{Error, Reply};
 use kimo_core::{ChallengeInstance, Code, suggest};
 use kube::ResourceExt;
@@ -9,6 +10,7 @@ use crate::cli::Options;
 use crate::connection::Cluster;
 use crate::console;
 use crate::failure::Failure;
+use crate::view::detail;
 
 /// The names in a namespace, which are listed only once one is not found.
 pub(crate) struct NearMisses<'a> {
@@ -21,11 +23,17 @@ impl<'a> NearMisses<'a> {
         Self { cluster, names: OnceCell::new() }
     }
 
-    /// Adds to a `not_found` the name that was probably meant, if the user may list instances.
+    /// Adds to a `not_found` how the instance ended, or else the name that was probably meant, as
+    /// far as the user may list Events and instances.
     pub(crate) async fn explain(&self, name: &str, error: Error) -> Error {
         let Error::Refused { code: code @ Code::NotFound, message } = &error else { return error };
+        let Cluster { client, namespace, .. } = self.cluster;
+        let events = client.events_by_name(namespace, name).await.unwrap_or_default();
+        if let Some(ending) = detail::ending(&events, Utc::now()) {
+            return Error::Gone(format!("{message}; {ending}"));
+        }
         let names = self.names.get_or_init(|| async {
-            let listed = self.cluster.client.instances(Some(&self.cluster.namespace)).await;
+            let listed = client.instances(Some(namespace)).await;
             listed.iter().flat_map(|reply| &reply.value.items).map(ResourceExt::name_any).collect()
         });
         match suggest::closest(name, names.await.iter().map(String::as_str)) {

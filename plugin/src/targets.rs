@@ -42,6 +42,8 @@ pub(crate) struct Found {
     pub(crate) targets: Vec<Target>,
     /// Why each of the other selected instances could not be read.
     pub(crate) unreadable: Vec<Error>,
+    /// Whether they come from filters or `--all`, and not from names.
+    pub(crate) is_selection: bool,
 }
 
 impl Targets {
@@ -75,7 +77,8 @@ impl Targets {
         let mut found = if self.is_selection() {
             self.select(cluster, options.connection.all_namespaces).await?
         } else {
-            Found { targets: console::wait_for(self.read(cluster)).await, unreadable: Vec::new() }
+            let targets = console::wait_for(self.read(cluster)).await;
+            Found { targets, unreadable: Vec::new(), is_selection: false }
         };
         found.targets.sort_by_cached_key(|target| {
             let seen = target.seen.as_ref().ok();
@@ -120,6 +123,10 @@ impl Targets {
             name: instance.name_any(),
             seen: Ok(instance),
         });
-        Ok(Found { targets: targets.collect(), unreadable: reply.value.unreadable })
+        Ok(Found {
+            targets: targets.collect(),
+            unreadable: reply.value.unreadable,
+            is_selection: true,
+        })
     }
 }

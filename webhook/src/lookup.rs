@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context as _;
 use chrono::Utc;
 use kimo_core::admission::Write;
 use kimo_core::queue::{self, Claim};
@@ -111,8 +110,14 @@ impl Lookup {
 }
 
 async fn patiently<T>(reads: impl Future<Output = kube::Result<T>>) -> anyhow::Result<T> {
-    let answer = async { anyhow::Ok(tokio::time::timeout(PATIENCE, reads).await??) };
-    answer.await.context("cannot read the template or its namespace")
+    let cause = match tokio::time::timeout(PATIENCE, reads).await {
+        Ok(Ok(found)) => return Ok(found),
+        // kube's own message for this is a debug dump of the whole `Status`.
+        Ok(Err(kube::Error::Api(status))) => status.message,
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => format!("the API server did not answer within {}s", PATIENCE.as_secs()),
+    };
+    anyhow::bail!("cannot read the template or its namespace: {cause}")
 }
 
 fn by_template(name: &str) -> String {

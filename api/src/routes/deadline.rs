@@ -19,7 +19,7 @@ use crate::view::Instance;
 #[serde(deny_unknown_fields)]
 #[schema(example = json!({"by": "30m"}))]
 pub(super) struct Extension {
-    /// End this long after the start.
+    /// End this long after the start. With a plus sign, as in `+30m`, it is the same as `by`.
     #[schema(value_type = Option<crate::openapi::Duration>)]
     ttl: Option<String>,
     /// End this long after the present deadline.

@@ -29,10 +29,10 @@ pub(super) struct LaunchRequest {
     /// The template's name.
     #[schema(min_length = 1, max_length = 253)]
     template: String,
-    /// The team, as any text.
+    /// The team, as any printable text.
     #[schema(min_length = 1, max_length = 256)]
     team: String,
-    /// The player, as any text.
+    /// The player, as any printable text.
     #[schema(max_length = 256)]
     player: Option<String>,
     /// Its whole life in place of the template's TTL, as a Go duration. `0s` means no TTL.
@@ -55,10 +55,10 @@ pub(super) struct LaunchRequest {
 #[serde(deny_unknown_fields)]
 #[schema(example = json!({"team": "organisers"}))]
 pub(super) struct ForkRequest {
-    /// The team, as any text.
+    /// The team, as any printable text.
     #[schema(min_length = 1, max_length = 256)]
     team: String,
-    /// The player, as any text.
+    /// The player, as any printable text.
     #[schema(max_length = 256)]
     player: Option<String>,
     /// Its whole life in place of the template's TTL, as a Go duration. `0s` means no TTL.

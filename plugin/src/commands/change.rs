@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use kimo_client::{Effect, Error};
+use kimo_client::{Effect, Error, Move, Reply};
 use kimo_core::Code;
 use kimo_core::extension::Change;
 
@@ -45,19 +45,23 @@ async fn one(
 ) -> Result<(), Failure> {
     let request =
         cluster.client.move_deadline_of(&cluster.namespace, name, None, change.clone(), effect);
-    let reply = match console::wait_for(request).await {
+    let outcome = console::wait_for(request).await;
+    let is_mistaken = mistakes_ttl(&change, &outcome);
+    let reply = match outcome {
         Ok(reply) => reply,
-        Err(error) if mistakes_ttl(&change, &error) => {
-            return Err(Failure::Advised { error, advice: TTL_IS_TOTAL });
-        }
+        Err(error) if is_mistaken => return Err(Failure::Advised { error, advice: TTL_IS_TOTAL }),
         Err(error) => return Err(NearMisses::new(cluster).explain(name, error).await.into()),
     };
 
     console::warn(&reply.warnings);
-    Ok(console::print(&match options.format() {
+    console::print(&match options.format() {
         Format::Text => view::batch::mark(&view::change::render(&reply.value, reply.now), effect),
         Format::Json => view::json::change(&reply.value, reply.now),
-    })?)
+    })?;
+    if is_mistaken {
+        console::remark(TTL_IS_TOTAL);
+    }
+    Ok(())
 }
 
 async fn many(
@@ -73,21 +77,17 @@ async fn many(
         batch::run(&found, effect, options, async |Target { namespace, name, seen }: &Target| {
             // A name that could not be read is still tried: the right to patch is enough.
             let uid = seen.as_ref().ok().and_then(|seen| seen.metadata.uid.as_deref());
-            match cluster
-                .client
-                .move_deadline_of(namespace, name, uid, change.clone(), effect)
-                .await
-            {
+            let outcome =
+                cluster.client.move_deadline_of(namespace, name, uid, change.clone(), effect).await;
+            if mistakes_ttl(&change, &outcome) {
+                is_mistaken.set(true);
+            }
+            match outcome {
                 Ok(reply) => Ok(Done {
                     line: view::change::render(&reply.value, reply.now),
                     object: view::json::moved(&reply.value, reply.now),
                     warnings: reply.warnings,
                 }),
-                Err(error) if mistakes_ttl(&change, &error) => {
-                    is_mistaken.set(true);
-                    Err(error)
-                }
-                Err(error) if seen.is_ok() => Err(error),
                 Err(error) => Err(near_misses.explain(name, error).await),
             }
         })
@@ -98,7 +98,12 @@ async fn many(
     outcome
 }
 
-/// The likeliest slip is to read `extend NAME 10m` as ten minutes more.
-fn mistakes_ttl(change: &Change, error: &Error) -> bool {
-    matches!((change, error), (Change::Ttl(_), Error::Refused { code: Code::NotAnExtension, .. }))
+/// Whether a TTL gave no more time. The likeliest slip is to read `extend NAME 10m` as ten minutes
+/// more.
+fn mistakes_ttl(change: &Change, outcome: &Result<Reply<Move>, Error>) -> bool {
+    let gave_nothing = match outcome {
+        Ok(reply) => !reply.value.changed,
+        Err(error) => matches!(error, Error::Refused { code: Code::NotAnExtension, .. }),
+    };
+    gave_nothing && matches!(change, Change::Ttl(_))
 }

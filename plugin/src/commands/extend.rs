@@ -14,11 +14,13 @@ kubectl kimo extend NAME... DURATION
 
 const EXAMPLES: &str = "\
 A DURATION is like 45s, 30m or 1h30m. A TIME is like 2027-03-01T18:00:00Z, or has an offset.
-A last DURATION is the same as --ttl. In place of names, give filters or --all.
+A last DURATION is the same as --ttl, and a last +DURATION the same as --by.
+In place of names, give filters or --all.
 
 Examples:
   # Thirty minutes more than it has now
   kubectl kimo extend web-alpha --by 30m
+  kubectl kimo extend web-alpha +30m
 
   # Two hours in all, counted from its start
   kubectl kimo extend web-alpha 2h
@@ -42,7 +44,7 @@ const TWO_TIMES: &str = "give the time once: either last, or with a flag";
 #[derive(Debug, Args)]
 #[command(override_usage = USAGE, after_help = EXAMPLES)]
 pub(crate) struct Extend {
-    /// End this long after its start: the whole life, not an addition
+    /// End this long after its start: the whole life, unless it starts with +
     #[arg(long, group = "deadline", value_name = "DURATION", allow_hyphen_values = true)]
     ttl: Option<String>,
     /// End this long after its present deadline
@@ -60,7 +62,7 @@ pub(crate) struct Extend {
 
 impl Extend {
     pub(super) async fn run(mut self, options: &Options) -> Result<(), Failure> {
-        let change = self.take_change()?;
+        let change = self.take_change()?.normalized();
         super::change::apply(&self.targets, change, options).await
     }
 

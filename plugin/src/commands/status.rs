@@ -4,10 +4,9 @@ mod board;
 mod sieve;
 mod watch;
 
-use chrono::Utc;
 use clap::Args;
-use kimo_client::{Error, Filter, Listing, Reply};
-use kimo_core::{ChallengeInstance, Code};
+use kimo_client::{Filter, Listing, Reply};
+use kimo_core::ChallengeInstance;
 
 use self::sieve::Sieve;
 use crate::cli::{self, Options, Output};
@@ -153,16 +152,8 @@ pub(super) fn warn_about<K>(reply: &Reply<Listing<K>>) {
 
 /// Reads an instance. If there is none, the error says how it ended or which may be meant.
 async fn find(name: &str, cluster: &Cluster) -> Result<Reply<ChallengeInstance>, Failure> {
-    let (client, namespace) = (&cluster.client, &cluster.namespace);
-    let message = match client.instance(namespace, name).await {
-        Err(Error::Refused { code: Code::NotFound, message }) => message,
-        other => return Ok(other?),
-    };
-    let not_found = |message| Error::Refused { code: Code::NotFound, message };
-    let events = client.events_by_name(namespace, name).await.unwrap_or_default();
-    if let Some(ending) = detail::ending(&events, Utc::now()) {
-        let advice = "See `kubectl kimo status` for the instances that exist now.";
-        return Err(Failure::Advised { error: not_found(format!("{message}; {ending}")), advice });
+    match cluster.client.instance(&cluster.namespace, name).await {
+        Ok(reply) => Ok(reply),
+        Err(error) => Err(NearMisses::new(cluster).explain(name, error).await.into()),
     }
-    Err(NearMisses::new(cluster).explain(name, not_found(message)).await.into())
 }

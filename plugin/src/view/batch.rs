@@ -1,7 +1,7 @@
 //! How a command on many instances is going, and how it went.
 
 use kimo_client::{Effect, Error};
-use kimo_core::ChallengeInstance;
+use kimo_core::{ChallengeInstance, Code};
 use kube::ResourceExt;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -13,20 +13,24 @@ const BAR_WIDTH: usize = 30;
 /// How many names a question spells out.
 const LISTED: usize = 10;
 
-/// An instance on which the command failed.
+/// An instance on which the command failed, or which it skipped.
 #[derive(Serialize)]
 pub(crate) struct Miss {
     namespace: Option<String>,
     name: Option<String>,
     code: &'static str,
     message: String,
+    /// The name as lines spell it, with the namespace if there are several.
     #[serde(skip)]
-    subject: String,
+    subject: Option<String>,
+    /// Whether the instance has ended or is gone, so that no second try can succeed.
+    #[serde(skip)]
+    has_ended: bool,
 }
 
 impl Miss {
     pub(crate) fn of(Target { namespace, name, .. }: &Target, prefix: &str, error: &Error) -> Self {
-        let subject = format!("{prefix}{name}: ");
+        let subject = Some(format!("{prefix}{name}"));
         let (namespace, name) = (Some(namespace.clone()), Some(name.clone()));
         Self { namespace, name, subject, ..Self::unread(error) }
     }
@@ -34,11 +38,14 @@ impl Miss {
     /// For an instance that only the message names.
     pub(crate) fn unread(error: &Error) -> Self {
         let (code, message) = (error.code(), error.to_string());
-        Self { namespace: None, name: None, code, message, subject: String::new() }
+        let has_ended =
+            matches!(error, Error::Gone(_) | Error::Refused { code: Code::InstanceExpired, .. });
+        Self { namespace: None, name: None, code, message, subject: None, has_ended }
     }
 
     pub(crate) fn line(&self) -> String {
-        format!("error: {}: {}{}", self.code, self.subject, self.message)
+        let subject = self.subject.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+        format!("error: {}: {subject}{}", self.code, self.message)
     }
 }
 
@@ -64,16 +71,26 @@ pub(crate) fn progress(done: usize, total: usize) -> String {
     format!("[{filled:-<BAR_WIDTH$}] {done}/{total}")
 }
 
-pub(crate) fn summary(total: usize, failed: usize, effect: Effect) -> String {
-    let done = format!("{} of {}", total - failed, instances(total));
-    match (effect, failed) {
-        (Effect::DryRun, _) => format!("It would succeed for {done}. Nothing was changed."),
-        (Effect::Store, 0) => format!("Done for {done}."),
-        (Effect::Store, _) if failed == total => format!("Done for {done}."),
-        (Effect::Store, _) => {
-            format!("Done for {done}. To try again, name only those that failed.")
-        }
+pub(crate) fn not_started(skipped: &[Miss]) -> String {
+    let mut names: Vec<_> = skipped.iter().filter_map(|miss| miss.subject.clone()).collect();
+    names.sort();
+    format!("Skipped {} that had not started.", roll(&names))
+}
+
+pub(crate) fn summary(total: usize, misses: &[Miss], effect: Effect) -> String {
+    let done = format!("{} of {}", total - misses.len(), instances(total));
+    if effect == Effect::DryRun {
+        return format!("It would succeed for {done}. Nothing was changed.");
     }
+    let ended = misses.iter().filter(|miss| miss.has_ended).count();
+    let late = if ended == 0 { String::new() } else { format!("; {ended} had ended") };
+    // Repeating the whole command is harmless only if it changed no instance.
+    let advice = match ended {
+        _ if ended == misses.len() || misses.len() == total => "",
+        0 => " To try again, name only those that failed.",
+        _ => " To try again, name only those that failed and have not ended.",
+    };
+    format!("Done for {done}{late}.{advice}")
 }
 
 /// `3 instances (a, b, c)`, with no more names than fit in a question.
@@ -83,8 +100,9 @@ pub(crate) fn roll(names: &[String]) -> String {
     format!("{} ({listed}{more})", instances(names.len()))
 }
 
-pub(crate) fn json(objects: Vec<Value>, misses: &[Miss]) -> String {
-    let mut list = json!({"apiVersion": "v1", "kind": "List", "failures": misses});
+pub(crate) fn json(objects: Vec<Value>, misses: &[Miss], skipped: &[Miss]) -> String {
+    let mut list =
+        json!({"apiVersion": "v1", "kind": "List", "failures": misses, "skipped": skipped});
     list["items"] = objects.into();
     super::json::render(&list)
 }
@@ -92,6 +110,27 @@ pub(crate) fn json(objects: Vec<Value>, misses: &[Miss]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_an_instance_that_has_not_ended_is_worth_another_try() {
+        let gone = &Error::Gone(String::new());
+        let expired = &Error::Refused { code: Code::InstanceExpired, message: String::new() };
+        let down = &Error::WebhookDown(String::new());
+        for (errors, expected) in [
+            (&[][..], "3 of 3 instances."),
+            (&[gone, expired], "1 of 3 instances; 2 had ended."),
+            (&[down, down, down], "0 of 3 instances."),
+            (&[down], "2 of 3 instances. To try again, name only those that failed."),
+            (
+                &[down, gone],
+                "1 of 3 instances; 1 had ended. To try again, name only those that failed and \
+                 have not ended.",
+            ),
+        ] {
+            let misses: Vec<_> = errors.iter().copied().map(Miss::unread).collect();
+            assert_eq!(summary(3, &misses, Effect::Store), format!("Done for {expected}"));
+        }
+    }
 
     #[test]
     fn the_bar_is_full_only_at_the_end() {

@@ -151,3 +151,28 @@ async fn a_restart_replaces_the_pod_and_uses_up_none_of_the_allowance() {
     sandbox.wait("alpha", is_renewed).await;
     backend.post("instances/nobody/restart", json!({})).await.refused(404, "not_found");
 }
+
+#[tokio::test]
+async fn a_ttl_with_a_plus_sign_adds() {
+    let sandbox = Sandbox::new().await;
+    sandbox.template("web", json!({"ttl": "30m"})).await;
+    let old = sandbox.run_instance("alpha", json!({})).await.status().expires_at.unwrap();
+    let backend = Backend::start(&sandbox).await;
+
+    let extended = backend.patch("instances/alpha/extend", json!({"ttl": "+30m"})).await;
+
+    let new = kimo_core::time::format(old + chrono::TimeDelta::minutes(30));
+    assert_eq!(extended.success(200)["expires_at"], new);
+}
+
+#[tokio::test]
+async fn a_name_that_kubectl_cannot_print_is_refused() {
+    let sandbox = Sandbox::new().await;
+    sandbox.template("web", json!({})).await;
+    let backend = Backend::start(&sandbox).await;
+
+    let order = json!({"template": "web", "team": "a", "player": "b\u{fffe}"});
+    let message = backend.post("instances", order).await.refused(400, "invalid_request");
+
+    assert!(message.starts_with("spec.player has the unprintable character U+FFFE"), "{message}");
+}

@@ -1,5 +1,6 @@
 //! The REST API, as a scoring backend uses it.
 
+mod failures;
 mod flags;
 mod guards;
 mod instances;

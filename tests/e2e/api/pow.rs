@@ -19,7 +19,7 @@ use sha2::{Digest, Sha256};
 use tokio::net::TcpListener;
 
 use super::{Answer, Backend};
-use crate::fixture::{Sandbox, assert_mentions, from_now, sleep_until};
+use crate::fixture::{Sandbox, StallingWebhook, assert_mentions, from_now, sleep_until};
 
 const PUZZLE: &str = "pow/challenge?template=web";
 
@@ -180,6 +180,26 @@ async fn a_lost_reply_does_not_make_a_request_its_own_rival() {
     backend.buy(&puzzle, "gamma").await.refused(503, "outcome_unknown");
     hides.store(false, Ordering::SeqCst);
     backend.buy(&puzzle, "delta").await.refused(428, "pow_required");
+}
+
+#[tokio::test]
+async fn a_denial_by_another_webhook_is_final_and_spends_no_solution() {
+    let sandbox = guarded().await;
+    sandbox.instance("alpha", json!({})).await;
+    let backend = Backend::start(&sandbox).await;
+    let denied = ["alpha", "web-beta"].map(str::to_owned);
+    let webhook = StallingWebhook::denying(&sandbox, &denied, 503).await;
+    let puzzle = backend.get(PUZZLE).await.success(200);
+
+    for (denial, status) in [(503, 403), (429, 403), (400, 400)] {
+        webhook.answer(denial);
+        let answer = backend.buy(&puzzle, "beta").await;
+        assert_mentions(answer.refused(status, "cluster_error"), &["stall.example.org", "not now"]);
+        assert!(!answer.headers.contains_key("retry-after"));
+    }
+    assert_eq!(webhook.calls("web-beta"), 3);
+    backend.buy(&puzzle, "gamma").await.success(201);
+    webhook.remove().await;
 }
 
 #[tokio::test]

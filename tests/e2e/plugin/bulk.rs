@@ -7,7 +7,7 @@ use kube::ResourceExt;
 use kube::api::{DeleteParams, ListParams};
 use serde_json::{Value, json};
 
-use super::gateway::{Fate, interrupt};
+use super::gateway::{Fate, interrupt, interrupt_at};
 use super::{HOUR, MINUTE, Outcome, deadline, expiry_fields, kimo, moved, reaches, running};
 use super::{sandbox, settled, tracked};
 use crate::fixture::{Sandbox, assert_mentions};
@@ -96,6 +96,52 @@ async fn a_selected_instance_that_is_relaunched_meanwhile_is_not_touched() {
         assert_mentions(output.failed("not_found"), &["relaunched meanwhile"]);
         assert_eq!(expiry_fields(&sandbox.get("alpha").await), json!({}));
     }
+}
+
+#[tokio::test]
+async fn a_selection_skips_what_has_not_started_and_a_name_does_not() {
+    let sandbox = Sandbox::new().await;
+    sandbox.template("web", json!({"maxInstances": 1})).await;
+    let old = deadline(&running(&sandbox, "alpha", json!({})).await);
+    sandbox.instance("queued", json!({})).await;
+    let kubectl = sandbox.kubectl();
+
+    let all = kimo(&kubectl, "extend --all --by 30m").await;
+    assert_eq!(all.code, 0, "{all:?}");
+    assert!(all.stdout.starts_with(&moved("alpha", old, old + MINUTE * 30)), "{all:?}");
+    assert_eq!(all.stderr, "Skipped 1 instance (queued) that had not started.\n");
+
+    let only = kimo(&kubectl, "extend --team queued +30m -o json").await;
+    let report: Value = serde_json::from_str(&only.stdout).unwrap();
+    assert_eq!((only.code, &report["failures"]), (0, &json!([])));
+    assert_eq!(report["skipped"][0]["name"], "queued");
+
+    let named = kimo(&kubectl, "extend alpha queued --by 30m").await;
+    assert_eq!(named.code, 1, "{named:?}");
+    assert_mentions(&named.stderr, &["error: not_started: queued: "]);
+}
+
+#[tokio::test]
+async fn an_instance_that_ends_meanwhile_is_not_offered_for_another_try() {
+    let sandbox = sandbox().await;
+    for name in ["alpha", "beta"] {
+        running(&sandbox, name, json!({})).await;
+    }
+    let expire = async {
+        sandbox.expire_in("alpha", 1).await;
+        sandbox.wait_gone::<ChallengeInstance>("alpha").await;
+        Fate::Delivered
+    };
+
+    let late =
+        interrupt_at(&sandbox, "extend --all --by 5m", Method::PATCH, "/alpha", expire).await;
+
+    assert_eq!((late.code, late.stdout.lines().count()), (1, 1), "{late:?}");
+    assert_mentions(
+        &late.stderr,
+        &["not_found: alpha: ", "ended or was deleted", "; 1 had ended."],
+    );
+    assert!(!late.stderr.contains("again"), "{late:?}");
 }
 
 #[tokio::test]

@@ -72,6 +72,25 @@ async fn by_counts_from_the_deadline_and_needs_only_the_right_to_patch() {
 }
 
 #[tokio::test]
+async fn a_plus_sign_adds_and_a_total_that_adds_nothing_points_to_by() {
+    let sandbox = sandbox().await;
+    let mut old = deadline(&running(&sandbox, "alpha", json!({})).await);
+    let kubectl = sandbox.kubectl();
+
+    for line in ["extend alpha 30m", "extend --all 30m"] {
+        let total = kimo(&kubectl, line).await;
+        assert!(total.code == 0 && total.stdout.contains("nothing changed"), "{total:?}");
+        assert!(total.stderr.contains("use --by"), "{total:?}");
+    }
+    for words in ["alpha +30m", "alpha --ttl +30m", "--all +30m"] {
+        let (output, new) = (kimo(&kubectl, &format!("extend {words}")).await, old + MINUTE * 30);
+        assert!(output.succeeded().starts_with(&moved("alpha", old, new)), "{output:?}");
+        old = new;
+    }
+    assert_eq!(deadline(&settled(&sandbox, "alpha").await), old);
+}
+
+#[tokio::test]
 async fn in_counts_from_now() {
     let sandbox = sandbox().await;
     let old = deadline(&running(&sandbox, "alpha", json!({})).await);

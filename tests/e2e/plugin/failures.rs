@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use anyhow::ensure;
 use futures::{StreamExt, TryStreamExt};
+use http::Method;
 use kimo_core::ChallengeInstance;
 use kimo_core::extension::REQUEST_ANNOTATION;
 use kimo_tests::{ControlPlane, Output, Rights, workspace};
@@ -11,10 +13,11 @@ use kube::{Api, CustomResourceExt, ResourceExt};
 use serde_json::json;
 use tokio::task::JoinHandle;
 
+use super::gateway::{Fate, interrupt};
 use super::relay::Relay;
 use super::{MINUTE, Outcome, deadline, expiry_fields, kimo, kubeconfig_of, moved, running};
 use super::{sandbox, save, settled};
-use crate::fixture::{Sandbox, instance};
+use crate::fixture::{Sandbox, StallingWebhook, assert_mentions, eventually, instance};
 
 /// Starts to extend `alpha` by five minutes, and returns once that is stored and the reply is lost.
 async fn extend_and_lose_the_reply(sandbox: &Sandbox, relay: &Relay) -> JoinHandle<Output> {
@@ -52,6 +55,44 @@ async fn giving_up_after_a_lost_reply_leaves_the_outcome_unknown() {
     assert!(retried.value.unwrap().failed("outcome_unknown").contains("before you repeat it"));
     assert!(retried.connections > 0, "it did not try again");
     assert_eq!(deadline(&settled(&sandbox, "alpha").await), old + MINUTE * 5);
+}
+
+#[tokio::test]
+async fn a_denial_by_another_webhook_gets_no_advice_to_try_again() {
+    let sandbox = sandbox().await;
+    running(&sandbox, "alpha", json!({})).await;
+    let webhook = StallingWebhook::denying(&sandbox, &["alpha".to_owned()], 403).await;
+
+    for status in [403, 409, 503] {
+        webhook.answer(status);
+        for line in ["extend alpha --by 5m", "stop alpha"] {
+            let output = kimo(&sandbox.kubectl(), line).await;
+            assert_mentions(output.failed("cluster_error"), &["not now", "not KIMO's"]);
+            assert!(!output.stderr.to_lowercase().contains("again"), "{output:?}");
+        }
+    }
+    webhook.remove().await;
+}
+
+#[tokio::test]
+async fn an_extension_that_comes_too_late_says_what_happened() {
+    let sandbox = sandbox().await;
+    running(&sandbox, "alpha", json!({})).await;
+    let expire = async {
+        sandbox.expire_in("alpha", 1).await;
+        sandbox.wait_gone::<ChallengeInstance>("alpha").await;
+        Fate::Lost
+    };
+
+    let retried = interrupt(&sandbox, "extend alpha --by 5m", Method::PATCH, expire).await;
+    assert_mentions(retried.failed("not_found"), &["ended or was deleted", "held up for", "504"]);
+
+    eventually(async || {
+        let repeated = kimo(&sandbox.kubectl(), "extend alpha --by 5m").await;
+        ensure!(repeated.failed("not_found").contains("; it expired "), "{repeated:?}");
+        Ok(())
+    })
+    .await;
 }
 
 #[tokio::test]

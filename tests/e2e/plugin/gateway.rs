@@ -26,11 +26,23 @@ pub(super) async fn interrupt(
     method: Method,
     meanwhile: impl Future<Output = Fate>,
 ) -> Output {
+    interrupt_at(sandbox, line, method, "", meanwhile).await
+}
+
+/// Runs `line`. Its first request with `method` whose path ends in `suffix` is held until
+/// `meanwhile` is done.
+pub(super) async fn interrupt_at(
+    sandbox: &Sandbox,
+    line: &str,
+    method: Method,
+    suffix: &'static str,
+    meanwhile: impl Future<Output = Fate>,
+) -> Output {
     let (arrivals, mut arrived) = mpsc::unbounded_channel::<oneshot::Sender<Fate>>();
     let client = sandbox.client.clone();
     let forward = move |request: Request| async move {
         let (sender, fate) = oneshot::channel();
-        if request.method() == method {
+        if request.method() == method && request.uri().path().ends_with(suffix) {
             let _ = arrivals.send(sender);
         } else {
             drop(sender);
