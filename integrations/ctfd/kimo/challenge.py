@@ -88,10 +88,16 @@ def _cleaned(request: Any, *, is_new: bool) -> SimpleNamespace:
 
 def _is_right(challenge: KimoChallenge, flag: str, *, has_local: bool) -> bool:
     api, account = settings.connect(), accounts.logged_in()
-    if has_local and not _has_flag(api.template(challenge.template)):
-        return False
     # JSON can spell half of a character, which is in no flag and which KIMO would refuse.
-    answer = api.verify(challenge.template, account.team, flag.encode(errors="replace").decode())
+    flag = flag.encode(errors="replace").decode()
+    try:
+        # Even if the template has no flag now, a running instance may hold one from before.
+        answer = api.verify(challenge.template, account.team, flag)
+    except KimoError as error:
+        may_be_local_only = has_local and error.code == "not_found"
+        if may_be_local_only and not _has_flag(api.template(challenge.template)):
+            return False
+        raise
     if answer["verdict"] == "other_team" and not is_admin():
         who = {"team": account.team, "player": account.player, "owner": answer["team"]}
         db.session.add(KimoSharedFlag(at=int(time.time()), challenge_id=challenge.id, **who))

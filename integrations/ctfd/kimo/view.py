@@ -17,6 +17,11 @@ PROGRESS = {
     "Expired": "Your instance has ended.",
     "Failed": "Your instance failed. Start it again, and tell the organisers if that fails too.",
 }
+# Why a Pending instance waits, by its `status.reason`.
+WAITS = {
+    "AwaitingApply": "Your instance starts in a few seconds…",
+    "SetNotFound": "This challenge's round is not scheduled now. Your instance waits until it is.",
+}
 REFUSALS = {
     "already_exists": "You already have an instance of this challenge.",
     "instance_expired": "This instance has ended.",
@@ -25,6 +30,7 @@ REFUSALS = {
     "not_started": "This instance has not started yet.",
     "policy_violation": "The rules of this event do not allow that now.",
     "pow_required": "The proof of work was not accepted. Please try again.",
+    "round_over": "The last round of this challenge is over, so it cannot be started any more.",
     "team_limit": "You have as many instances as are allowed. Stop one first.",
 }
 UNREACHABLE = "The instance service cannot be reached. Please try again in a moment."
@@ -57,6 +63,8 @@ def panel(instance: Json | None, extend_minutes: int, now: float) -> Json:
         return {"text": text, "actions": ["start"]}
     state, status = phase(instance), instance.get("status", {})
     shown: Json = {"phase": state, "text": PROGRESS.get(state, state), "actions": ["stop"]}
+    if state == "Pending":
+        shown["text"] = WAITS.get(status.get("reason"), shown["text"])
     if place := instance.get("queue_position"):
         shown["text"] = f"All instances are in use. You are number {place} in the queue."
     if instance["expires_at"]:
@@ -67,7 +75,7 @@ def panel(instance: Json | None, extend_minutes: int, now: float) -> Json:
         shown["actions"].insert(0, "restart")
         if extend_minutes and instance["expires_at"]:
             shown["actions"].insert(0, "extend")
-            shown["extension"] = {"minutes": extend_minutes, **_hindrance(instance, now)}
+            shown["extension"] = _offer(instance, extend_minutes, now)
     return shown
 
 
@@ -79,10 +87,9 @@ def shared_panel(instance: Json | None, now: float) -> Json:
 
 
 def extension(instance: Json, minutes: int) -> Json:
-    """The request for `minutes` more, or for the rest of the longest life if that is less."""
-    latest, deadline = instance.get("allowance", {}).get("latest"), instance["expires_at"]
-    if latest and deadline and 0 < unix(latest) - unix(deadline) < minutes * 60:
-        return {"until": latest}
+    """The request for `minutes` more, or for all that can still be added if that is less."""
+    if 0 < _addable_seconds(instance, minutes) < minutes * 60:
+        return {"until": instance["allowance"]["latest"]}
     return {"by": f"{minutes}m"}
 
 
@@ -90,12 +97,38 @@ def refusal(error: KimoError) -> str:
     return UNREACHABLE if error.is_outage else REFUSALS.get(error.code, "That was refused.")
 
 
-def _hindrance(instance: Json, now: float) -> Json:
-    allowance = instance.get("allowance", {})
+def _offer(instance: Json, minutes: int, now: float) -> Json:
+    """The Extend button's label, and why it adds less than `minutes`, nothing, or nothing yet."""
+    allowance, seconds = instance.get("allowance", {}), _addable_seconds(instance, minutes)
+    offer: Json = {"label": f"Extend by {_span(seconds or minutes * 60)}"}
+    if seconds == 0:
+        return {**offer, "why_not": f"It cannot be extended: it already runs {_limit(instance)}."}
     if allowance.get("extensions_left") == 0:
-        return {"why_not": "You have used all your extensions."}
-    if (latest := allowance.get("latest")) and unix(latest) <= unix(instance["expires_at"]):
-        return {"why_not": "This instance already has the longest life that is allowed."}
+        return {**offer, "why_not": "You have used all your extensions."}
+    if seconds < minutes * 60:
+        offer["note"] = f"Only {_span(seconds)} can be added. It then runs {_limit(instance)}."
     if opening := allowance.get("extend_from"):
-        return {"opens_in": max(1, unix(opening) - int(now))}
-    return {}
+        offer["opens_in"] = max(1, unix(opening) - int(now))
+    return offer
+
+
+def _addable_seconds(instance: Json, minutes: int) -> int:
+    """How much of `minutes` fits between the deadline and the latest one that KIMO allows."""
+    latest, deadline = instance.get("allowance", {}).get("latest"), instance["expires_at"]
+    if not (latest and deadline):
+        return minutes * 60
+    return max(0, min(minutes * 60, unix(latest) - unix(deadline)))
+
+
+def _limit(instance: Json) -> str:
+    """Which limit `allowance.latest` is, in words that follow "it runs"."""
+    latest = unix(instance["allowance"]["latest"])
+    round_end = instance["status"].get("window", {}).get("endAt")
+    if round_end and unix(round_end) == latest:
+        return "until the round ends"
+    return "for as long as the organisers allow"
+
+
+def _span(seconds: int) -> str:
+    """Rounded down, as it is better to promise too little."""
+    return f"{seconds // 60} min" if seconds >= 60 else f"{seconds} s"

@@ -110,7 +110,7 @@ class Panel extends HTMLElement {
     const opensIn = this.#opensIn?.();
     const mayExtend = !extension.why_not && !opensIn;
     const alert = this.#problem || this.#refusal;
-    const shape = JSON.stringify([text, actions, endpoints, mayExtend, this.#task, alert]);
+    const shape = JSON.stringify([text, actions, endpoints, extension.label, mayExtend, this.#task, alert]);
     if (shape !== this.#drawn) {
       this.#drawn = shape;
       const heading = element(
@@ -130,12 +130,11 @@ class Panel extends HTMLElement {
     }
     this.querySelector(".kimo-left").textContent = this.#left ? `${clock(this.#left())} left` : "";
     this.querySelector(".kimo-why-not").textContent =
-      extension.why_not ?? (opensIn ? `You can extend it in ${clock(opensIn)}.` : "");
+      extension.why_not ?? (opensIn ? `You can extend it in ${clock(opensIn)}.` : (extension.note ?? ""));
   }
 
   #button(action, isAllowed) {
-    const name = action[0].toUpperCase() + action.slice(1);
-    const label = action === "extend" ? `${name} by ${this.#state.extension.minutes} min` : name;
+    const label = action === "extend" ? this.#state.extension.label : action[0].toUpperCase() + action.slice(1);
     const className = `btn btn-sm btn-${STYLES[action]} me-2 mr-2 mb-1`;
     const disabled = Boolean(this.#task) || !isAllowed;
     return element("button", { type: "button", className, disabled, onclick: () => this.#act(action) }, label);

@@ -116,8 +116,9 @@ def test_extend_says_why_not_yet_and_why_no_more(cluster, site, visit, photograp
         photograph(panel, "not-yet")
 
         cluster.apply("LifecyclePolicy", "all", spec={"limits": {"maxLifetime": "40m"}})
-        button(page, "Extend").click()
-        expect(panel).to_contain_text("longest life")
+        expect(panel).to_contain_text("Only 10 min can be added")
+        button(page, "Extend by 10 min").click()
+        expect(panel).to_contain_text("already runs for as long as the organisers allow")
         expect(panel.get_by_role("timer")).to_have_text(re.compile(r"3\d:\d\d left"))
     finally:
         cluster.kubectl("delete", "lifecyclepolicy", "all")

@@ -60,7 +60,7 @@ def test_nothing_is_offered_that_cannot_be_extended():
         ({"extensions_left": 1, "latest": at(11)}, None, ""),
         ({"extend_from": at(5)}, 300, ""),
         ({"extensions_left": 0, "extend_from": at(5)}, None, "all your extensions"),
-        ({"latest": at(10), "extend_from": at(5)}, None, "longest life"),
+        ({"latest": at(10), "extend_from": at(5)}, None, "organisers allow"),
     ],
 )
 def test_never_again_is_said_before_not_yet(allowance, opens_in, why_not):
@@ -75,6 +75,43 @@ def test_never_again_is_said_before_not_yet(allowance, opens_in, why_not):
 )
 def test_the_last_extension_takes_what_is_left(latest, change):
     assert view.extension(instance("Running", allowance={"latest": latest}), 30) == change
+
+
+@pytest.mark.parametrize(
+    ("latest", "round_end", "label", "key", "words"),
+    [
+        (at(40), at(40), "30 min", None, ""),
+        (at(30), at(30), "20 min", "note", "Only 20 min can be added. It then runs until the"),
+        (at(30), at(50), "20 min", "note", "as long as the organisers allow"),
+        ("2027-03-01T12:10:45Z", None, "45 s", "note", "Only 45 s"),
+        (at(10), at(10), "30 min", "why_not", "until the round ends"),
+        (at(10), at(50), "30 min", "why_not", "as long as the organisers allow"),
+        (at(5), None, "30 min", "why_not", "as long as the organisers allow"),
+    ],
+)
+def test_the_button_says_what_it_adds_and_which_limit_is_in_the_way(
+    latest, round_end, label, key, words
+):
+    running = instance("Running", allowance={"latest": latest})
+    running["status"] |= {"window": {"endAt": round_end}} if round_end else {}
+    shown = view.panel(running, 30, NOW)["extension"]
+    assert shown.pop("label") == f"Extend by {label}"
+    assert list(shown) == ([key] if key else [])
+    assert words in shown.get(key, "")
+
+
+@pytest.mark.parametrize(
+    ("reason", "words"),
+    [("AwaitingApply", "few seconds"), ("SetNotFound", "not scheduled"), ("New", "Waiting")],
+)
+def test_a_player_is_told_why_an_instance_waits(reason, words):
+    waiting = instance("Pending")
+    waiting["status"]["reason"] = reason
+    assert words in view.panel(waiting, 30, NOW)["text"]
+
+
+def test_a_launch_after_the_last_round_is_explained():
+    assert "round" in view.refusal(KimoError(409, "round_over", "the set's name"))
 
 
 def test_the_instance_that_runs_is_shown_before_newer_ones():
