@@ -7,9 +7,11 @@ use axum::extract::State;
 use k8s_openapi::api::core::v1::Secret;
 use kimo_client::Error as ClientError;
 use kimo_core::Code;
-use kimo_core::flag::{self, Recipe};
+use kimo_core::children::Child;
+use kimo_core::flag::{self, Issued, Recipe};
+use kimo_core::names::{self, CHALLENGE_LABEL, UID_LABEL};
 use kube::Resource;
-use kube::api::GetParams;
+use kube::api::{GetParams, ListParams, ObjectList};
 use kube::core::Request;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -50,7 +52,7 @@ pub(super) enum Verdict {
 
 /// Verify a flag
 ///
-/// It needs no instance, so it works after the team's has gone.
+/// The template's present flag needs no instance. An earlier one counts while its instance runs.
 #[utoipa::path(
     post,
     path = "/api/v1/flags/verify",
@@ -63,28 +65,94 @@ pub(super) enum Verdict {
 pub(super) async fn verify_flag(
     State(app): State<Arc<App>>,
     _: NoQuery,
-    Body(Submission { template, team, flag }): Body<Submission>,
+    Body(submission): Body<Submission>,
 ) -> Result<Json<Verdict>, Error> {
-    if team.is_empty() {
+    if submission.team.is_empty() {
         return Err(Error::invalid("team is empty; name the team that hands the flag in"));
     }
-    let recipe = Recipe::of(&*app.mirror().await?.template(&template).await?).ok_or_else(|| {
-        Error::refused(Code::NotFound, format!("the template {template:?} has no flagSecretRef"))
-    })?;
-    let verdict = recipe.verify(&read(&app, recipe.secret()).await?, &team, &flag);
-    Ok(Json(match verdict.map_err(unavailable)? {
+    let verdict = match by_template(&app, &submission).await {
+        present @ (Ok(flag::Verdict::Wrong) | Err(_)) => {
+            match by_instances(&app, &submission).await {
+                Ok(flag::Verdict::Wrong) => present?,
+                Ok(verdict) => verdict,
+                // An API that may read no Secret must still say that a template has no flag.
+                Err(Lookup::Forbidden) => present.and(Err(forbidden(&app)))?,
+                Err(Lookup::Failed(error)) => return Err(error),
+            }
+        }
+        Ok(verdict) => verdict,
+    };
+    Ok(Json(match verdict {
         flag::Verdict::Correct => Verdict::Correct,
         flag::Verdict::Wrong => Verdict::Wrong,
         flag::Verdict::OtherTeam(team) => Verdict::OtherTeam { team },
     }))
 }
 
+/// The verdict by what the template and its Secret say now.
+async fn by_template(
+    app: &App,
+    Submission { template, team, flag }: &Submission,
+) -> Result<flag::Verdict, Error> {
+    let recipe = Recipe::of(&*app.mirror().await?.template(template).await?).ok_or_else(|| {
+        Error::refused(Code::NotFound, format!("the template {template:?} has no flagSecretRef"))
+    })?;
+    recipe.verify(&read(app, recipe.secret()).await?, team, flag).map_err(unavailable)
+}
+
+/// Why the flags of instances could not be looked up.
+enum Lookup {
+    Forbidden,
+    Failed(Error),
+}
+
+impl From<ClientError> for Lookup {
+    fn from(error: ClientError) -> Self {
+        match error {
+            ClientError::Forbidden(_) => Self::Forbidden,
+            error => Self::Failed(error.into()),
+        }
+    }
+}
+
+/// The verdict by the flags that the template's running instances were given.
+async fn by_instances(
+    app: &App,
+    Submission { template, team, flag }: &Submission,
+) -> Result<flag::Verdict, Lookup> {
+    let selector = format!("{UID_LABEL},{CHALLENGE_LABEL}={}", names::label_value(template));
+    let request = secrets(app).list(&ListParams::default().labels(&selector));
+    let reply = app.client.send(&request.map_err(ClientError::from)?).await?;
+    // Serde's own error could quote the data.
+    let owned: ObjectList<Secret> = serde_json::from_slice(&reply.value)
+        .map_err(|_| Lookup::Failed(unavailable("the Secrets of instances cannot be read")))?;
+    for secret in owned {
+        let issued = Issued::of(&secret);
+        let Some(owner) = Child::from(&secret).owner.filter(|_| issued.contains(flag)) else {
+            continue;
+        };
+        let holder = match app.client.instance(&app.namespace, &owner.name).await {
+            Ok(reply) if reply.value.metadata.uid == Some(owner.uid) => reply.value,
+            Ok(_) | Err(ClientError::Refused { code: Code::NotFound, .. }) => continue,
+            Err(error) => return Err(error.into()),
+        };
+        let verdict = issued.verify(&holder, team, flag);
+        if verdict != flag::Verdict::Wrong {
+            return Ok(verdict);
+        }
+    }
+    Ok(flag::Verdict::Wrong)
+}
+
+fn secrets(app: &App) -> Request {
+    Request::new(Secret::url_path(&(), Some(&app.namespace)))
+}
+
 async fn read(app: &App, name: &str) -> Result<Secret, Error> {
-    if !kimo_core::names::is_object_name(name) {
+    if !names::is_object_name(name) {
         return Err(unavailable("the template's flagSecretRef cannot name a Secret"));
     }
-    let secrets = Request::new(Secret::url_path(&(), Some(&app.namespace)));
-    let request = secrets.get(name, &GetParams::default()).map_err(ClientError::from)?;
+    let request = secrets(app).get(name, &GetParams::default()).map_err(ClientError::from)?;
     match app.client.send(&request).await {
         // Serde's own error could quote the data.
         Ok(reply) => serde_json::from_slice(&reply.value)
@@ -92,12 +160,16 @@ async fn read(app: &App, name: &str) -> Result<Secret, Error> {
         Err(ClientError::Refused { code: Code::NotFound, .. }) => {
             Err(unavailable(format!("the flag Secret {name:?} does not exist")))
         }
-        Err(ClientError::Forbidden(_)) => Err(unavailable(format!(
-            "the API may not read Secrets in {:?}; bind the ClusterRole kimo-api-flags to it there",
-            app.namespace
-        ))),
+        Err(ClientError::Forbidden(_)) => Err(forbidden(app)),
         Err(error) => Err(error.into()),
     }
+}
+
+fn forbidden(app: &App) -> Error {
+    unavailable(format!(
+        "the API may not get and list Secrets in {:?}; bind the ClusterRole kimo-api-flags to it there",
+        app.namespace
+    ))
 }
 
 /// Never a verdict: a right flag must not count as wrong for an organiser's slip.

@@ -32,7 +32,8 @@ pub(super) async fn record(
     Ok(())
 }
 
-/// Creates an object for the instance with this key. It never adopts or changes one that exists.
+/// Creates an object for the instance with this key. It never adopts one that exists, and changes
+/// only the instance's own Secret.
 pub(super) async fn create(
     cluster: &Cluster,
     Key { namespace, id: uid }: &Key,
@@ -41,10 +42,14 @@ pub(super) async fn create(
     let Blueprint { kind, name, .. } = blueprint;
     let cache = cluster.children.of_kind(*kind)?;
     let mut holder = cache.get(namespace, name);
-    if holder.is_none() {
+    if holder.is_none() || blueprint.is_renewal() {
         let params = PostParams { field_manager: Some(FIELD_MANAGER.to_owned()), dry_run: false };
-        let body = body(cluster, namespace, blueprint).await?;
-        let request = cache.requests(namespace).create(&params, body.into_bytes());
+        let body = body(cluster, namespace, blueprint).await?.into_bytes();
+        let request = if blueprint.is_renewal() {
+            cache.requests(namespace).replace(name, &params, body)
+        } else {
+            cache.requests(namespace).create(&params, body)
+        };
         let request = request.map_err(kube::Error::BuildRequest);
         match call(SLOW_CALL, async { cache.remember(cluster.client.request(request?).await?) })
             .await
@@ -72,7 +77,13 @@ async fn body(
 ) -> Result<String, CallError> {
     let Some(source) = blueprint.source() else { return Ok(blueprint.object.to_string()) };
     let secrets = Api::<Secret>::namespaced(cluster.client.clone(), namespace);
-    Ok(blueprint.completed_from(&call(QUICK_CALL, secrets.get(source)).await?)?.to_string())
+    let source = call(QUICK_CALL, secrets.get(source)).await?;
+    let stored = if blueprint.is_renewal() {
+        Some(call(QUICK_CALL, secrets.get(&blueprint.name)).await?)
+    } else {
+        None
+    };
+    Ok(blueprint.completed_from(&source, stored.as_ref())?.to_string())
 }
 
 pub(super) async fn remove(

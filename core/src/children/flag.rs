@@ -1,12 +1,14 @@
 //! How a flag gets into a pod: always by a Secret, so that no spec holds it.
+//!
+//! That Secret is the instance's own, for a static flag too. So a container that restarts reads the
+//! same flag again, whatever has happened to the template and its Secret.
 
-use k8s_openapi::ByteString;
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::api::core::v1::{EnvVar, Secret, SecretKeySelector};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
 use super::{Blueprint, Child, Kind, REVISION_ANNOTATION, Wiring, marks, metadata, revision};
-use crate::flag::{Recipe, Unusable};
+use crate::flag::{Issued, Recipe, Unusable};
 use crate::{ChallengeInstance, ChallengeTemplate, Flag, TemplateSpec, names};
 
 /// What a [`Blueprint`] of a Secret still lacks.
@@ -14,42 +16,105 @@ use crate::{ChallengeInstance, ChallengeTemplate, Flag, TemplateSpec, names};
 pub(super) struct Order {
     recipe: Recipe,
     team: String,
+    /// Whether the pod cannot start without the flag.
+    is_required: bool,
+    /// Whether the Secret exists, and is to be updated.
+    is_renewal: bool,
 }
 
-/// The Secret for the team's own flag, if the template gives one and `children` lack it.
+/// The instance's own Secret, if the template has a flag and `children` lack that Secret.
 pub(crate) fn missing_flag(
     instance: &ChallengeInstance,
     template: &ChallengeTemplate,
     children: &[Child],
 ) -> Option<Blueprint> {
-    template.spec.flag.as_ref().filter(|flag| flag.per_team)?;
-    let name = own_secret(instance);
-    if children.iter().any(|child| child.kind() == Kind::Secret && child.name == name) {
+    template.spec.flag_secret()?;
+    if find_secret(instance, children).is_some() {
         return None;
     }
+    blueprint(instance, template, false)
+}
+
+/// The update of the instance's own Secret that must come before its next pod, if any must. The
+/// template's Secret may have changed unseen, so every restart makes the flag anew.
+pub(crate) fn renewed_flag(
+    instance: &ChallengeInstance,
+    template: &ChallengeTemplate,
+    children: &[Child],
+) -> Option<Blueprint> {
+    let secret = find_secret(instance, children).filter(|secret| !secret.terminating)?;
+    if secret.revision == Some(edition(instance, &template.spec)) {
+        return None;
+    }
+    blueprint(instance, template, true)
+}
+
+fn find_secret<'a>(instance: &ChallengeInstance, children: &'a [Child]) -> Option<&'a Child> {
+    let name = own_secret(instance);
+    children.iter().find(|child| child.kind() == Kind::Secret && child.name == name)
+}
+
+fn blueprint(
+    instance: &ChallengeInstance,
+    template: &ChallengeTemplate,
+    is_renewal: bool,
+) -> Option<Blueprint> {
+    let order = Order {
+        recipe: Recipe::of(template)?,
+        team: instance.spec.team.clone(),
+        is_required: is_required(&template.spec),
+        is_renewal,
+    };
+    let name = own_secret(instance);
     let mut metadata = metadata(instance, marks(instance, &Wiring::default()));
     metadata.name = Some(name.clone());
     let edition = (REVISION_ANNOTATION.to_owned(), edition(instance, &template.spec));
     metadata.annotations.get_or_insert_default().extend([edition]);
-    // Not immutable: a kubelet would keep the old flag for a new pod that follows at once.
     let object = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata});
-    let order = Order { recipe: Recipe::of(template)?, team: instance.spec.team.clone() };
     Some(Blueprint { kind: Kind::Secret, name, object, order: Some(Box::new(order)) })
 }
 
-/// Whether `child` holds a flag that the instance's next pod should not get. The key may have changed
-/// unseen, so every restart makes the flag anew.
-pub(crate) fn is_stale_flag(
-    child: &Child,
-    instance: &ChallengeInstance,
-    template: &TemplateSpec,
-) -> bool {
-    child.kind() == Kind::Secret
-        && child.revision.as_ref().is_some_and(|own| *own != edition(instance, template))
+/// Changes with each restart, and with each part of the template that bears on the flag.
+fn edition(instance: &ChallengeInstance, template: &TemplateSpec) -> String {
+    let parts =
+        json!([revision(instance), template.flag_secret(), template.flag, is_required(template)]);
+    names::hash(&parts.to_string())
 }
 
-fn edition(instance: &ChallengeInstance, template: &TemplateSpec) -> String {
-    names::hash(&json!([revision(instance), template.flag_secret(), template.flag]).to_string())
+fn is_required(template: &TemplateSpec) -> bool {
+    let mut variables = template.members().flat_map(|member| &member.container.env);
+    template.flag.is_some()
+        || variables
+            .any(|it| static_flag_ref(it, template).is_some_and(|to| to.optional != Some(true)))
+}
+
+/// The `secretKeyRef` of `variable`, if it points at the template's static flag.
+fn static_flag_ref<'a>(
+    variable: &'a EnvVar,
+    template: &TemplateSpec,
+) -> Option<&'a SecretKeySelector> {
+    let reference = variable.value_from.as_ref()?.secret_key_ref.as_ref()?;
+    let key = match &template.flag {
+        Some(flag) if flag.per_team => return None,
+        Some(flag) => flag.key(),
+        None => Flag::DEFAULT_KEY,
+    };
+    (reference.name == template.flag_secret()? && reference.key == key).then_some(reference)
+}
+
+/// One of the template's own variables. If it reads the static flag, it reads the instance's copy.
+pub(super) fn pinned_variable(
+    variable: &EnvVar,
+    instance: &ChallengeInstance,
+    template: &TemplateSpec,
+) -> Value {
+    let mut pinned = json!(variable);
+    if static_flag_ref(variable, template).is_some() {
+        let reference = &mut pinned["valueFrom"]["secretKeyRef"];
+        reference["name"] = json!(own_secret(instance));
+        reference["key"] = json!(Flag::DEFAULT_KEY);
+    }
+    pinned
 }
 
 impl Blueprint {
@@ -58,12 +123,30 @@ impl Blueprint {
         Some(self.order.as_ref()?.recipe.secret())
     }
 
-    /// The whole object. It may hold a flag, so it belongs in no log.
-    pub fn completed_from(&self, source: &Secret) -> Result<Value, Unusable> {
+    /// Whether it updates the Secret of its name, which the instance owns already.
+    pub fn is_renewal(&self) -> bool {
+        self.order.as_ref().is_some_and(|order| order.is_renewal)
+    }
+
+    /// The whole object. A renewal keeps the flags of the `stored` Secret, and is conditional on its
+    /// version. The result may hold a flag, so it belongs in no log.
+    pub fn completed_from(
+        &self,
+        source: &Secret,
+        stored: Option<&Secret>,
+    ) -> Result<Value, Unusable> {
         let mut object = self.object.clone();
-        if let Some(order) = &self.order {
-            let flag = ByteString(order.recipe.flag(source, &order.team)?);
-            object["data"] = json!({Flag::DEFAULT_KEY: flag});
+        let Some(order) = &self.order else { return Ok(object) };
+        let mut issued = stored.map(Issued::of).unwrap_or_default();
+        match order.recipe.flag(source, &order.team) {
+            Ok(flag) => issued.issue(flag, order.recipe.is_static()),
+            Err(unusable) if order.is_required => return Err(unusable),
+            // No container needs the flag, so there is only nothing to keep.
+            Err(_) => {}
+        }
+        object["data"] = json!(issued.into_data());
+        if let Some(stored) = stored {
+            object["metadata"]["resourceVersion"] = json!(stored.resource_version());
         }
         Ok(object)
     }
@@ -77,24 +160,18 @@ fn own_secret(instance: &ChallengeInstance) -> String {
 pub(super) struct Delivery<'a> {
     flag: &'a Flag,
     secret: String,
-    key: &'a str,
 }
 
 impl<'a> Delivery<'a> {
     const VOLUME: &'static str = "flag";
 
     pub(super) fn of(instance: &ChallengeInstance, template: &'a TemplateSpec) -> Option<Self> {
-        let flag = template.flag.as_ref()?;
-        Some(if flag.per_team {
-            Self { flag, secret: own_secret(instance), key: Flag::DEFAULT_KEY }
-        } else {
-            Self { flag, secret: template.flag_secret()?.to_owned(), key: flag.key() }
-        })
+        Some(Self { flag: template.flag.as_ref()?, secret: own_secret(instance) })
     }
 
     pub(super) fn variable(&self, container: &str) -> Option<Value> {
         let name = self.flag.variable().filter(|_| self.flag.is_for(container))?;
-        let source = json!({"secretKeyRef": {"name": self.secret, "key": self.key}});
+        let source = json!({"secretKeyRef": {"name": self.secret, "key": Flag::DEFAULT_KEY}});
         Some(json!({"name": name, "valueFrom": source}))
     }
 
@@ -104,8 +181,7 @@ impl<'a> Delivery<'a> {
     }
 
     pub(super) fn volume(&self) -> Option<Value> {
-        let secret =
-            json!({"secretName": self.secret, "items": [{"key": self.key, "path": "flag"}]});
+        let secret = json!({"secretName": self.secret, "items": [{"key": Flag::DEFAULT_KEY, "path": "flag"}]});
         self.flag.file.as_ref().map(|_| json!({"name": Self::VOLUME, "secret": secret}))
     }
 }

@@ -15,7 +15,7 @@ keywords! {
         ReplicaSet = "ReplicaSet",
         /// Runs to completion, or belongs to the Deployment.
         Pod = "Pod",
-        /// Holds the team's flag.
+        /// Holds the flags that the instance was given.
         Secret = "Secret",
         /// Routes HTTP.
         Ingress = "Ingress",

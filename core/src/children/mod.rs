@@ -19,7 +19,7 @@ use kube::core::PartialObjectMeta;
 use kube::{Resource, ResourceExt};
 use serde_json::{Value, json};
 
-pub(crate) use flag::{is_stale_flag, missing_flag};
+pub(crate) use flag::{missing_flag, renewed_flag};
 pub use isolation::{MANAGED_LABEL, MANAGED_SELECTOR, STANDING_POLICY};
 pub(crate) use isolation::{instance_policy, standing_policy};
 pub use kind::Kind;
@@ -214,6 +214,12 @@ impl From<&Service> for Child {
 
 impl From<&PartialObjectMeta<Secret>> for Child {
     fn from(secret: &PartialObjectMeta<Secret>) -> Self {
+        Self::new(&secret.metadata, State::Secret)
+    }
+}
+
+impl From<&Secret> for Child {
+    fn from(secret: &Secret) -> Self {
         Self::new(&secret.metadata, State::Secret)
     }
 }

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::EnvVar;
 use serde_json::{Value, json};
 
 use super::CONTAINER_NAME;
-use super::flag::Delivery;
+use super::flag::{Delivery, pinned_variable};
 use super::workload::overrides;
 use crate::resources::{Member, ProbeType};
 use crate::{ChallengeInstance, Container, Quantity, TemplateSpec, quantity};
@@ -22,7 +22,7 @@ const DEFAULT_RESOURCES: [(&str, &str, &str); 3] =
 pub(super) fn pod_spec(instance: &ChallengeInstance, template: &TemplateSpec) -> Value {
     let flag = Delivery::of(instance, template);
     let mut containers =
-        template.members().map(|member| container(instance, &member, flag.as_ref()));
+        template.members().map(|member| container(instance, template, &member, flag.as_ref()));
     let first = containers.next().map(|first| with_room_for_volumes(first, template));
     // As sidecars in Kubernetes' sense, which let a pod run to completion and are restarted alone.
     let sidecars = containers.map(|mut sidecar| {
@@ -53,14 +53,20 @@ pub(super) fn pod_spec(instance: &ChallengeInstance, template: &TemplateSpec) ->
     })
 }
 
-fn container(instance: &ChallengeInstance, member: &Member, flag: Option<&Delivery>) -> Value {
+fn container(
+    instance: &ChallengeInstance,
+    template: &TemplateSpec,
+    member: &Member,
+    flag: Option<&Delivery>,
+) -> Value {
     let Member { name, container, .. } = *member;
     let ports = (container.ports.iter())
         .map(|port| json!({"name": port.name, "containerPort": port.container_port}));
     let own = if name == CONTAINER_NAME { env(instance, container) } else { container.env.clone() };
     // The flag comes first, so that the template's own values can refer to it.
     let flag_variable = flag.and_then(|flag| flag.variable(name));
-    let variables = flag_variable.into_iter().chain(own.iter().map(|variable| json!(variable)));
+    let own = own.iter().map(|variable| pinned_variable(variable, instance, template));
+    let variables = flag_variable.into_iter().chain(own);
     let tmp = own_tmp(member).map(|name| json!({"name": name, "mountPath": TMP}));
     let shared = container.volume_mounts.iter().map(|mount| {
         json!({"name": shared_name(&mount.name), "mountPath": mount.mount_path, "readOnly": mount.read_only})

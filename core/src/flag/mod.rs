@@ -3,6 +3,11 @@
 //! A team's own part is a tag, which is an HMAC of the challenge and the team, and then the team's
 //! name under a mask that only the tag and the key give. So a flag says whose it is to whoever has
 //! the key, and nothing needs to be stored. Players hold these flags: the formula must never change.
+//!
+//! An organiser may change what flags are made from while instances run. So each instance also keeps
+//! the flags that it was given: see [`Issued`].
+
+mod issued;
 
 #[cfg(test)]
 mod tests;
@@ -13,6 +18,8 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
+
+pub use issued::Issued;
 
 use crate::mac::mac;
 use crate::refusal::quote;
@@ -75,9 +82,7 @@ impl Recipe {
     /// Judges a flag that `team` handed in. White space around it does not count.
     pub fn verify(&self, secret: &Secret, team: &str, flag: &str) -> Result<Verdict, Unusable> {
         let is_of = |team| -> Result<bool, Unusable> {
-            // Digests have one length, so the time taken tells nothing about the flag's.
-            let (own, given) = (self.flag(secret, team)?, flag.as_bytes().trim_ascii());
-            Ok(Sha256::digest(own).ct_eq(&Sha256::digest(given)).into())
+            Ok(is_same(&self.flag(secret, team)?, flag.as_bytes()))
         };
         if is_of(team)? {
             return Ok(Verdict::Correct);
@@ -88,9 +93,17 @@ impl Recipe {
         })
     }
 
+    /// Whether all teams get the same flag.
+    pub(crate) fn is_static(&self) -> bool {
+        self.per_team.is_none()
+    }
+
+    /// The flag as a pod gets it. A static one is the Secret's value, byte for byte.
     pub(crate) fn flag(&self, secret: &Secret, team: &str) -> Result<Vec<u8>, Unusable> {
         let value = self.value(secret)?;
-        let Some((before, after)) = &self.per_team else { return Ok(value.to_vec()) };
+        let Some((before, after)) = &self.per_team else {
+            return Ok(self.raw_value(secret).to_vec());
+        };
         // No challenge's name has a slash, so no two pairs read the same.
         let tag = mac(value, format!("{PURPOSE}/tag/{}/{team}", self.challenge).as_bytes());
         let tag = &tag[..TAG_BYTES];
@@ -111,11 +124,15 @@ impl Recipe {
         String::from_utf8(mask(key, tag, name).collect()).ok()
     }
 
+    fn raw_value<'a>(&self, secret: &'a Secret) -> &'a [u8] {
+        let value = secret.data.as_ref().and_then(|data| data.get(&self.key));
+        value.map_or(&[], |value| &value.0)
+    }
+
     /// Without the line break that a value from a file or from `echo` ends in.
     fn value<'a>(&self, secret: &'a Secret) -> Result<&'a [u8], Unusable> {
-        let value = secret.data.as_ref().and_then(|data| data.get(&self.key));
         let (name, key) = (quote(&self.secret), quote(&self.key));
-        match value.map_or(&[][..], |value| value.0.trim_ascii()) {
+        match self.raw_value(secret).trim_ascii() {
             [] => Err(Unusable(format!("the flag Secret {name} has nothing under the key {key}"))),
             value if self.per_team.is_some() && value.len() < MIN_KEY_BYTES => {
                 Err(Unusable(format!(
@@ -126,6 +143,12 @@ impl Recipe {
             value => Ok(value),
         }
     }
+}
+
+/// Whether two flags are equal, apart from white space around them.
+fn is_same(one: &[u8], other: &[u8]) -> bool {
+    // Digests have one length, so the time taken tells nothing about the flag's.
+    Sha256::digest(one.trim_ascii()).ct_eq(&Sha256::digest(other.trim_ascii())).into()
 }
 
 /// Its own inverse.

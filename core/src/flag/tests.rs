@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::fixtures::{seeded, template};
+use crate::fixtures::{instance, seeded, template};
 
 fn secret(value: &str) -> Secret {
     let data = ["flag", "key"].map(|key| (key.to_owned(), k8s_openapi::ByteString(value.into())));
@@ -87,6 +87,38 @@ fn a_bad_secret_gives_no_verdict_and_is_not_repeated() {
         let message = recipe.verify(&secret(value), "alpha", "").unwrap_err().to_string();
         assert!(message.contains(problem) && !message.contains("hush"), "{message}");
     }
+}
+
+#[test]
+fn an_instance_keeps_every_flag_that_it_was_given_until_it_ends() {
+    // An instance's Secret with only the key `flag` holds the team's own.
+    let data = [("flag".to_owned(), k8s_openapi::ByteString("own-1".into()))];
+    let mut issued = Issued::of(&Secret { data: Some(data.into()), ..Secret::default() });
+    let flags = [("own-1", false), ("all-1\n", true), ("own-2", false), ("all-2", true)];
+    for (flag, is_static) in flags.repeat(3) {
+        issued.issue(flag.into(), is_static);
+    }
+
+    let in_phase = |phase| instance(&json!({}), &json!({"phase": phase}));
+    let alphas = || Verdict::OtherTeam("alpha".to_owned());
+    for (flag, for_alpha, for_beta) in [
+        ("own-1", Verdict::Correct, alphas()),
+        (" own-2\n", Verdict::Correct, alphas()),
+        ("all-1", Verdict::Correct, Verdict::Correct),
+        ("all-2", Verdict::Correct, Verdict::Correct),
+        ("own-3", Verdict::Wrong, Verdict::Wrong),
+        ("", Verdict::Wrong, Verdict::Wrong),
+    ] {
+        for phase in ["Running", "Unhealthy", "Finished"] {
+            assert_eq!(issued.verify(&in_phase(phase), "alpha", flag), for_alpha, "{flag}");
+            assert_eq!(issued.verify(&in_phase(phase), "beta", flag), for_beta, "{flag}");
+        }
+        for phase in ["Expired", "Failed"] {
+            assert_eq!(issued.verify(&in_phase(phase), "alpha", flag), Verdict::Wrong, "{flag}");
+        }
+    }
+    let data = issued.into_data();
+    assert_eq!((data.len(), &data["flag"].0[..]), (5, &b"all-2"[..]), "each is stored once");
 }
 
 proptest! {

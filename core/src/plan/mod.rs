@@ -30,7 +30,7 @@ pub enum Step {
     Record(Box<InstanceStatus>),
     /// Apply this merge patch to the instance, unless it has changed since it was observed.
     Patch(Value),
-    /// Create this object.
+    /// Create this object, or update it if it [is a renewal](Blueprint::is_renewal).
     Create(Blueprint),
     /// Delete these objects, each unless its UID has changed.
     Remove(Vec<Child>),

@@ -86,10 +86,11 @@ impl Provider<'_> {
         if let Some(workload) = self.seen.workload() {
             return remove(slice::from_ref(workload), |it| self.should_replace(it));
         }
-        let template = &self.template()?.spec;
-        remove(children, |it| has_flag_secret && children::is_stale_flag(it, instance, template))
-            .or_else(|| self.flag())
-            .or_else(|| Some(Step::Create(children::workload(instance, template))))
+        let template = self.template()?;
+        // Without the template's Secret, a repair goes on with the flag that the instance has.
+        let renewal = || children::renewed_flag(instance, template, children).map(Step::Create);
+        let flag = if has_flag_secret { self.flag().or_else(renewal) } else { None };
+        flag.or_else(|| Some(Step::Create(children::workload(instance, &template.spec))))
     }
 
     /// What cannot be made again is better kept, and so is a pod whose successor could not start or

@@ -113,7 +113,7 @@ fn only_the_chosen_containers_get_the_flag_and_never_the_key() {
     let variable = |name, secret, key| json!([{"name": name, "valueFrom": {"secretKeyRef": {"name": secret, "key": key}}}]);
 
     let fixed = with(json!({"key": "text"}));
-    assert_eq!(fixed["containers"][0]["env"], variable("FLAG", "source", "text"));
+    assert_eq!(fixed["containers"][0]["env"], variable("FLAG", "web-alpha.flag", "flag"));
     assert_eq!(fixed["initContainers"][0]["env"], json!([]));
 
     let both = with(
@@ -128,4 +128,23 @@ fn only_the_chosen_containers_get_the_flag_and_never_the_key() {
     );
 
     assert_eq!(with(json!({"file": "/f"}))["containers"][0]["env"], json!([]));
+}
+
+#[test]
+fn a_variable_that_reads_the_static_flag_reads_the_instances_copy() {
+    let env = |secret, key| json!([{"name": "A", "valueFrom": {"secretKeyRef": {"name": secret, "key": key}}}]);
+    let own = env("web-alpha.flag", "flag");
+    for (flag, written, expected) in [
+        (json!(null), env("source", "flag"), Some(&own)),
+        (json!({"key": "text", "file": "/f"}), env("source", "text"), Some(&own)),
+        (json!(null), env("source", "password"), None),
+        (json!(null), env("other", "flag"), None),
+        (json!({"perTeam": true, "file": "/f"}), env("source", "key"), None),
+    ] {
+        let container = json!({"env": written});
+        let pod = pod(
+            &json!({"flagSecretRef": {"name": "source"}, "flag": flag, "container": container}),
+        );
+        assert_eq!(&pod["containers"][0]["env"], expected.unwrap_or(&written), "{flag}");
+    }
 }

@@ -151,9 +151,30 @@ fn a_restart_makes_the_flag_anew_but_waits_while_its_pod_would_be_worse_off() {
     sim.has_flag_secret = false;
     assert_eq!(sim.patch(&restart("1")), "");
     sim.has_flag_secret = true;
-    assert_eq!(sim.settle(), "-Deployment -Secret +Secret +Deployment Unhealthy");
+    assert_eq!(sim.settle(), "-Deployment ~Secret +Deployment Unhealthy");
 
     sim.pod(&ready());
     (sim.template, sim.site) = (Some(template(&public())), Site::default());
     assert_eq!(sim.patch(&restart("2")), "");
+}
+
+#[test]
+fn no_edit_of_the_template_takes_a_flag_from_an_instance() {
+    let with = |name, flag| json!({"flagSecretRef": {"name": name}, "flag": flag});
+    for before in [Value::Null, json!({}), json!({"perTeam": true})] {
+        for (after, repair) in [
+            (with("a", before.clone()), "+Deployment Unhealthy"),
+            (with("b", before.clone()), "~Secret +Deployment Unhealthy"),
+            (with("a", json!({"key": "other"})), "~Secret +Deployment Unhealthy"),
+            (json!({}), "+Deployment Unhealthy"),
+        ] {
+            let mut sim = Simulator::new(&json!({}), &with("a", before.clone()));
+            sim.has_flag_secret = true;
+            assert_eq!(sim.settle(), "+NetworkPolicy +Service +Secret +Deployment Creating");
+            sim.pod(&ready());
+            sim.template = Some(template(&after));
+            assert_eq!(sim.settle(), "", "{after}");
+            assert_eq!(sim.delete("Deployment"), repair, "{after}");
+        }
+    }
 }

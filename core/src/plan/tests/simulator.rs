@@ -1,7 +1,7 @@
 //! One instance, its children, and a controller that takes each step until the plan rests.
 //!
-//! What happened is told in words: `+Service` and `-Service` for a child, the phase for a status
-//! write, and `Delete` or `DeleteForeground` for the instance itself.
+//! What happened is told in words: `+Service` and `-Service` for a child, `~Secret` for a renewed
+//! flag, the phase for a status write, and `Delete` or `DeleteForeground` for the instance itself.
 
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{Pod, Secret, Service};
@@ -225,6 +225,11 @@ impl Simulator {
         if blueprint.name == STANDING_POLICY {
             self.has_standing_policy = true;
             return "+standing".to_owned();
+        }
+        if blueprint.is_renewal() {
+            self.drop_objects("Secret");
+            self.store(blueprint.object);
+            return "~Secret".to_owned();
         }
         let is_same =
             |child: &Child| (child.kind(), &child.name) == (blueprint.kind, &blueprint.name);

@@ -87,7 +87,7 @@ rules:
   # To verify flags. It is bound only in the namespace that the API serves.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [get]
+    verbs: [get, list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -34,7 +34,7 @@ rules:
   - apiGroups: [kimo.kimo.io]
     resources: [challengeinstances/finalizers]
     verbs: [update]
-  # Children are created and deleted, never changed.
+  # Children are created and deleted. Only a flag's Secret is ever changed.
   - apiGroups: [""]
     resources: [pods, services]
     verbs: [get, list, watch, create, delete]
@@ -54,10 +54,10 @@ rules:
   - apiGroups: [traefik.io]
     resources: [ingressroutetcps]
     verbs: [get, list, watch, create, delete]
-  # To read receivers, to see a flag Secret come and go, and to give each team a flag of its own.
+  # To read receivers, to see a flag Secret come and go, and to keep each instance's flags.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [get, list, watch, create, delete]
+    verbs: [get, list, watch, create, update, delete]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
