@@ -33,10 +33,10 @@ pub(crate) struct Admitted {
 
 impl Case {
     pub(crate) fn decode(body: &[u8]) -> anyhow::Result<Self> {
-        let request: AdmissionRequest<_> =
+        let mut request: AdmissionRequest<_> =
             serde_json::from_slice::<Review>(body)?.try_into().context("it has no request")?;
-        let object = serde_json::to_value(&request.object)?;
-        let old = request.old_object.as_ref().map(serde_json::to_value).transpose()?;
+        let object = request.object.take().map(into_value).transpose()?.unwrap_or_default();
+        let old = request.old_object.take().map(into_value).transpose()?;
         Ok(Self { request, object, old })
     }
 
@@ -91,6 +91,16 @@ impl Case {
             Status::failure(message, &reason.unwrap_or_default().replace(' ', "")).with_code(code);
         response.into_review()
     }
+}
+
+/// The object as JSON. All but its metadata is moved, as a copy would double a large one.
+fn into_value(mut object: DynamicObject) -> serde_json::Result<Value> {
+    let data = std::mem::replace(&mut object.data, Value::Object(serde_json::Map::new()));
+    let mut value = serde_json::to_value(object)?;
+    if let (Value::Object(fields), Value::Object(data)) = (&mut value, data) {
+        fields.extend(data);
+    }
+    Ok(value)
 }
 
 /// The fuzzer's way in: the answers of the mutating and of the validating webhook to `body`.

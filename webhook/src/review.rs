@@ -40,6 +40,7 @@ async fn review(
     let began = Instant::now();
     let case = Case::decode(&body)
         .map_err(|error| (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {error}\n")))?;
+    drop(body);
 
     let (verdict, answer) = match judge(webhook, &case, &reviewer.lookup).await {
         Ok(verdict) => {
@@ -67,6 +68,10 @@ async fn judge(
     lookup: &Lookup,
 ) -> anyhow::Result<Result<Admitted, Refusal>> {
     let (write, namespace) = (case.write(), case.request.namespace.as_deref().unwrap_or_default());
+    // Before any look-up, so that a large object is not held while the API server answers.
+    if let Err(refusal) = write.check_size() {
+        return Ok(Err(refusal));
+    }
     let template_names = match webhook {
         Webhook::Mutate => Vec::new(),
         Webhook::Validate => lookup.template_names(namespace, write).await,

@@ -4,6 +4,7 @@
 
 use serde_json::Value;
 
+use super::size::text_size;
 use crate::refusal::quote;
 use crate::{Code, Fault, names};
 
@@ -37,9 +38,7 @@ pub(super) fn faults(metadata: &Value) -> Vec<Fault> {
     {
         malformed("annotations", format!("cannot have the key {}; {LABEL_RULE}", quote(key)));
     }
-    let sizes =
-        entries("annotations").map(|(key, value)| key.len() + value.as_str().map_or(0, str::len));
-    if sizes.sum::<usize>() > MAX_ANNOTATION_BYTES {
+    if text_size(&metadata["annotations"], |_| true) > MAX_ANNOTATION_BYTES {
         malformed(
             "annotations",
             "hold over 256 KiB; remove some, or apply with --server-side".to_owned(),

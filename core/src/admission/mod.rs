@@ -18,6 +18,7 @@ mod metadata;
 mod pod;
 mod policy;
 mod shape;
+mod size;
 mod stamp;
 mod text;
 
@@ -88,6 +89,12 @@ impl<'a> Write<'a> {
         (self.object["kind"] == "ChallengeSet").then(|| listed.filter_map(Value::as_str))
     }
 
+    /// Refuses an object that is too large. [`Self::mutate`] and [`Self::validate`] do so too, but
+    /// this needs no [`Surroundings`].
+    pub fn check_size(&self) -> Result<(), Refusal> {
+        size::check(self.object, self.old)
+    }
+
     /// Stamps defaults, and resolves a request to move the deadline.
     pub fn mutate(&self, around: Surroundings, now: Time) -> Result<Mutated, Refusal> {
         self.of_sound_shape(around, now, |rules, write| (rules.mutate)(write, around, now))
@@ -134,6 +141,7 @@ impl<'a> Write<'a> {
         rule: impl FnOnce(&Rules, Write) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         let rules = Rules::of(self.object)?;
+        self.check_size()?;
         let mut object = self.object.clone();
         let mut faults = shape::drop_misfits(&mut object, (rules.schema)());
         faults.extend(metadata::faults(&object["metadata"]));

@@ -3,7 +3,6 @@
 use k8s_openapi::api::admissionregistration::v1::MutatingWebhookConfiguration;
 use kimo_core::{ChallengeInstance, ChallengeTemplate};
 use kube::Api;
-use kube::api::{Patch, PatchParams};
 use serde_json::{Value, json};
 
 use crate::fixture::{Sandbox, assert_mentions, instance, template};
@@ -49,17 +48,17 @@ fn review(size: usize) -> Vec<u8> {
 }
 
 #[tokio::test]
-async fn the_biggest_objects_pass() {
+async fn the_biggest_objects_get_a_refusal_that_names_the_limit() {
     let sandbox = Sandbox::new().await;
     let spec = |size| json!({"container": {"args": ["x".repeat(size)]}});
-    sandbox.template("web", spec(MIB)).await;
+    sandbox.template("web", spec(MIB / 4 - 1024)).await;
 
-    // The API server takes 3 MiB and etcd half of that, so only a dry run can be this big.
-    let (size, templates) = (3 * MIB - 4096, sandbox.api::<ChallengeTemplate>());
-    let patch = Patch::Merge(json!({"spec": spec(size)}));
-    let stored = templates.patch("web", &PatchParams::default().dry_run(), &patch).await.unwrap();
-    assert_eq!(stored.spec.container.args[0].len(), size);
-    sandbox.kubectl().stdout(["delete", "challengetemplate", "web"]).await.unwrap();
+    // The API server takes 3 MiB.
+    for size in [MIB / 4, 3 * MIB - 4096] {
+        let reply = sandbox.patch::<ChallengeTemplate>("web", json!({"spec": spec(size)})).await;
+        assert_mentions(reply.refused("invalid_request"), &["limit of 256 KiB", "container"]);
+        assert_eq!(reply.status, 400);
+    }
 }
 
 #[tokio::test]

@@ -175,6 +175,7 @@ pub(super) fn all() -> Vec<(Verdict, Vec<u8>)> {
         (Valid, json(r#"{"templateRef": "web", "team": "\ud83d\ude00\/?"}"#)),
         (Denied("the number 1 but"), json(r#"{"templateRef": "web", "team": 1.0}"#)),
         (Doubtful("kubectl ignores"), format!("{good}...\n{ended}")),
+        (Denied("limit of 64 KiB"), good.replace("Équipe 7", &"a".repeat(64 << 10))),
         (Malformed("3 MiB", "limit is 3145728"), huge),
     ]);
 

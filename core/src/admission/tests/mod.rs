@@ -3,6 +3,7 @@ mod pods;
 mod properties;
 mod rounds_and_policies;
 mod shape;
+mod size;
 mod stamping;
 mod templates;
 mod updates;

@@ -1,0 +1,106 @@
+//! How large an object may be.
+//!
+//! etcd takes 1.5 MiB, and an object near that leaves no room for its status. An object that is
+//! over a limit already may be updated in any way that does not make that part larger.
+
+use serde_json::Value;
+
+use crate::refusal::quote;
+use crate::{Code, Fault, Refusal, names};
+
+const KIB: usize = 1024;
+/// Half of what Kubernetes allows. The other half is for KIMO's own, of which the receipts of
+/// extensions take up to 100 KiB.
+const MAX_ANNOTATIONS: usize = 128 * KIB;
+const MAX_OTHER_METADATA: usize = 16 * KIB;
+/// A field of the spec up to this size, such as a deadline, may be set whatever the spec's size.
+const SHORT_FIELD: usize = 2 * KIB;
+const OWN_PREFIX: &str = "kimo.io/";
+
+fn max_spec(object: &Value) -> usize {
+    match object["kind"].as_str() {
+        Some("ChallengeTemplate") => 256 * KIB,
+        Some("ChallengeSet") => 128 * KIB,
+        _ => 64 * KIB,
+    }
+}
+
+/// Refuses `object` for each part that is over its limit and larger than in `old`.
+pub(super) fn check(object: &Value, old: Option<&Value>) -> Result<(), Refusal> {
+    let has_grown = |size: fn(&Value) -> usize| old.is_none_or(|old| size(object) > size(old));
+    let mut faults = Vec::new();
+    let mut refuse = |field: &str, size: usize, limit: usize, advice: &str| {
+        let (size, limit) = (size.div_ceil(KIB), limit / KIB);
+        let problem = format!("takes {size} KiB, over the limit of {limit} KiB; {advice}");
+        faults.push(Fault::new(Code::InvalidRequest, field, problem));
+    };
+
+    let (size, limit) = (json_size(&object["spec"]), max_spec(object));
+    if size > limit && has_grown(long_fields) {
+        let largest = entries(&object["spec"]).max_by_key(|(_, value)| json_size(value));
+        let field = quote(largest.map_or("spec", |(name, _)| name));
+        refuse("spec", size, limit, &format!("shorten {field}, and keep large data in the image"));
+    }
+    let size = annotations(object);
+    if size > MAX_ANNOTATIONS && has_grown(annotations) {
+        let advice = "remove some, or apply with --server-side";
+        refuse("metadata.annotations", size, MAX_ANNOTATIONS, advice);
+    }
+    let size = other_metadata(object);
+    if size > MAX_OTHER_METADATA && has_grown(other_metadata) {
+        let advice = "remove some labels, finalizers or owner references";
+        refuse("metadata", size, MAX_OTHER_METADATA, advice);
+    }
+    Refusal::unless_empty(faults)
+}
+
+fn long_fields(object: &Value) -> usize {
+    let sizes = entries(&object["spec"]).map(|(_, value)| json_size(value));
+    sizes.filter(|size| *size > SHORT_FIELD).sum()
+}
+
+fn annotations(object: &Value) -> usize {
+    text_size(&object["metadata"]["annotations"], |key| !key.starts_with(OWN_PREFIX))
+}
+
+/// The labels that admission does not stamp, the finalizers and the owner references.
+fn other_metadata(object: &Value) -> usize {
+    let metadata = &object["metadata"];
+    let stamped = [names::CHALLENGE_LABEL, names::TEAM_LABEL];
+    let lists = ["finalizers", "ownerReferences"].into_iter().filter_map(|it| metadata.get(it));
+    text_size(&metadata["labels"], |key| !stamped.contains(&key))
+        + lists.map(json_size).sum::<usize>()
+}
+
+/// The bytes in the keys and values of a map, as Kubernetes counts them for annotations.
+pub(super) fn text_size(map: &Value, counts: impl Fn(&str) -> bool) -> usize {
+    let counted = entries(map).filter(|(key, _)| counts(key));
+    counted.map(|(key, value)| key.len() + value.as_str().map_or(0, str::len)).sum()
+}
+
+fn entries(map: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    map.as_object().into_iter().flatten()
+}
+
+/// The length of `value` as JSON, found without a copy of it. The API server stores `<`, `>` and `&`
+/// as escapes of six bytes, so they count as that.
+fn json_size(value: &Value) -> usize {
+    let mut counter = ByteCounter(0);
+    // Neither a `Value` nor the counter can fail.
+    let _ = serde_json::to_writer(&mut counter, value);
+    counter.0
+}
+
+struct ByteCounter(usize);
+
+impl std::io::Write for ByteCounter {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        let size = |byte: &u8| if matches!(byte, b'<' | b'>' | b'&') { 6 } else { 1 };
+        self.0 += bytes.iter().map(size).sum::<usize>();
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
