@@ -46,6 +46,14 @@ impl CallError {
         causes.any(|cause| cause.reason == "NamespaceTerminating")
     }
 
+    /// Whether the API server is away or overloaded, which says nothing about this call.
+    pub(crate) fn is_outage(&self) -> bool {
+        match self {
+            Self::Refused(status) => status.code == 429 && status.reason == "TooManyRequests",
+            other => matches!(other, Self::Unreachable(_)),
+        }
+    }
+
     /// Whether the very same call may well succeed in a moment.
     pub(crate) fn is_transient(&self) -> bool {
         !matches!(self, Self::Refused(status) if status.code < 500 && status.code != 429)

@@ -31,4 +31,5 @@ mod route_kinds;
 mod stored;
 mod templates;
 mod unchecked;
+mod unwritable;
 mod validate;

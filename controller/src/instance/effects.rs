@@ -15,12 +15,12 @@ use crate::retry::{CallError, QUICK_CALL, SLOW_CALL, call};
 use crate::status;
 use crate::worker::Key;
 
-/// Writes `status`, unless `instance` has changed since it was observed.
+/// Writes `status`, unless `instance` has changed since it was observed. Returns whether it did.
 pub(super) async fn record(
     cluster: &Cluster,
     instance: &ChallengeInstance,
     status: &InstanceStatus,
-) -> Result<(), CallError> {
+) -> Result<bool, CallError> {
     let is_stored = status::record(&cluster.client, &cluster.instances, instance, status).await?;
     let expires = status.phase == Some(Phase::Expired) && instance.phase() != Phase::Expired;
     if let Some(deadline) = status.expires_at.filter(|_| is_stored && expires) {
@@ -29,7 +29,16 @@ pub(super) async fn record(
         let due = born.map_or(deadline, |born| born.max(deadline));
         cluster.metrics.expiry_lateness.observe((Utc::now() - due).as_seconds_f64());
     }
-    Ok(())
+    Ok(is_stored)
+}
+
+/// Brings the cache up to date on `instance`.
+pub(super) async fn refresh(
+    cluster: &Cluster,
+    instance: &ChallengeInstance,
+) -> Result<(), CallError> {
+    let (namespace, name) = (instance.namespace().unwrap_or_default(), instance.name_any());
+    call(QUICK_CALL, cluster.instances.refresh(&namespace, &name)).await.map(drop)
 }
 
 /// Creates an object for the instance with this key. It never adopts one that exists, and changes
@@ -92,8 +101,8 @@ pub(super) async fn remove(
     child: &Child,
 ) -> Result<(), CallError> {
     let requests = cluster.children.of_kind(child.kind())?.requests(namespace);
-    delete(cluster, &requests, &child.name, Some(child.uid.clone()), DeleteParams::background())
-        .await
+    let only_if = Preconditions { uid: Some(child.uid.clone()), resource_version: None };
+    delete(cluster, &requests, &child.name, DeleteParams::background().preconditions(only_if)).await
 }
 
 pub(super) async fn retire(
@@ -103,18 +112,21 @@ pub(super) async fn retire(
 ) -> Result<(), CallError> {
     let path = ChallengeInstance::url_path(&(), instance.metadata.namespace.as_deref());
     let params = if foreground { DeleteParams::foreground() } else { DeleteParams::background() };
-    delete(cluster, &Request::new(path), &instance.name_any(), instance.uid(), params).await
+    // Until its end is recorded, an extension may still land, and must win.
+    let is_recorded = instance.phase().is_terminal();
+    let resource_version = instance.resource_version().filter(|_| !is_recorded);
+    let params = params.preconditions(Preconditions { uid: instance.uid(), resource_version });
+    delete(cluster, &Request::new(path), &instance.name_any(), params).await?;
+    if is_recorded { Ok(()) } else { refresh(cluster, instance).await }
 }
 
-/// Deletes the object with this UID. A successor under the same name is left alone.
+/// Deletes the object that meets the preconditions in `params`. Any other is left alone.
 async fn delete(
     cluster: &Cluster,
     requests: &Request,
     name: &str,
-    uid: Option<String>,
     params: DeleteParams,
 ) -> Result<(), CallError> {
-    let params = params.preconditions(Preconditions { uid, resource_version: None });
     let request = requests.delete(name, &params).map_err(kube::Error::BuildRequest);
     match call(SLOW_CALL, async { cluster.client.request_text(request?).await }).await {
         Err(error) if !error.is_outdated() => Err(error),

@@ -9,10 +9,10 @@ use std::sync::Arc;
 
 use chrono::Utc;
 use futures::future::join_all;
-use kimo_core::Phase;
 use kimo_core::children::Child;
-use kimo_core::plan::{Obstacle, Step};
+use kimo_core::plan::{FailedWrites, Obstacle, Step};
 use kimo_core::time::Time;
+use kimo_core::{ChallengeInstance, InstanceStatus, Phase};
 use kube::ResourceExt;
 
 use crate::cluster::Cluster;
@@ -34,12 +34,13 @@ pub(crate) struct InstanceWorker {
     /// Whether this worker has deleted the instance.
     has_retired: bool,
     setbacks: Setbacks,
+    failed_writes: FailedWrites,
 }
 
 impl Worker for InstanceWorker {
     fn new(cluster: Arc<Cluster>, key: Key) -> Self {
-        let setbacks = Setbacks::default();
-        Self { cluster, key, removed: Vec::new(), has_retired: false, setbacks }
+        let (setbacks, failed_writes) = (Setbacks::default(), FailedWrites::default());
+        Self { cluster, key, removed: Vec::new(), has_retired: false, setbacks, failed_writes }
     }
 
     async fn reconcile(&mut self, alarm: &Alarm) -> Next {
@@ -49,6 +50,7 @@ impl Worker for InstanceWorker {
             () = overdue(Arc::clone(&self.cluster), self.key.clone(), alarm.clone()) => {}
         }
         self.setbacks.forget_if_due(Utc::now());
+        self.failed_writes.retry();
         let (mut turn, mut rereads) = (None, Rereads::default());
         for _ in 0..MAX_STEPS {
             let snapshot = self.observe();
@@ -58,6 +60,7 @@ impl Worker for InstanceWorker {
                 snapshot.need(),
             );
             let step = match snapshot.next_step(&slot, self.setbacks.obstacle()) {
+                Step::Rest(_) if self.failed_writes.has_given_up() => break,
                 Step::Rest(until) => return self.rest(&snapshot, until),
                 Step::Retire { .. } if self.has_retired => return Next::At(None),
                 step => step,
@@ -81,6 +84,7 @@ impl Worker for InstanceWorker {
 impl InstanceWorker {
     fn observe(&mut self) -> Snapshot {
         let mut snapshot = Snapshot::take(&self.cluster, &self.key);
+        snapshot.failed_writes = self.failed_writes;
         self.setbacks.set_over(snapshot.is_over());
         self.removed.retain(|uid| snapshot.children.iter().any(|child| child.uid == *uid));
         for child in &mut snapshot.children {
@@ -93,6 +97,7 @@ impl InstanceWorker {
         if snapshot.instance.is_none() && snapshot.children.is_empty() {
             return Next::Never;
         }
+        self.failed_writes.interrupt();
         Next::At(until.into_iter().chain(self.setbacks.at_rest()).min())
     }
 
@@ -125,7 +130,7 @@ impl InstanceWorker {
     async fn apply(&mut self, step: Step, snapshot: &Snapshot) -> Result<(), CallError> {
         let outcome = match (step, snapshot.instance.as_deref()) {
             (Step::Record(status), Some(instance)) => {
-                return effects::record(&self.cluster, instance, &status).await;
+                return self.record(instance, &status, snapshot).await;
             }
             (Step::Patch(patch), Some(instance)) => {
                 let Cluster { client, instances, .. } = &*self.cluster;
@@ -137,7 +142,7 @@ impl InstanceWorker {
             (Step::Remove(children), _) => self.remove(children).await.map(|()| None),
             (Step::Retire { foreground }, Some(instance)) => {
                 let outcome = effects::retire(&self.cluster, instance, foreground).await;
-                self.has_retired = outcome.is_ok();
+                self.has_retired = outcome.is_ok() && snapshot.is_over();
                 outcome.map(|()| None)
             }
             _ => Ok(None),
@@ -153,6 +158,33 @@ impl InstanceWorker {
             }
         }
         Ok(())
+    }
+
+    /// Writes the status, and keeps count of the failures that concern this instance alone.
+    async fn record(
+        &mut self,
+        instance: &ChallengeInstance,
+        status: &InstanceStatus,
+        snapshot: &Snapshot,
+    ) -> Result<(), CallError> {
+        let error = match effects::record(&self.cluster, instance, status).await {
+            Ok(true) => {
+                self.failed_writes = FailedWrites::default();
+                return Ok(());
+            }
+            Ok(false) => return Ok(()),
+            Err(error) => error,
+        };
+        // A refusal can hide a conflict, so the instance may have been extended. The read also tells
+        // a write that is refused from an API server that is down.
+        let failed_at = Utc::now();
+        if error.is_outage() || effects::refresh(&self.cluster, instance).await.is_err() {
+            self.failed_writes.interrupt();
+        } else if self.failed_writes.note(status, failed_at) {
+            self.report(snapshot, &error);
+            return Ok(());
+        }
+        Err(error)
     }
 
     /// Deletes all at once, so that one that is stuck keeps none of the others.
@@ -178,6 +210,9 @@ fn lane_of(step: &Step, snapshot: &Snapshot) -> Lane {
     let is_waiting = snapshot.instance.as_ref().is_some_and(|instance| instance.is_waiting());
     match step {
         _ if snapshot.is_over() => Lane::Teardown,
+        Step::Retire { .. } | Step::Remove(_) if snapshot.failed_writes.has_given_up() => {
+            Lane::Teardown
+        }
         Step::Record(status) if status.phase.is_some_and(Phase::is_terminal) => Lane::Deadline,
         // In the launch's own turn, or the pod might be ready before its Creating is reported.
         Step::Record(status) if is_waiting && status.launched_at.is_some() => Lane::Launch,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chrono::Utc;
 use kimo_core::children::{self, Child, Kind, STANDING_POLICY};
-use kimo_core::plan::{self, Need, Observation, Obstacle, Slot, Step};
+use kimo_core::plan::{self, FailedWrites, Need, Observation, Obstacle, Slot, Step};
 use kimo_core::site::Site;
 use kimo_core::time::Time;
 use kimo_core::{ChallengeInstance, deadline};
@@ -18,6 +18,7 @@ pub(super) struct Snapshot {
     pub(super) instance: Option<Arc<ChallengeInstance>>,
     pub(super) children: Vec<Child>,
     pub(super) context: Context,
+    pub(super) failed_writes: FailedWrites,
     site: Arc<Site>,
     has_flag_secret: bool,
     has_standing_policy: bool,
@@ -45,6 +46,7 @@ impl Snapshot {
                 .is_ok_and(|all| all.get(namespace, STANDING_POLICY).is_some()),
             instance,
             context,
+            failed_writes: FailedWrites::default(),
             site,
             now,
         }
@@ -79,7 +81,8 @@ impl Snapshot {
         let seen = Observation::new(self.instance.as_ref()?, around, &self.children);
         Some(
             seen.with_flag_secret(self.has_flag_secret)
-                .with_standing_policy(self.has_standing_policy),
+                .with_standing_policy(self.has_standing_policy)
+                .with_failed_writes(self.failed_writes),
         )
     }
 }

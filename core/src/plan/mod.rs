@@ -4,18 +4,21 @@
 //! of the steps carries the guarantees:
 //!
 //! - The end is recorded before anything is torn down. That write is conditional on the version that
-//!   was judged, so an extension either lands first and wins, or is refused.
+//!   was judged, so an extension either lands first and wins, or is refused. `unwritable.rs` has
+//!   the guards that take its place where it keeps failing.
 //! - Both NetworkPolicies exist before any pod does.
 
 pub(crate) mod hold;
 mod observation;
 mod provision;
+mod unwritable;
 
 #[cfg(test)]
 mod tests;
 
 pub use hold::is_held;
 pub use observation::{Need, Observation, Obstacle, Slot};
+pub use unwritable::FailedWrites;
 
 use serde_json::Value;
 
@@ -34,7 +37,8 @@ pub enum Step {
     Create(Blueprint),
     /// Delete these objects, each unless its UID has changed.
     Remove(Vec<Child>),
-    /// Delete the instance, unless its UID has changed.
+    /// Delete the instance, unless its UID has changed. If its end is not recorded, any change since
+    /// it was observed stops the deletion.
     Retire {
         /// Whether it stays visible until all that it owns is gone.
         foreground: bool,
@@ -45,6 +49,9 @@ pub enum Step {
 
 /// The next step for an instance that exists.
 pub fn next_step(seen: &Observation, now: Time) -> Step {
+    if let Some(step) = unwritable::next_step(seen, now) {
+        return step;
+    }
     if let Some(status) = checkpoint::restored_status(seen.instance) {
         return Step::Record(Box::new(status));
     }

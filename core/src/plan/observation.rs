@@ -1,6 +1,6 @@
 //! What is known about one instance at one moment.
 
-use super::hold;
+use super::{FailedWrites, hold};
 use crate::cause::Cause;
 use crate::children::{Child, Health, Kind, State};
 use crate::queue::{Caps, Full};
@@ -18,6 +18,7 @@ pub struct Observation<'a> {
     pub(crate) has_standing_policy: bool,
     pub(crate) obstacle: Option<&'a Obstacle>,
     pub(crate) slot: &'a Slot,
+    pub(crate) failed_writes: FailedWrites,
 }
 
 /// What the [queue](crate::queue) has said about an instance.
@@ -96,6 +97,7 @@ impl<'a> Observation<'a> {
             has_standing_policy: false,
             obstacle: None,
             slot: &Slot::Granted,
+            failed_writes: FailedWrites::default(),
         }
     }
 
@@ -131,6 +133,11 @@ impl<'a> Observation<'a> {
     /// With what stopped the last step. The plan then reports it, and creates nothing.
     pub fn with_obstacle(self, obstacle: Option<&'a Obstacle>) -> Self {
         Self { obstacle, ..self }
+    }
+
+    /// With the writes of its status that have failed.
+    pub fn with_failed_writes(self, failed_writes: FailedWrites) -> Self {
+        Self { failed_writes, ..self }
     }
 
     /// The child of this kind that has the name that KIMO gives.

@@ -11,6 +11,7 @@ mod reach;
 mod rounds;
 mod simulator;
 mod slots;
+mod unwritable;
 
 use serde_json::{Value, json};
 

@@ -11,7 +11,7 @@ use serde_json::{Value, from_value, json};
 
 use crate::children::{Blueprint, Child, Kind, STANDING_POLICY};
 use crate::fixtures::{NOW, at, instance_json, kubelet, later, merged, site, template};
-use crate::plan::{Observation, Obstacle, Slot, Step, next_step};
+use crate::plan::{FailedWrites, Observation, Obstacle, Slot, Step, next_step};
 use crate::policy::Policies;
 use crate::schedule::Schedule;
 use crate::site::Site;
@@ -35,6 +35,9 @@ pub(super) struct Simulator {
     pub(super) blocked: Option<(Kind, Obstacle)>,
     /// What deleting the instance runs into.
     pub(super) undeletable: Option<Obstacle>,
+    /// Whether every write of the status fails. Each `settle` makes one attempt.
+    pub(super) is_unwritable: bool,
+    failed_writes: FailedWrites,
     pub(super) now: Time,
     /// When the plan asked to be woken, in seconds from [`NOW`].
     pub(super) timer: Option<i64>,
@@ -56,6 +59,8 @@ impl Simulator {
             has_standing_policy: true,
             blocked: None,
             undeletable: None,
+            is_unwritable: false,
+            failed_writes: FailedWrites::default(),
             now: NOW,
             timer: None,
             uids: 0,
@@ -171,6 +176,7 @@ impl Simulator {
     /// Takes steps until the plan rests or the instance is deleted.
     pub(super) fn settle(&mut self) -> String {
         let (mut log, mut obstacle) = (Vec::new(), None);
+        self.failed_writes.retry();
         for _ in 0..MAX_STEPS {
             let mut children = self.children();
             children.retain(|child| !self.site.unlisted.contains_key(&child.kind()));
@@ -185,9 +191,16 @@ impl Simulator {
                 .with_slot(&self.slot)
                 .with_flag_secret(self.has_flag_secret)
                 .with_standing_policy(self.has_standing_policy)
+                .with_failed_writes(self.failed_writes)
                 .with_obstacle(obstacle.as_ref());
             match next_step(&seen, self.now) {
+                Step::Record(status) if self.is_unwritable => {
+                    if !self.failed_writes.note(&status, self.now) {
+                        return log.join(" ");
+                    }
+                }
                 Step::Record(status) => {
+                    self.failed_writes = FailedWrites::default();
                     log.push(status.phase.unwrap().to_string());
                     self.instance.status = Some(from_value(json!(status)).unwrap());
                 }
@@ -213,6 +226,9 @@ impl Simulator {
                     return log.join(" ");
                 }
                 Step::Rest(until) => {
+                    if !self.failed_writes.has_given_up() {
+                        self.failed_writes.interrupt();
+                    }
                     self.timer = until.map(|at| (at - NOW).num_seconds());
                     return log.join(" ");
                 }
