@@ -4,6 +4,7 @@
 
 mod case;
 mod drain;
+mod intake;
 mod lookup;
 mod metrics;
 mod review;
@@ -74,10 +75,15 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         stopped = &mut stop => return stopped,
     };
     let (handle, drain) = (Handle::new(), Drain::default());
-    let serve = axum_server::bind(listen)
+    let mut server = axum_server::bind(listen)
         .acceptor(RustlsAcceptor::new(presenter.config()?).acceptor(NoDelayAcceptor::new()))
-        .handle(handle.clone())
-        .serve(drain.wrap(review::routes(lookup, metrics)).into_make_service());
+        .handle(handle.clone());
+    (server.http_builder().http2())
+        .max_concurrent_streams(intake::MAX_STREAMS)
+        .initial_stream_window_size(intake::STREAM_WINDOW)
+        .initial_connection_window_size(intake::CONNECTION_WINDOW);
+    let routes = intake::limit(review::routes(lookup, metrics));
+    let serve = server.serve(drain.wrap(routes).into_make_service());
     let serve = async {
         serve.await.with_context(|| format!("cannot listen on {listen}; set another --listen"))
     };

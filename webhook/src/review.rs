@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::body::Bytes;
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::State;
 use axum::http::StatusCode;
 use axum::routing::post;
 use axum::{Json, Router};
@@ -16,9 +16,6 @@ use crate::case::{Admitted, Case, Review, Webhook};
 use crate::lookup::Lookup;
 use crate::metrics::Metrics;
 
-/// The API server takes objects of 3 MiB, and the review of an update holds two.
-const MAX_BODY: usize = 7 * 1024 * 1024;
-
 struct Reviewer {
     lookup: Lookup,
     metrics: Metrics,
@@ -28,7 +25,6 @@ pub(crate) fn routes(lookup: Lookup, metrics: Metrics) -> Router {
     Router::new()
         .route("/mutate", post(|state, body| review(Webhook::Mutate, state, body)))
         .route("/validate", post(|state, body| review(Webhook::Validate, state, body)))
-        .layer(DefaultBodyLimit::max(MAX_BODY))
         .with_state(Arc::new(Reviewer { lookup, metrics }))
 }
 

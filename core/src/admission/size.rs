@@ -35,11 +35,11 @@ pub(super) fn check(object: &Value, old: Option<&Value>) -> Result<(), Refusal> 
         faults.push(Fault::new(Code::InvalidRequest, field, problem));
     };
 
-    let (size, limit) = (json_size(&object["spec"]), max_spec(object));
-    if size > limit && has_grown(long_fields) {
-        let largest = entries(&object["spec"]).max_by_key(|(_, value)| json_size(value));
-        let field = quote(largest.map_or("spec", |(name, _)| name));
-        refuse("spec", size, limit, &format!("shorten {field}, and keep large data in the image"));
+    let (spec, limit) = (SpecSize::of(object), max_spec(object));
+    if spec.total > limit && old.is_none_or(|old| spec.long_fields > SpecSize::of(old).long_fields)
+    {
+        let advice = format!("shorten {}, and keep large data in the image", quote(spec.largest));
+        refuse("spec", spec.total, limit, &advice);
     }
     let size = annotations(object);
     if size > MAX_ANNOTATIONS && has_grown(annotations) {
@@ -54,9 +54,28 @@ pub(super) fn check(object: &Value, old: Option<&Value>) -> Result<(), Refusal> 
     Refusal::unless_empty(faults)
 }
 
-fn long_fields(object: &Value) -> usize {
-    let sizes = entries(&object["spec"]).map(|(_, value)| json_size(value));
-    sizes.filter(|size| *size > SHORT_FIELD).sum()
+/// The size of a spec as JSON, from one pass over it.
+struct SpecSize<'a> {
+    total: usize,
+    /// The sum of the fields that are over [`SHORT_FIELD`].
+    long_fields: usize,
+    /// The name of the largest field.
+    largest: &'a str,
+}
+
+impl<'a> SpecSize<'a> {
+    fn of(object: &'a Value) -> Self {
+        // Each name has two quotes, a colon, and a comma or the closing brace.
+        let fields: Vec<_> = entries(&object["spec"])
+            .map(|(name, value)| (name.len() + 4 + json_size(value), name.as_str()))
+            .collect();
+        let sizes = || fields.iter().map(|(size, _)| *size);
+        Self {
+            total: 1 + sizes().sum::<usize>(),
+            long_fields: sizes().filter(|size| *size > SHORT_FIELD).sum(),
+            largest: fields.iter().max().map_or("", |(_, name)| name),
+        }
+    }
 }
 
 fn annotations(object: &Value) -> usize {
@@ -95,8 +114,11 @@ struct ByteCounter(usize);
 
 impl std::io::Write for ByteCounter {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        let size = |byte: &u8| if matches!(byte, b'<' | b'>' | b'&') { 6 } else { 1 };
-        self.0 += bytes.iter().map(size).sum::<usize>();
+        self.0 += bytes.len();
+        // `contains` is much the faster, and most text has none of these.
+        for escaped in b"<>&".iter().filter(|byte| bytes.contains(byte)) {
+            self.0 += 5 * (bytes.split(|byte| byte == escaped).count() - 1);
+        }
         Ok(bytes.len())
     }
 

@@ -141,7 +141,7 @@ impl Blueprint {
         match order.recipe.flag(source, &order.team) {
             Ok(flag) => issued.issue(flag, order.recipe.is_static()),
             Err(unusable) if order.is_required => return Err(unusable),
-            // No container needs the flag, so there is only nothing to keep.
+            // No container needs the flag, so the launch goes on with none.
             Err(_) => {}
         }
         object["data"] = json!(issued.into_data());

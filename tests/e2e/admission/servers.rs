@@ -62,6 +62,16 @@ async fn the_biggest_objects_get_a_refusal_that_names_the_limit() {
 }
 
 #[tokio::test]
+async fn large_reviews_that_come_together_all_get_their_turn() {
+    let sandbox = Sandbox::new().await;
+    let spec = json!({"env": [{"name": "A", "value": "x".repeat(MIB / 4)}]});
+    let creates = (0..8).map(|_| sandbox.create(instance("large", spec.clone())));
+    for reply in futures::future::join_all(creates).await {
+        assert_mentions(reply.refused("invalid_request"), &["limit of 64 KiB"]);
+    }
+}
+
+#[tokio::test]
 async fn the_webhook_refuses_garbage_and_bodies_over_7_mib_and_carries_on() {
     let sandbox = Sandbox::new().await;
     let empty = r#"{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}"#;
