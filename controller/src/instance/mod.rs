@@ -175,8 +175,8 @@ impl InstanceWorker {
             Ok(false) => return Ok(()),
             Err(error) => error,
         };
-        // A refusal can hide a conflict, so the instance may have been extended. The read also tells
-        // a write that is refused from an API server that is down.
+        // A refusal can hide a conflict, so the instance may have been extended. The read also
+        // tells a write that is refused from an API server that is down.
         let failed_at = Utc::now();
         if error.is_outage() || effects::refresh(&self.cluster, instance).await.is_err() {
             self.failed_writes.interrupt();

@@ -101,8 +101,8 @@ fn entries(map: &Value) -> impl Iterator<Item = (&String, &Value)> {
     map.as_object().into_iter().flatten()
 }
 
-/// The length of `value` as JSON, found without a copy of it. The API server stores `<`, `>` and `&`
-/// as escapes of six bytes, so they count as that.
+/// The length of `value` as JSON, found without a copy of it. The API server stores `<`, `>` and
+/// `&` as escapes of six bytes, so they count as that.
 fn json_size(value: &Value) -> usize {
     let mut counter = ByteCounter(0);
     // Neither a `Value` nor the counter can fail.

@@ -128,8 +128,8 @@ impl Blueprint {
         self.order.as_ref().is_some_and(|order| order.is_renewal)
     }
 
-    /// The whole object. A renewal keeps the flags of the `stored` Secret, and is conditional on its
-    /// version. The result may hold a flag, so it belongs in no log.
+    /// The whole object. A renewal keeps the flags of the `stored` Secret, and is conditional on
+    /// its version. The result may hold a flag, so it belongs in no log.
     pub fn completed_from(
         &self,
         source: &Secret,

@@ -4,8 +4,8 @@
 //! name under a mask that only the tag and the key give. So a flag says whose it is to whoever has
 //! the key, and nothing needs to be stored. Players hold these flags: the formula must never change.
 //!
-//! An organiser may change what flags are made from while instances run. So each instance also keeps
-//! the flags that it was given: see [`Issued`].
+//! An organiser may change what flags are made from while instances run. So each instance also
+//! keeps the flags that it was given: see [`Issued`].
 
 mod issued;
 

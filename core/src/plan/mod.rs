@@ -37,8 +37,8 @@ pub enum Step {
     Create(Blueprint),
     /// Delete these objects, each unless its UID has changed.
     Remove(Vec<Child>),
-    /// Delete the instance, unless its UID has changed. If its end is not recorded, any change since
-    /// it was observed stops the deletion.
+    /// Delete the instance, unless its UID has changed. If its end is not recorded, any change
+    /// since it was observed stops the deletion.
     Retire {
         /// Whether it stays visible until all that it owns is gone.
         foreground: bool,

@@ -15,7 +15,7 @@ use crate::children::Health;
 use crate::time::{self, Time};
 use crate::{InstanceStatus, Phase, ShutdownPolicy, phase};
 
-/// So many failures in a row are no passing fault. With the pauses between them, they take 5 to 10 s.
+/// So many failures in a row are no passing fault. With their pauses, they take 5 to 10 s.
 const PERSISTENT_FAILURES: u32 = 8;
 /// The API server gives up on a write after 34 s. The rest is for clocks that differ.
 const IN_FLIGHT_GRACE: TimeDelta = TimeDelta::seconds(40);
