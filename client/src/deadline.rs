@@ -44,7 +44,7 @@ impl Client {
         effect: Effect,
     ) -> Result<Reply<Move>, Error> {
         change.check()?;
-        let request = Request::new(writing::unique_id(), change.normalized());
+        let request = Request::new(writing::unique_id(), change);
         let reply = self.patch(namespace, name, &carrying(Some(&request), uid), effect).await?;
         if reply.value.annotations().contains_key(REQUEST_ANNOTATION) {
             // If this fails too, no harm is done: admission ignores a request that it finds stored.

@@ -45,7 +45,6 @@ pub mod suggest;
 pub mod time;
 
 mod cause;
-mod increment;
 mod kstatus;
 mod mac;
 mod ownership;

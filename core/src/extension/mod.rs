@@ -53,6 +53,15 @@ impl Change {
         Self::ExpireIn("0s".to_owned())
     }
 
+    /// This change, with a TTL that starts with a plus sign turned into an addition. Go reads `+30m`
+    /// as `30m`, which would be the whole life, but people mean thirty minutes more.
+    pub fn normalized(self) -> Self {
+        match self {
+            Self::Ttl(text) if text.starts_with('+') => Self::By(text),
+            other => other,
+        }
+    }
+
     /// Refuses a duration or a time that cannot be read, as admission would.
     pub fn check(&self) -> Result<(), Refusal> {
         let fault = match self {
@@ -137,7 +146,9 @@ pub(crate) fn resolve(
         let is_live = too_late("", instance, around, now).is_none();
         return Ok(is_live.then(|| Grant { edit: Edit::default(), annotations }));
     }
-    let Some(edit) = rules::edit(instance, &request.change, around, now)? else { return Ok(None) };
+    let Some(edit) = rules::edit(instance, &request.change.normalized(), around, now)? else {
+        return Ok(None);
+    };
     let receipt = Receipt {
         id: request.id,
         at: crate::time::round_down(now),

@@ -32,9 +32,9 @@ use crate::time::Time;
 pub struct InstanceSpec {
     /// The name of a ChallengeTemplate in the same namespace. Required, and fixed once created.
     pub template_ref: String,
-    /// The team, as any text of up to 256 characters. Required, and fixed once created.
+    /// The team, as any printable text of up to 256 characters. Required, and fixed once created.
     pub team: String,
-    /// The player, as any text of up to 256 characters. Fixed once created.
+    /// The player, as any printable text of up to 256 characters. Fixed once created.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub player: String,
     /// The whole life, counted from the start, in place of the template's ttl: a Go duration such

@@ -29,17 +29,17 @@ pub(crate) struct Rule {
 /// What the controller needs, on a cluster that serves these kinds of route.
 pub(crate) fn rules(routes: &[Kind]) -> Vec<Rule> {
     let own = [
-        (KIMO, "challengetemplates", READ),
+        (KIMO, "challengetemplates", &["get", "list", "watch", "patch"][..]),
         (KIMO, "challengesets", READ),
         (KIMO, "lifecyclepolicies", READ),
-        (KIMO, "challengeinstances", &["get", "list", "watch", "delete"]),
+        (KIMO, "challengeinstances", &["get", "list", "watch", "patch", "delete"]),
         (KIMO, "challengetemplates/status", &["patch"]),
         (KIMO, "challengesets/status", &["patch"]),
         (KIMO, "challengeinstances/status", &["patch"]),
         ("", "namespaces", &["list", "watch"]),
         ("", "pods", OWN),
         ("", "services", OWN),
-        ("", "secrets", OWN),
+        ("", "secrets", &["get", "list", "watch", "create", "update", "delete"]),
         ("apps", "deployments", OWN),
         ("apps", "replicasets", &["list", "watch", "delete"]),
         ("networking.k8s.io", "networkpolicies", OWN),

@@ -18,6 +18,7 @@ fn with_1700_seconds_left_of_1800() {
     let rows = [
         (Ttl("2h".into()), "ttlOverride extendedUntil: 7100"),
         (By("30m".into()), "extendedUntil: 3500"),
+        (Ttl("+30m".into()), "extendedUntil: 3500"),
         (In("30m".into()), "extendedUntil: 1800"),
         (Until(at(1701)), "extendedUntil: 1701"),
         (By("1ms".into()), "extendedUntil: 1701"),

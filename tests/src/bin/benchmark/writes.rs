@@ -51,6 +51,7 @@ fn tally(writes: &[Write]) -> String {
     for write in writes {
         let kind = match (write.resource.as_str(), write.verb.as_str()) {
             ("challengeinstances/status", _) => "status",
+            ("challengeinstances", "patch") => "checkpoint",
             ("challengeinstances", "delete") => "delete",
             ("challengetemplates/status", _) => "template status",
             ("events", _) => "Events",
