@@ -94,10 +94,12 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               player:
-                description: The player, as any text of up to 256 characters. Fixed once created.
+                description: The player, as any printable text of up to 256 characters. Fixed once created.
                 type: string
               team:
-                description: The team, as any text of up to 256 characters. Required, and fixed once created.
+                description: >-
+                  The team, as any printable text of up to 256 characters. Required, and fixed
+                  once created.
                 type: string
               templateRef:
                 description: >-
