@@ -23,9 +23,9 @@ struct Checkpoint {
     started_at: Option<Time>,
     #[serde(rename = "templateTTL", skip_serializing_if = "Option::is_none")]
     template_ttl: Option<String>,
-    /// The round that it waits for. A restore may bring that much later than the instance.
+    /// The round that it waits for or runs in. A restore may bring that much later than the instance.
     #[serde(skip_serializing_if = "Option::is_none")]
-    awaited_round: Option<WindowStatus>,
+    round: Option<WindowStatus>,
     #[serde(skip_serializing_if = "Option::is_none")]
     finished_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,7 +52,7 @@ pub(crate) fn of(instance: &ChallengeInstance) -> Option<String> {
         name: String::new(),
         started_at: status.started_at,
         template_ttl: status.started_at.and(status.template_ttl.clone()),
-        awaited_round: status.window.clone().filter(|window| window.start_at.is_some()),
+        round: status.window.clone().filter(|it| it.start_at.or(status.started_at).is_some()),
         finished_at: status.finished_at(),
         end,
     };
@@ -104,7 +104,7 @@ pub(crate) fn restored_status(instance: &ChallengeInstance) -> Option<InstanceSt
         message: Some(cause.message),
         started_at: checkpoint.started_at,
         template_ttl: checkpoint.template_ttl,
-        window: checkpoint.awaited_round,
+        window: checkpoint.round,
         expires_at,
         conditions,
         ..instance.status().clone()

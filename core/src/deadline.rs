@@ -13,7 +13,7 @@
 
 use chrono::TimeDelta;
 
-use crate::policy::Policies;
+use crate::policy::{Policies, author};
 use crate::refusal::quote;
 use crate::resources::Keyword;
 use crate::time::{self, Time};
@@ -24,6 +24,10 @@ use crate::{
 
 /// When `stop` ended an instance that it could not delete. Only admission writes it.
 pub(crate) const STOP_ANNOTATION: &str = "kimo.io/stopped-at";
+
+/// On a template from a manifest: from when its `ttl` reaches instances that have started. A policy
+/// that limits it may be a moment behind in the same apply. Only admission writes it.
+pub(crate) const TTL_AFTER_ANNOTATION: &str = "kimo.io/ttl-after";
 
 /// How long a Failed instance stays for its logs, if nothing says otherwise.
 const SECONDS_AFTER_FAILURE: i64 = 600;
@@ -302,8 +306,15 @@ fn template_ttl(instance: &ChallengeInstance, around: Surroundings) -> Option<St
     if after <= before {
         return Some(if has_started && after < before { held } else { offered }.to_owned());
     }
-    // Until its launch, an instance that would break a limit is held back instead.
-    let is_bound = has_started || status.launched_at.is_some();
+    if let Some(started_at) = status.started_at
+        && ttl_change_due(around).is_some_and(|due| due < time::after(started_at, before))
+    {
+        return Some(held.to_owned());
+    }
+    // Until its launch, an instance that would break a limit is held back instead, which takes an author.
+    let is_bound = has_started
+        || status.launched_at.is_some()
+        || ownership::annotation(&instance.metadata, author::ANNOTATION).is_none();
     let limits = around.policies.filter(|_| is_bound).map(Policies::enforced).unwrap_or_default();
     Some(match limits.max_lifetime.map(|max| max.value) {
         _ if has_started && limits.on_extensions().is_some() => held.to_owned(),
@@ -311,6 +322,12 @@ fn template_ttl(instance: &ChallengeInstance, around: Surroundings) -> Option<St
         Some(max) if max < after => duration::format(max),
         _ => offered.to_owned(),
     })
+}
+
+/// When the template's `ttl` will reach instances that have started, if it does not yet.
+pub(crate) fn ttl_change_due(around: Surroundings) -> Option<Time> {
+    let due = ownership::annotation(&around.template?.metadata, TTL_AFTER_ANNOTATION)?;
+    time::parse(due).ok().filter(|due| around.schedule.is_some_and(|it| it.now() < *due))
 }
 
 pub(crate) fn has_own_base(spec: &InstanceSpec) -> bool {

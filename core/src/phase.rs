@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 
 use crate::cause::Cause;
 use crate::children::{self, Health, State};
-use crate::deadline::{Source, Timeline};
+use crate::deadline::{self, Source, Timeline};
 use crate::plan::{Observation, Obstacle, Slot, hold};
 use crate::schedule::Schedule;
 use crate::time::{self, Time};
@@ -42,12 +42,21 @@ pub(crate) fn next_change(status: &InstanceStatus, seen: &Observation, now: Time
     let last_minute = status.expires_at.filter(|_| can_be_expiring).map(|at| at - LAST_MINUTE);
     let schedule = seen.around.schedule.filter(|_| status.launched_at.is_none());
     let turn = schedule.and_then(Schedule::next_turn);
+    let ttl_change = deadline::ttl_change_due(seen.around);
     let grace = hold::launch_after(seen.instance).filter(|_| status.launched_at.is_none());
-    [status.expires_at, last_minute, turn, grace, template_due(status), startup_due(status, seen)]
-        .into_iter()
-        .flatten()
-        .filter(|at| *at > now)
-        .min()
+    [
+        status.expires_at,
+        last_minute,
+        turn,
+        grace,
+        ttl_change,
+        template_due(status),
+        startup_due(status, seen),
+    ]
+    .into_iter()
+    .flatten()
+    .filter(|at| *at > now)
+    .min()
 }
 
 /// Records what happens once in a life. The deadline and the phase count from these stamps.

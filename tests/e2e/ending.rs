@@ -156,7 +156,11 @@ async fn retain_keeps_only_the_instance_and_so_does_a_tracked_delete() {
 
         let left: ChallengeInstance = sandbox.get(name).await;
         assert_eq!((left.phase(), left.is_deleted()), (Expired, false));
-        assert_eq!(condition(&left, "Ready"), "False: Expired");
+        if name == "kept" {
+            assert_eq!(condition(&left, "Ready"), "False: Expired");
+        } else {
+            assert!(left.status().conditions.iter().all(|it| it.r#type != "Ready"), "{left:?}");
+        }
         assert_eq!((&left.status().endpoint, &left.status().pod_name), (&None, &None));
     }))
     .await;

@@ -23,7 +23,7 @@ async fn delete(sandbox: &Sandbox, name: &str) {
 
 /// Waits until each of `names` is launched or told to wait, and returns the former, oldest first.
 async fn launched_among(sandbox: &Sandbox, names: &[String]) -> Vec<String> {
-    let is_placed = |i: &ChallengeInstance| i.status().phase.is_some();
+    let is_placed = |i: &ChallengeInstance| i.is_live() || queue::is_queued(i);
     let mut placed = Vec::new();
     for name in names {
         placed.push(sandbox.wait(name, is_placed).await);

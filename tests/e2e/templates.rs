@@ -65,23 +65,24 @@ async fn the_instance_count_drops_with_each_way_to_end() {
 }
 
 #[tokio::test]
-async fn a_new_ttl_moves_the_deadline_of_instances_that_have_none_of_their_own() {
+async fn a_longer_ttl_reaches_instances_that_have_none_of_their_own_and_a_shorter_one_does_not() {
     let sandbox = Sandbox::new().await;
-    let set_ttl = |ttl| sandbox.patch::<ChallengeTemplate>("web", json!({"spec": {"ttl": ttl}}));
     sandbox.template("web", json!({})).await;
     for (name, spec) in [("alpha", json!({})), ("own", json!({"ttlOverride": "1h"}))] {
         sandbox.instance(name, spec).await;
         sandbox.wait(name, in_phase(Phase::Running)).await;
     }
-    for (ttl, minutes) in [("2h", Some(120)), ("0s", None), ("10m", Some(10))] {
-        set_ttl(ttl).await.accepted();
-        let follows = |i: &ChallengeInstance| i.status().ttl.as_deref() == Some(ttl);
-        let alpha = sandbox.wait("alpha", follows).await;
+    let edits =
+        [("3s", Some(30)), ("2h", Some(120)), ("1s", Some(120)), ("0s", None), ("10m", None)];
+    for ((ttl, minutes), number) in edits.into_iter().zip(1..) {
+        // The second field shows when the controller has seen the edit.
+        let spec = json!({"ttl": ttl, "lifecycle": {"ttlSecondsAfterFinished": number}});
+        sandbox.patch::<ChallengeTemplate>("web", json!({"spec": spec})).await.accepted();
+        let has_seen =
+            |i: &ChallengeInstance| i.status().ttl_seconds_after_finished == Some(number);
+        let alpha = sandbox.wait("alpha", has_seen).await;
         assert_eq!(lifetime(&alpha), minutes.map(TimeDelta::minutes), "{ttl}");
     }
-
-    set_ttl("1s").await.accepted();
-    sandbox.wait_gone::<ChallengeInstance>("alpha").await;
     assert_eq!(lifetime(&sandbox.get("own").await), Some(TimeDelta::hours(1)));
 }
 

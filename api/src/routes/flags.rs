@@ -121,12 +121,14 @@ async fn by_instances(
     Submission { template, team, flag }: &Submission,
 ) -> Result<flag::Verdict, Lookup> {
     let selector = format!("{UID_LABEL},{CHALLENGE_LABEL}={}", names::label_value(template));
-    let request = secrets(app).list(&ListParams::default().labels(&selector));
+    // From the API server's cache, as every wrong guess comes here. A flag that is too new to be in
+    // it is the template's present one.
+    let request = secrets(app).list(&ListParams::default().labels(&selector).match_any());
     let reply = app.client.send(&request.map_err(ClientError::from)?).await?;
     // Serde's own error could quote the data.
-    let owned: ObjectList<Secret> = serde_json::from_slice(&reply.value)
+    let list: ObjectList<Secret> = serde_json::from_slice(&reply.value)
         .map_err(|_| Lookup::Failed(unavailable("the Secrets of instances cannot be read")))?;
-    for secret in owned {
+    for secret in list {
         let issued = Issued::of(&secret);
         let Some(owner) = Child::from(&secret).owner.filter(|_| issued.contains(flag)) else {
             continue;

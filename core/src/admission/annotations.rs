@@ -6,11 +6,12 @@ use serde_json::Value;
 
 use super::Write;
 use super::document::{self, replace};
-use crate::deadline::STOP_ANNOTATION;
+use crate::deadline::{STOP_ANNOTATION, TTL_AFTER_ANNOTATION};
 use crate::definition::RESTART_ANNOTATION;
 use crate::extension::{RECEIPTS_ANNOTATION, REQUEST_ANNOTATION};
 use crate::plan::hold::{APPLY_GRACE, LAUNCH_AFTER_ANNOTATION};
-use crate::policy::{author, extensions, limits, privileges, stored};
+use crate::policy::author::{self, Author};
+use crate::policy::{extensions, limits, privileges, stored};
 use crate::queue::ARRIVAL_ANNOTATION;
 use crate::time::{self, Time};
 use crate::tracking::{self, ARGO_CD_ANNOTATION};
@@ -42,18 +43,19 @@ pub(super) fn on_create(object: &mut Value, write: Write, now: Time) -> Result<(
     set(object, REQUEST_ANNOTATION, None);
     set(object, ARRIVAL_ANNOTATION, Some(&time::format_precisely(now)));
     let was_marked = document::annotation(write.object, ARGO_CD_ANNOTATION).is_some();
-    let is_tracked = mark_argo_cd(object, &sent, was_marked && is_restored);
+    mark_argo_cd(object, &sent, was_marked && is_restored);
 
-    let is_from_manifest = is_restored || is_tracked || is_from_manifest(write, &sent.metadata);
+    let is_from_manifest = is_restored || comes_from_manifest(object, write);
     let launch_after = is_from_manifest.then(|| time::format(time::after(now, APPLY_GRACE)));
     set(object, LAUNCH_AFTER_ANNOTATION, launch_after.as_deref());
     Ok(())
 }
 
-/// Whether an object is created by something that may bring more objects right behind it.
-fn is_from_manifest(write: Write, meta: &ObjectMeta) -> bool {
-    tracking::is_tracked(meta)
-        || ownership::is_applied(meta)
+/// Whether an object is written by something that may bring more objects right behind it.
+fn comes_from_manifest(object: &Value, write: Write) -> bool {
+    let meta = ObjectMeta::deserialize(&object["metadata"]).unwrap_or_default();
+    tracking::is_tracked(&meta)
+        || ownership::is_applied(&meta)
         || matches!(write.manager, Some("kubectl-create" | "kubectl-replace"))
 }
 
@@ -61,8 +63,7 @@ fn is_from_manifest(write: Write, meta: &ObjectMeta) -> bool {
 pub(super) fn stamp_defaults(object: &mut Value, write: Write) {
     let is_noted = match write.old {
         Some(old) => document::annotation(old, late_defaults::ANNOTATION).is_some(),
-        None => ObjectMeta::deserialize(&object["metadata"])
-            .is_ok_and(|it| is_from_manifest(write, &it)),
+        None => comes_from_manifest(object, write),
     };
     if is_noted {
         let stamps = late_defaults::record(write.object, object);
@@ -94,11 +95,9 @@ pub(super) fn on_update(
     Ok(())
 }
 
-/// Returns whether Argo CD tracks the instance by its default label.
-fn mark_argo_cd(object: &mut Value, sent: &ChallengeInstance, was_marked: bool) -> bool {
+fn mark_argo_cd(object: &mut Value, sent: &ChallengeInstance, was_marked: bool) {
     let is_tracked = tracking::is_tracked_by_label(&sent.metadata, was_marked);
     set(object, ARGO_CD_ANNOTATION, is_tracked.then_some("true"));
-    is_tracked
 }
 
 /// Makes the requester the author of an instance that is still to be launched, if they lengthen its
@@ -130,8 +129,10 @@ pub(super) fn stamp_template_author(
     around: Surroundings,
 ) -> Result<(), Fault> {
     let (new, old) = Write { object, ..write }.versions::<ChallengeTemplate>()?;
-    let lifts_hold = |old| {
-        stored::check_template(old, around).is_err()
+    let lifts_hold = |old: &ChallengeTemplate| {
+        let author = Author::of(&old.metadata);
+        let author = author.as_ref().map(Author::as_requester).unwrap_or_default();
+        stored::check_template_for(author, old, around).is_err()
             && stored::check_template_for(write.requester, &new, around).is_ok()
     };
     let author = match &old {
@@ -142,4 +143,17 @@ pub(super) fn stamp_template_author(
     };
     set(object, author::ANNOTATION, author.as_deref());
     Ok(())
+}
+
+/// Notes until when a new `ttl` from a manifest waits for a policy in the same apply.
+pub(super) fn stamp_ttl_change(object: &mut Value, write: Write, now: Time) {
+    let after = match write.old {
+        Some(old) if old["spec"]["ttl"] == object["spec"]["ttl"] => {
+            document::annotation(old, TTL_AFTER_ANNOTATION).map(str::to_owned)
+        }
+        _ => {
+            comes_from_manifest(object, write).then(|| time::format(time::after(now, APPLY_GRACE)))
+        }
+    };
+    set(object, TTL_AFTER_ANNOTATION, after.as_deref());
 }

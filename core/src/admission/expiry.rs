@@ -38,18 +38,20 @@ pub(super) fn keep_granted_time(
             old.spec.extended_until.as_deref(),
         );
     }
-    if extension::too_late("", old, around, now).is_some() {
+    if extension::too_late("", old, around, now).is_some() || !timeline(&sent).faults.is_empty() {
         return Ok(());
     }
 
-    // What `set-expiry` grants is in the base, and so is an extension that format 1 stored.
     let mut after = timeline(&write.instance(&stamped.object)?);
     let end_of_life = |it: &Timeline| it.end_of_life().map_or(Time::MAX_UTC, |end| end.at);
-    if let Some(granted) = extension::last_granted(old).map(|at| at.min(end_of_life(&before)))
-        && granted > end_of_life(&after).max(now)
-    {
-        set(&mut stamped.object, &["spec", "extendedUntil"], time::format(granted));
-        after.extended_until = Some(granted);
+    let granted = granted_base(old, end_of_base(&before)).map(|at| at.min(end_of_life(&before)));
+    match granted.filter(|at| *at > end_of_life(&after).max(now)) {
+        Some(at) if at == Time::MAX_UTC => keep_no_expiry(stamped, &sent, now),
+        Some(at) => {
+            set(&mut stamped.object, &["spec", "extendedUntil"], time::format(at));
+            after.extended_until = Some(at);
+        }
+        None => {}
     }
     if let Some(end) = after.winner().filter(|end| end.source == Source::ExtendedUntil)
         && (is_lowered || end_of_base(&after) < end_of_base(&before))
@@ -61,6 +63,32 @@ pub(super) fn keep_granted_time(
         ));
     }
     Ok(())
+}
+
+/// The end that the last request gave `instance` outside `extendedUntil`: by `set-expiry`, by a TTL
+/// before the start, or as format 1 stored an extension.
+fn granted_base(instance: &ChallengeInstance, end_of_base: Time) -> Option<Time> {
+    let receipt = extension::last_receipt(instance)?;
+    let is_ours = |field| ownership::is_field_ours(&instance.metadata, field);
+    let spec = &instance.spec;
+    if (spec.ttl_override.is_some() && is_ours("ttlOverride"))
+        || (spec.expires_at.is_some() && is_ours("expiresAt"))
+    {
+        Some(end_of_base)
+    } else {
+        receipt.to
+    }
+}
+
+/// Keeps what `set-expiry --never` granted, which no `extendedUntil` can say.
+fn keep_no_expiry(stamped: &mut Mutated, sent: &ChallengeInstance, now: Time) {
+    replace(&mut stamped.object, &["spec", "expiresAt"], None);
+    set(&mut stamped.object, &["spec", "ttlOverride"], "0s");
+    let entries = ownership::hand_over(&sent.metadata, &["ttlOverride"], &["expiresAt"], now);
+    set(&mut stamped.object, MANAGED_FIELDS, json!(entries));
+    let warning =
+        "spec.ttlOverride stays 0s, as set-expiry removed the deadline; use it to set one";
+    stamped.warnings.push(warning.to_owned());
 }
 
 /// Keeps a `ttlOverride` or `expiresAt` that a request wrote through `kubectl replace`. A manifest

@@ -15,7 +15,7 @@ use crate::{Refusal, Surroundings, tracking};
 ///
 /// The probe is left alone. It follows the ports, and a stamped one would keep the old port when a
 /// manifest changes them.
-pub(super) fn template(write: Write, around: Surroundings, _: Time) -> Result<Mutated, Refusal> {
+pub(super) fn template(write: Write, around: Surroundings, now: Time) -> Result<Mutated, Refusal> {
     let mut object = write.object.clone();
     if write.needs_surroundings() {
         let no_policies = Policies::default();
@@ -34,6 +34,7 @@ pub(super) fn template(write: Write, around: Surroundings, _: Time) -> Result<Mu
         }
         annotations::stamp_defaults(&mut object, write);
     }
+    annotations::stamp_ttl_change(&mut object, write, now);
     annotations::stamp_template_author(&mut object, write, around)?;
     Ok(Mutated { object, warnings: Vec::new() })
 }

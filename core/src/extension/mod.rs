@@ -13,12 +13,12 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 pub use receipt::Receipt;
-pub(crate) use receipt::{RECEIPTS_ANNOTATION, last_granted};
+pub(crate) use receipt::{RECEIPTS_ANNOTATION, last_receipt};
 pub(crate) use rules::{Edit, past_fault, too_late};
 
 use crate::deadline::{STOP_ANNOTATION, duration_fault, time_fault};
 use crate::time::Time;
-use crate::{ChallengeInstance, Code, Fault, Refusal, Surroundings};
+use crate::{ChallengeInstance, Code, Fault, Refusal, Surroundings, ownership};
 
 /// The annotation that carries a [`Request`], as JSON. Admission removes it.
 pub const REQUEST_ANNOTATION: &str = "kimo.io/request";
@@ -143,8 +143,11 @@ pub(crate) fn resolve(
     if request.change == Change::Stop {
         // An annotation, as an apply would put back any field of the spec.
         let annotations = vec![(STOP_ANNOTATION, crate::time::format(now))];
-        let is_live = too_late("", instance, around, now).is_none();
-        return Ok(is_live.then(|| Grant { edit: Edit::default(), annotations }));
+        // One that is merely overdue needs it too, as a longer template could still save it.
+        let is_over = instance.phase().is_terminal()
+            || instance.is_deleted()
+            || ownership::annotation(&instance.metadata, STOP_ANNOTATION).is_some();
+        return Ok((!is_over).then(|| Grant { edit: Edit::default(), annotations }));
     }
     let Some(edit) = rules::edit(instance, &request.change.normalized(), around, now)? else {
         return Ok(None);

@@ -33,9 +33,9 @@ pub(super) fn read(instance: &ChallengeInstance) -> Vec<Receipt> {
         .unwrap_or_default()
 }
 
-/// The deadline that the last request gave `instance`. Its receipt stays until the next one comes.
-pub(crate) fn last_granted(instance: &ChallengeInstance) -> Option<Time> {
-    read(instance).pop()?.to
+/// The receipt of the last request that changed `instance`. It stays until the next one comes.
+pub(crate) fn last_receipt(instance: &ChallengeInstance) -> Option<Receipt> {
+    read(instance).pop()
 }
 
 /// The annotation with one more receipt, less those that no retry can need any more.

@@ -55,12 +55,13 @@ pub(crate) fn check_instance_for(
 }
 
 /// Whether a template with no recorded author got past a policy by an exemption. That is the only
-/// way in if the policy is older than the template and has never been edited.
+/// way in if the policy is older than the template, has never been edited, and selects every namespace.
 fn was_exempted(template: &ChallengeTemplate, policy: &str, around: Surroundings) -> bool {
     let mut policies = around.policies.into_iter().flat_map(Policies::iter);
     policies.find(|it| it.metadata.name.as_deref() == Some(policy)).is_some_and(|policy| {
         let exempt = &policy.spec.exempt;
         !(exempt.users.is_empty() && exempt.groups.is_empty())
+            && policy.spec.namespace_selector.is_none()
             && policy.metadata.generation == Some(1)
             && policy.metadata.creation_timestamp < template.metadata.creation_timestamp
     })

@@ -67,6 +67,11 @@ impl Schedule {
         Self { windows, newest_set, now }
     }
 
+    /// The moment at which it is seen.
+    pub(crate) fn now(&self) -> Time {
+        self.now
+    }
+
     /// Whether any set lists the challenge.
     pub fn has_sets(&self) -> bool {
         !self.windows.is_empty()
@@ -125,7 +130,15 @@ impl Schedule {
         if self.missing_round(status).is_some() {
             return status.window.clone().map(|awaited| WindowStatus { end_at: None, ..awaited });
         }
-        let (window, start_at) = match status.launched_at {
+        // A restore may bring an instance long before the set that it was started in.
+        let is_restored = status.launched_at.is_none() && status.started_at.is_some();
+        if is_restored
+            && let Some(known) = &status.window
+            && self.windows.iter().all(|window| !window.sets.contains(&known.set))
+        {
+            return Some(known.clone());
+        }
+        let (window, start_at) = match status.launched_at.or(status.started_at) {
             // It waits from one window to the next, for as long as one remains.
             None => (self.windows.last()?, self.next_opening()),
             Some(launch) => (self.window_since(launch, status.window.as_ref())?, None),

@@ -1,6 +1,8 @@
 //! What a request did to a deadline, in one line.
 
+use chrono::TimeDelta;
 use kimo_client::Move;
+use kimo_core::duration;
 use kimo_core::time::{self, Time};
 use kube::ResourceExt;
 
@@ -9,17 +11,24 @@ use super::{life, text};
 pub(crate) fn render(moved: &Move, now: Time) -> String {
     let unchanged = (!moved.changed).then(|| "nothing changed".to_owned());
     let clauses: Vec<_> =
-        [unchanged, before_start(moved), deadline(moved, now)].into_iter().flatten().collect();
+        [unchanged, before_start(moved, now), deadline(moved, now)].into_iter().flatten().collect();
     text::escape(&format!("{}: {}", moved.instance.name_any(), clauses.join("; "))) + "\n"
 }
 
 /// The life to come, for an instance whose TTL has not begun to count.
-fn before_start(Move { instance, changed, .. }: &Move) -> Option<String> {
+fn before_start(Move { instance, changed, .. }: &Move, now: Time) -> Option<String> {
     let ttl = life::ttl(instance).unwrap_or_else(|| "its template's".to_owned());
+    // The life cannot start sooner than now, so such an extension adds nothing to the TTL.
+    let is_covered = |until: &str| match (time::parse(until), duration::parse(&ttl)) {
+        (Ok(until), Ok(ttl)) => until - now <= ttl + TimeDelta::seconds(1),
+        _ => false,
+    };
     let life = match &instance.spec.extended_until {
-        Some(until) => format!("its TTL is {ttl}, extended to at least {until}"),
-        None if *changed => format!("its TTL is now {ttl}"),
-        None => format!("its TTL is {ttl}"),
+        Some(until) if !is_covered(until) => {
+            format!("its TTL is {ttl}, extended to at least {until}")
+        }
+        _ if *changed => format!("its TTL is now {ttl}"),
+        _ => format!("its TTL is {ttl}"),
     };
     life::awaits_start(instance).then(|| format!("not started yet; {life}"))
 }

@@ -5,7 +5,7 @@ use kimo_core::{ChallengeInstance, Phase, time};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use crate::fixture::{Sandbox, assert_mentions, from_now, in_phase, instance};
+use crate::fixture::{Sandbox, from_now, in_phase, instance};
 
 async fn running(spec: Value) -> (Sandbox, ChallengeInstance) {
     let sandbox = Sandbox::new().await;
@@ -24,26 +24,20 @@ async fn request(sandbox: &Sandbox, id: &str, change: Change) -> ChallengeInstan
 }
 
 #[tokio::test]
-async fn an_extension_outlives_a_replace_but_not_a_shorter_ttl() {
+async fn an_extension_outlives_a_replace_whatever_its_ttl() {
     let (sandbox, _) = running(json!({"ttlOverride": "1h"})).await;
     let until = from_now(5 * 3600);
     sandbox.edit("alpha", json!({"extendedUntil": time::format(until)})).await;
 
-    for (ttl, is_kept) in [("1h", true), ("2h", true), ("90m", false)] {
+    for (ttl, is_shorter) in [("1h", false), ("2h", false), ("90m", true)] {
         let manifest = instance("alpha", json!({"ttlOverride": ttl})).to_string();
         let output = sandbox.kubectl().stdin(manifest).run(["replace", "-f", "-"]).await.unwrap();
         assert_eq!(output.code, 0, "{output:?}");
         // Also waits out the status write, which the next replace would conflict with.
         let alpha = sandbox.edit("alpha", json!({})).await;
-        let status = alpha.status();
-        if is_kept {
-            assert_eq!(alpha.spec.extended_until, Some(time::format(until)), "{ttl}");
-            assert_eq!(status.expires_at, Some(until), "{ttl}");
-        } else {
-            assert_mentions(output.stderr, &["spec.extendedUntil is dropped"]);
-            assert_eq!(alpha.spec.extended_until, None);
-            assert_eq!((status.expires_at.unwrap() - status.started_at.unwrap()).num_minutes(), 90);
-        }
+        assert_eq!(alpha.spec.extended_until, Some(time::format(until)), "{ttl}");
+        assert_eq!(alpha.status().expires_at, Some(until), "{ttl}");
+        assert_eq!(output.stderr.contains("extendedUntil keeps"), is_shorter, "{output:?}");
     }
 }
 

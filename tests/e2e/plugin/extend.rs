@@ -22,7 +22,7 @@ async fn a_ttl_is_the_whole_life_and_is_written_as_typed() {
         let end = before.status().started_at.unwrap() + HOUR * 2;
         assert!(output.succeeded().starts_with(&moved(name, deadline(&before), end)), "{output:?}");
         let after = settled(&sandbox, name).await;
-        assert_eq!(expiry_fields(&after), json!({"ttlOverride": "120m"}));
+        assert_eq!(expiry_fields(&after), json!({"ttlOverride": "120m", "extendedUntil": end}));
         assert_eq!(deadline(&after), end);
     }
 }
@@ -143,7 +143,7 @@ async fn before_the_start_a_ttl_can_grow_but_there_is_no_deadline_to_add_to() {
     let output = kimo(&kubectl, "extend alpha 2h").await;
 
     assert_eq!(output.succeeded(), "alpha: not started yet; its TTL is now 2h\n");
-    assert_eq!(expiry_fields(&sandbox.get("alpha").await), json!({"ttlOverride": "2h"}));
+    assert_eq!(expiry_fields(&sandbox.get("alpha").await)["ttlOverride"], "2h");
 }
 
 #[tokio::test]

@@ -80,7 +80,7 @@ async fn a_tracked_instance_is_changed_in_git() {
 
     for words in ["--ttl 1h", &format!("--at {FAR}"), "--never"] {
         let output = kimo(&sandbox.kubectl(), &format!("set-expiry alpha {words}")).await;
-        assert!(output.failed("invalid_request").contains("is applied by Argo CD"), "{output:?}");
+        assert!(output.failed("invalid_request").contains("change its manifest"), "{output:?}");
     }
     assert_eq!(expiry_fields(&sandbox.get("alpha").await), json!({}));
 }

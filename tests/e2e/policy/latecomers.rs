@@ -44,7 +44,16 @@ async fn a_template_that_is_older_than_a_policy_makes_no_new_pod_until_an_exempt
     assert_mentions(restart.stderr, &["policy_violation", "forbids root"]);
     assert_eq!(sandbox.get::<ChallengeInstance>("old").await.status, before.status);
 
-    let approve = ["annotate", "challengetemplate", "web", "example.org/approved=yes"];
+    // Admission lets the finalizer of what is being deleted go unseen, but not its author.
+    let held = json!({"metadata": {"finalizers": ["example.org/hold"]}});
+    sandbox.patch::<ChallengeTemplate>("web", held).await.accepted();
+    sandbox.kubectl().stdout(["delete", "challengetemplate", "web", "--wait=false"]).await.unwrap();
+    let author = json!({"user": user, "groups": []}).to_string();
+    let forged = json!({"metadata": {"annotations": {"kimo.io/author": author}}});
+    let stored = sandbox.patch::<ChallengeTemplate>("web", forged).await.accepted();
+    assert_ne!(stored["metadata"]["annotations"]["kimo.io/author"], author);
+
+    let approve = ["annotate", "challengetemplate", "web", "kimo.io/author-"];
     sandbox.kubectl().kubeconfig(organiser).stdout(approve).await.unwrap();
     sandbox.wait("new", in_phase(Phase::Running)).await;
 }

@@ -97,3 +97,27 @@ fn no_manifest_undoes_a_stop_and_a_second_stop_changes_nothing() {
     let later_on = Webhook { now: later(9), ..Webhook::new() };
     assert_eq!(send(&later_on, &stopped, "2", Change::Stop).unwrap().object, stopped);
 }
+
+#[test]
+fn a_stop_holds_on_an_instance_that_is_overdue_and_not_yet_expired() {
+    let late = Webhook { now: later(2000), ..Webhook::new() };
+    let stopped = send(&late, &tracked(running(&json!({}))), "1", Change::Stop).unwrap().object;
+    assert_eq!(left(&Webhook::with_template(&json!({"ttl": "9h"})), &stopped), Some(2000));
+}
+
+#[test]
+fn no_manifest_takes_back_a_removed_deadline_or_a_ttl_from_before_the_start() {
+    let (webhook, short) = (Webhook::new(), json!({"ttlOverride": "2m"}));
+    let endless = send(&webhook, &running(&short), "1", Change::never()).unwrap().object;
+    for file in [short.clone(), json!({"expiresAt": at(60)}), json!({})] {
+        let once = webhook.admit(&running(&file), Some(&endless)).unwrap().object;
+        let twice = webhook.admit(&running(&file), Some(&once)).unwrap().object;
+        assert_eq!(left(&webhook, &twice), None, "{file}");
+    }
+
+    let early = Webhook { now: later(-90_000), ..Webhook::new() };
+    let extended = send(&early, &unstarted(&short), "1", Ttl("2h".into())).unwrap().object;
+    let started = merged(extended, &json!({"status": running(&short)["status"]}));
+    let replaced = webhook.admit(&running(&short), Some(&started)).unwrap().object;
+    assert_eq!(left(&webhook, &replaced), Some(7100));
+}

@@ -1,6 +1,5 @@
 //! Writes that reach the simulator through admission, as they do in a cluster.
 
-use kube::ResourceExt;
 use serde_json::from_value;
 
 use super::*;
@@ -63,8 +62,6 @@ impl Simulator {
 
     /// The instance as a backup tool would create it again.
     pub(super) fn backup(&self) -> Value {
-        let mut instance = self.instance.clone();
-        instance.managed_fields_mut().clear();
-        merged(json!(instance), &json!({"status": null}))
+        merged(json!(self.instance), &json!({"status": null}))
     }
 }

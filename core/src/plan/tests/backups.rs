@@ -126,3 +126,15 @@ fn a_forged_history_gets_past_no_limit_and_no_count() {
     restore(&mut sim, 10);
     assert_eq!((sim.at(100).as_str(), sim.reason()), ("Pending", "TemplateAtCapacity"));
 }
+
+#[test]
+fn an_instance_whose_round_has_ended_meanwhile_does_not_run_again_in_the_next() {
+    let rounds = [round("one", -100, 500), round("two", 2000, 9000)];
+    for restored_first in [&rounds[..], &rounds[1..], &[]] {
+        let mut sim = Simulator::running(&json!({"ttlOverride": "0s"}), &json!({}));
+        sim.sets = rounds.to_vec();
+        sim.settle();
+        sim.sets = restored_first.to_vec();
+        assert_eq!(restore(&mut sim, 1000), "Pending Expired Delete");
+    }
+}

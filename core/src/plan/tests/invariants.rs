@@ -9,6 +9,7 @@ use super::*;
 use crate::extension::Change;
 use crate::fixtures::strategies::expiry_fields;
 use crate::fixtures::{policies, seeded};
+use crate::schedule::Schedule;
 use crate::time::Time;
 use crate::{Refusal, deadline};
 
@@ -23,12 +24,10 @@ enum Action {
     Restore,
 }
 
-fn any_action(fields: BoxedStrategy<Value>, sets_expiry: bool) -> impl Strategy<Value = Action> {
+fn any_action(fields: BoxedStrategy<Value>) -> impl Strategy<Value = Action> {
     let span = || (1..7200).prop_map(|seconds| format!("{seconds}s"));
-    let mut forms: Vec<fn(String) -> Change> = vec![Change::Ttl, Change::By, Change::In];
-    if sets_expiry {
-        forms.extend([Change::ExpireIn, |_| Change::never()]);
-    }
+    let forms: Vec<fn(String) -> Change> =
+        vec![Change::Ttl, Change::By, Change::In, Change::ExpireIn, |_| Change::never()];
     let ttl = prop::option::weighted(0.9, select(&["3s", "10m", "45m", "8976h", "0s"]));
     prop_oneof![
         4 => (0..900_i64).prop_map(Action::Wait),
@@ -62,7 +61,8 @@ fn act(sim: &mut Simulator, action: &Action) -> Result<(), Refusal> {
 
 /// The deadline, where having none is the latest of all.
 fn deadline(sim: &Simulator) -> Time {
-    deadline::of(&sim.instance, sim.around()).unwrap_or(Time::MAX_UTC)
+    let schedule = Schedule::of("web", &sim.sets, sim.now);
+    deadline::of(&sim.instance, sim.around().with_schedule(&schedule)).unwrap_or(Time::MAX_UTC)
 }
 
 fn without_hard_stops() -> BoxedStrategy<Value> {
@@ -75,7 +75,7 @@ proptest! {
     #[test]
     fn no_manifest_and_no_template_moves_the_deadline_before_an_accepted_extension(
         spec in without_hard_stops(),
-        actions in prop::collection::vec((any_action(without_hard_stops(), false), any::<bool>()), 1..10),
+        actions in prop::collection::vec((any_action(without_hard_stops()), any::<bool>()), 1..10),
     ) {
         let mut sim = Simulator::creating(&spec, &json!({}));
         sim.pod(&ready());
@@ -83,7 +83,7 @@ proptest! {
         for (action, is_seen) in actions {
             let before = deadline(&sim);
             let outcome = act(&mut sim, &action);
-            if matches!(action, Action::Request(_)) && outcome.is_ok() && deadline(&sim) > before {
+            if matches!(action, Action::Request(_)) && outcome.is_ok() && deadline(&sim) != before {
                 granted = Some(deadline(&sim));
             }
             if is_seen {
@@ -97,7 +97,7 @@ proptest! {
     fn nothing_that_a_team_does_and_no_template_gets_past_a_limit(
         max_extensions in prop::option::of(0..3_u32),
         has_window in any::<bool>(),
-        actions in prop::collection::vec((any_action(expiry_fields().boxed(), true), any::<bool>()), 1..10),
+        actions in prop::collection::vec((any_action(expiry_fields().boxed()), any::<bool>()), 1..10),
     ) {
         let window = has_window.then_some(TimeDelta::minutes(20));
         let limits = json!({

@@ -84,6 +84,10 @@ fn a_template_with_no_author_is_exempt_only_if_nothing_else_could_have_let_it_in
         sim.policies = crate::policy::Policies::of([std::sync::Arc::new(policy)], &[].into());
         sim.template = serde_json::from_value(merged(json!(sim.template), &created(0))).unwrap();
         assert_eq!(template_reason(&sim), reason, "{policy_created} {generation} {exempt}");
+
+        sim.template_as("organiser", &as_root()).unwrap();
+        let author = &json!(sim.template)["metadata"]["annotations"]["kimo.io/author"];
+        assert_eq!(author.is_string(), exempt != json!([]), "an exempt user's write is remembered");
     }
 }
 
@@ -102,9 +106,35 @@ fn a_started_instance_follows_a_longer_template_only_as_far_as_policies_allow() 
         let mut sim = Simulator::running(&json!({}), &json!({}));
         sim.policies = limits(&limit);
         sim.template_as("organiser", &json!({"ttl": ttl})).unwrap();
-        sim.settle();
+        sim.at(5);
         assert_eq!(sim.status().expires_at, deadline.map(later), "{limit} {ttl}");
     }
+}
+
+#[test]
+fn a_longer_ttl_from_a_manifest_waits_for_its_policy_unless_the_deadline_comes_first() {
+    for (applied_at, limit, deadline) in
+        [(100, json!({}), 7200), (100, json!({"maxExtensions": 0}), 1800), (1796, json!({}), 7200)]
+    {
+        let mut sim = Simulator::running(&json!({}), &json!({}));
+        sim.at(applied_at);
+        sim.template_as("team", &json!({"ttl": "2h"})).unwrap();
+        sim.settle();
+        sim.policies = limits(&limit);
+        sim.at(sim.timer.unwrap().min(applied_at + 5));
+        assert_eq!(sim.status().expires_at, Some(later(deadline)), "{applied_at} {limit}");
+    }
+}
+
+#[test]
+fn a_waiting_instance_with_no_author_follows_its_template_only_up_to_the_limit() {
+    let mut sim = Simulator::new(&json!({}), &json!({}));
+    sim.slot = Slot::Denied(Full::Template(1));
+    sim.settle();
+    sim.policies = limits(&json!({"maxLifetime": "1h"}));
+    sim.template_as("organiser", &json!({"ttl": "0s"})).unwrap();
+    sim.settle();
+    assert_eq!(sim.status().ttl.as_deref(), Some("1h"));
 }
 
 #[test]

@@ -39,6 +39,8 @@ webhooks:
           oldObject == null || !has(oldObject.metadata.deletionTimestamp)
           || object.spec != oldObject.spec
           || (has(object.metadata.annotations) && 'kimo.io/request' in object.metadata.annotations)
+          || object.metadata.?annotations[?'kimo.io/author'].orValue('')
+          != oldObject.metadata.?annotations[?'kimo.io/author'].orValue('')
       # Nor is the annotation that the controller keeps for backups.
       - name: is-more-than-a-checkpoint
         expression: >-
