@@ -2,7 +2,7 @@
 # both, so that `kubectl apply -k` installs the CRDs and `kubectl delete -k` cannot remove them.
 #
 # That command deletes these two objects as well. Their finalizer keeps them in force, or running it
-# a second time would succeed. docs/install.md says how to remove them and the CRDs.
+# a second time would succeed. docs/tasks/install.md says how to remove them and the CRDs.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -33,7 +33,7 @@ spec:
     - expression: oldObject.metadata.?annotations[?'kimo.io/allow-deletion'].orValue('') == 'true'
       message: >-
         this CRD is kept, since every object of its kind would go with it. To remove it on purpose,
-        see "Removing the CRDs" in KIMO's docs/install.md
+        see "Removing the CRDs" in KIMO's docs/tasks/install.md
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1

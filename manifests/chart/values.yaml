@@ -1,4 +1,4 @@
-# docs/install.md describes each value, and values.schema.json refuses any other.
+# docs/reference/chart-values.md describes each value, and values.schema.json refuses any other.
 
 image:
   # No image is published: build one, push it, and name it here.
@@ -14,7 +14,7 @@ crds:
   # They outlive an uninstall, and so do all instances.
   enabled: true
 
-# How players reach instances. docs/networking.md describes each.
+# How players reach instances. See docs/tasks/networking.md.
 network:
   domain: ""
   # NAMESPACE/NAME. With it, leave ingressClass and tlsSecret empty.

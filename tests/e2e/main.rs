@@ -1,5 +1,5 @@
 //! KIMO's end-to-end tests, against a real API server. They are one program, because each further
-//! one would cost a link and a cluster. `docs/development.md` shows how to add a test.
+//! one would cost a link and a cluster. `docs/internals/testing.md` shows how to add a test.
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "all of this is tests")]
 
@@ -11,6 +11,7 @@ mod backups;
 mod certificates;
 mod chart;
 mod children;
+mod docs;
 mod ending;
 mod events;
 mod gitops;

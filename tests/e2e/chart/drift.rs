@@ -22,8 +22,9 @@ metadata:
     pod-security.kubernetes.io/enforce: restricted
 ";
 
+/// Asserts that a generated file is current, after rewriting it if `UPDATE_MANIFESTS` is set.
 #[track_caller]
-fn assert_holds(path: &Path, expected: &str) {
+pub(crate) fn assert_holds(path: &Path, expected: &str) {
     if env::var_os("UPDATE_MANIFESTS").is_some() {
         fs::write(path, expected).unwrap();
     }

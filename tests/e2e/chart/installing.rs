@@ -68,7 +68,7 @@ async fn delete_k_keeps_the_crds_however_often_it_runs(kubectl: &Kubectl) {
 }
 
 async fn the_documented_steps_remove_the_crds(kubectl: &Kubectl) {
-    let page = std::fs::read_to_string(workspace::root().join("docs/install.md")).unwrap();
+    let page = std::fs::read_to_string(workspace::root().join("docs/tasks/install.md")).unwrap();
     let (_, section) = page.split_once("### Removing the CRDs").unwrap();
     let commands = section.split("```").nth(1).unwrap().lines();
     for command in commands.filter_map(|line| line.strip_prefix("kubectl ")) {

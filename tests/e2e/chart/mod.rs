@@ -12,6 +12,8 @@ use kimo_tests::{Output, programs, workspace};
 use serde_json::Value;
 use tokio::process::Command;
 
+pub(crate) use drift::assert_holds;
+
 /// Everything that the chart can add.
 const EVERY_OPTION: &str = "--set=api.enabled=true,api.existingSecret=keys,certManager.enabled=true \
     --set=monitoring.serviceMonitor.enabled=true,monitoring.prometheusRule.enabled=true \

@@ -7,7 +7,7 @@ use super::stdout;
 use crate::fixture::{Sandbox, assert_mentions, eventually, template};
 use crate::plugin::{Outcome, kimo};
 
-/// An account that is bound as `docs/install.md` says: in its namespace, or else everywhere.
+/// An account that is bound as `docs/tasks/install.md` says: in its namespace, or else everywhere.
 async fn account(sandbox: &Sandbox, role: &str, is_local: bool) -> Kubectl {
     let namespace = &sandbox.namespace;
     let bind = |kind: &str, to: &str| {

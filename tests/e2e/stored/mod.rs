@@ -1,7 +1,7 @@
 //! The present code opens what earlier versions stored, and disturbs none of it.
 //!
 //! Each folder here holds one version of the stored format, and is never edited.
-//! `docs/development.md` says how to capture another.
+//! `docs/internals/testing.md` says how to capture another.
 
 mod capture;
 mod snapshot;
