@@ -30,7 +30,7 @@ pub(crate) struct App {
 
 impl App {
     pub(crate) async fn connect(namespace: String, keys: Keys) -> anyhow::Result<Self> {
-        let kube = kimo_service::connect().await?;
+        let kube = kimo_runtime::connect().await?;
         let client = Client::new(kube::Config::infer().await?)
             .context("cannot use the cluster's credentials")?
             .within(CALL_LIMIT)

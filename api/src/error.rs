@@ -5,7 +5,7 @@ use std::fmt::Display;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use kimo_client::Error as ClientError;
-use kimo_core::{Code, Refusal};
+use kimo_core::{Code, Denial};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -92,8 +92,8 @@ impl From<ClientError> for Error {
     }
 }
 
-impl From<Refusal> for Error {
-    fn from(refusal: Refusal) -> Self {
+impl From<Denial> for Error {
+    fn from(refusal: Denial) -> Self {
         ClientError::from(refusal).into()
     }
 }

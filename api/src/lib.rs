@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use kimo_core::names;
-use kimo_service::Admin;
+use kimo_runtime::Admin;
 use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
 
@@ -74,7 +74,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         }
     });
     let stop = async {
-        let stopped = kimo_service::stop_requested().await;
+        let stopped = kimo_runtime::stop_requested().await;
         upkeep.abort();
         admin.set_ready(false);
         stopped

@@ -3,5 +3,5 @@
 use clap::Parser;
 
 fn main() -> std::process::ExitCode {
-    kimo_service::run(kimo_api::run(kimo_api::Options::parse()))
+    kimo_runtime::run(kimo_api::run(kimo_api::Options::parse()))
 }

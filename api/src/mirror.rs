@@ -13,8 +13,8 @@ use std::time::Instant;
 use chrono::Utc;
 use futures::{StreamExt, TryStreamExt, stream};
 use kimo_client::{Client, Error, Filter, Version};
-use kimo_core::{ChallengeInstance, ChallengeTemplate, Code, queue};
-use kimo_service::{Cache, Catalog, Context, Kind};
+use kimo_core::{ChallengeInstance, ChallengeTemplate, Code, quota};
+use kimo_runtime::{Cache, Catalog, CatalogView, Watchable};
 use tokio::sync::Mutex;
 
 const QUEUED: &str = "queued";
@@ -37,7 +37,7 @@ impl Mirror {
     /// Returns once every cache is full.
     pub(crate) async fn fill(kube: &kube::Client, client: &Client, namespace: &str) -> Self {
         let instances = Cache::new(kube).within(namespace).indexed(|instance| {
-            queue::is_queued(instance).then(|| QUEUED.to_owned()).into_iter().collect()
+            quota::is_queued(instance).then(|| QUEUED.to_owned()).into_iter().collect()
         });
         let ((catalog, _), instances) = tokio::join!(Catalog::fill(kube), instances.fill());
         Self {
@@ -80,7 +80,7 @@ impl Mirror {
     }
 
     /// The template, sets and policies that bear on instances of `challenge`, from the caches.
-    pub(crate) fn context(&self, challenge: &str) -> Context {
+    pub(crate) fn context(&self, challenge: &str) -> CatalogView {
         self.catalog.context(&self.namespace, Some(challenge), Utc::now())
     }
 
@@ -88,7 +88,7 @@ impl Mirror {
     pub(crate) fn contexts<'a>(
         &self,
         instances: impl IntoIterator<Item = &'a Arc<ChallengeInstance>>,
-    ) -> HashMap<&'a str, Context> {
+    ) -> HashMap<&'a str, CatalogView> {
         let mut contexts = HashMap::new();
         for challenge in instances.into_iter().map(|instance| instance.spec.template_ref.as_str()) {
             contexts.entry(challenge).or_insert_with(|| self.context(challenge));
@@ -101,7 +101,7 @@ impl Mirror {
         self.instances.find(&self.namespace, QUEUED)
     }
 
-    async fn list<K: Kind + PartialEq, F: Future<Output = Result<Arc<K>, Error>>>(
+    async fn list<K: Watchable + PartialEq, F: Future<Output = Result<Arc<K>, Error>>>(
         &self,
         cache: &Cache<K>,
         filter: &Filter,

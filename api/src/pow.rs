@@ -82,7 +82,7 @@ struct Spent {
 
 impl Spent {
     fn of(app: &App) -> Self {
-        let leases = Request::new(Lease::url_path(&(), Some(&kimo_service::system_namespace())));
+        let leases = Request::new(Lease::url_path(&(), Some(&kimo_runtime::system_namespace())));
         Self { client: app.client.clone(), leases }
     }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use chrono::Utc;
 use kimo_client::Reply;
-use kimo_core::{ChallengeInstance, ChallengeTemplate, deadline, policy, queue, time};
-use kimo_service::Context;
+use kimo_core::{ChallengeInstance, ChallengeTemplate, deadline, policy, quota, time};
+use kimo_runtime::CatalogView;
 use kube::ResourceExt;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -58,12 +58,12 @@ impl Instance {
         Self { warnings: reply.warnings, ..Self::of(&mirror.remember(reply.value), mirror) }
     }
 
-    fn new(stored: &Arc<ChallengeInstance>, context: &Context, places: &Places) -> Self {
+    fn new(stored: &Arc<ChallengeInstance>, context: &CatalogView, places: &Places) -> Self {
         Self {
             stored: Arc::clone(stored),
-            expires_at: deadline::of(stored, context.surroundings()).map(time::format),
-            ttl: deadline::ttl(stored, context.surroundings()),
-            queue_position: queue::is_queued(stored)
+            expires_at: deadline::of(stored, context.rule_context()).map(time::format),
+            ttl: deadline::ttl(stored, context.rule_context()),
+            queue_position: quota::is_queued(stored)
                 .then(|| places.get(&stored.name_any()).copied())
                 .flatten(),
             allowance: Allowance::of(stored, context),
@@ -91,11 +91,11 @@ struct Allowance {
 }
 
 impl Allowance {
-    fn of(stored: &ChallengeInstance, context: &Context) -> Option<Self> {
+    fn of(stored: &ChallengeInstance, context: &CatalogView) -> Option<Self> {
         if !stored.is_live() {
             return None;
         }
-        let left = policy::Allowance::of(stored, context.surroundings(), Utc::now());
+        let left = policy::Allowance::of(stored, context.rule_context(), Utc::now());
         let shown = Self {
             extensions_left: left.extensions_left.map(|it| it.value),
             extend_from: left.opens_at.map(|it| time::format(it.value)),
@@ -109,13 +109,13 @@ type Places = HashMap<String, usize>;
 
 /// The places in every queue, if any of the `shown` is in one.
 fn places(shown: &[Arc<ChallengeInstance>], mirror: &Mirror) -> Places {
-    if !shown.iter().any(|instance| queue::is_queued(instance)) {
+    if !shown.iter().any(|instance| quota::is_queued(instance)) {
         return Places::new();
     }
     let queued = mirror.queued();
     let contexts = mirror.contexts(&queued);
-    let around = |one: &ChallengeInstance| contexts[&*one.spec.template_ref].surroundings();
-    let places = queue::places(queued.iter().map(Arc::as_ref), around);
+    let ctx = |one: &ChallengeInstance| contexts[&*one.spec.template_ref].rule_context();
+    let places = quota::places(queued.iter().map(Arc::as_ref), ctx);
     places.into_iter().map(|(name, place)| (name.to_owned(), place)).collect()
 }
 

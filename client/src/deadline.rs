@@ -1,8 +1,9 @@
 //! Moving the deadline of an instance.
 
-use kimo_core::extension::{Change, REQUEST_ANNOTATION, Request};
+use kimo_core::extension::{Change, Request};
+use kimo_core::keys::REQUEST_ANNOTATION;
 use kimo_core::time::Time;
-use kimo_core::{ChallengeInstance, Surroundings, deadline};
+use kimo_core::{ChallengeInstance, RuleContext, deadline};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
@@ -70,7 +71,7 @@ impl Move {
         if let Some(receipt) = request.receipt(&instance) {
             return Self { instance, changed: true, from: receipt.from, to: receipt.to };
         }
-        let deadline = deadline::of(&instance, Surroundings::default());
+        let deadline = deadline::of(&instance, RuleContext::status_only());
         Self { instance, changed: false, from: deadline, to: deadline }
     }
 }

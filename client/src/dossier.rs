@@ -7,9 +7,9 @@ use futures::FutureExt;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{Event, Pod, Service};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
-use kimo_core::names::UID_LABEL;
-use kimo_core::policy::Policies;
-use kimo_core::{ChallengeInstance, Surroundings, queue};
+use kimo_core::context::Policies;
+use kimo_core::keys::UID_LABEL;
+use kimo_core::{ChallengeInstance, RuleContext, quota};
 use kube::api::ListParams;
 use kube::{Resource, ResourceExt};
 use serde::de::DeserializeOwned;
@@ -107,7 +107,7 @@ impl Client {
         namespace: &str,
         instance: &ChallengeInstance,
     ) -> Result<Option<(usize, usize)>, Error> {
-        if !queue::is_queued(instance) {
+        if !quota::is_queued(instance) {
             return Ok(None);
         }
         let (namespace, all) = (Some(namespace), Filter::default());
@@ -116,8 +116,8 @@ impl Client {
         // The template only refines who waits for the same scope.
         let templates = templates.map(|reply| reply.value.items).unwrap_or_default();
         let template = templates.iter().find(|one| one.name_any() == instance.spec.template_ref);
-        let around = Surroundings::default().with_template(template);
-        Ok(queue::place(instance, &others?.value.items, around))
+        let ctx = RuleContext::status_only().with_template(template);
+        Ok(quota::place(instance, &others?.value.items, ctx))
     }
 }
 

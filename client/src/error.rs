@@ -1,7 +1,7 @@
 //! Why an operation failed.
 
 use http::StatusCode;
-use kimo_core::{Code, Refusal};
+use kimo_core::{Code, Denial};
 use kube::client::AuthError;
 use kube::core::Status;
 
@@ -189,8 +189,8 @@ impl Error {
     }
 }
 
-impl From<Refusal> for Error {
-    fn from(refusal: Refusal) -> Self {
+impl From<Denial> for Error {
+    fn from(refusal: Denial) -> Self {
         let text = refusal.to_string();
         Self::refusal(&text).unwrap_or(Self::Refused { code: refusal.code(), message: text })
     }

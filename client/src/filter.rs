@@ -1,6 +1,7 @@
 //! Choosing instances by their labels.
 
-use kimo_core::names::{self, CHALLENGE_LABEL, TEAM_LABEL};
+use kimo_core::keys::{CHALLENGE_LABEL, TEAM_LABEL};
+use kimo_core::names;
 use kube::api::ListParams;
 
 /// Which instances to list. The default takes all.

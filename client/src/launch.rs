@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use http::StatusCode;
-use kimo_core::definition::{self, Launch};
+use kimo_core::operations::{self, Launch};
 use kimo_core::{ChallengeInstance, ChallengeTemplate, Code, names, suggest};
 use kube::ResourceExt;
 use kube::api::{GetParams, PostParams};
@@ -96,15 +96,15 @@ impl Client {
     /// Looks at every name, as the first may have come free since the second was taken.
     async fn claim(&self, namespace: &str, new: &ChallengeInstance) -> Result<Claim, Error> {
         let id = new.annotations().get(LAUNCH_ANNOTATION);
-        let names = definition::names(&new.spec);
+        let names = operations::names(&new.spec);
         let (mut free, mut ended) = (None, None);
         for name in &names {
             match self.instance(namespace, name).await {
                 Ok(holder) if holder.value.annotations().get(LAUNCH_ANNOTATION) == id => {
                     return Ok(Claim::Made(holder));
                 }
-                Ok(holder) if definition::is_same_launch(&holder.value.spec, &new.spec) => {
-                    definition::check_replaceable(&holder.value)?;
+                Ok(holder) if operations::is_same_launch(&holder.value.spec, &new.spec) => {
+                    operations::check_replaceable(&holder.value)?;
                     ended = Some(Claim::Ended(holder.value));
                 }
                 Ok(_) => {}

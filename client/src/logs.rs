@@ -2,8 +2,8 @@
 
 use http::StatusCode;
 use k8s_openapi::api::core::v1::Pod;
-use kimo_core::children::CONTAINER_NAME;
-use kimo_core::names::UID_LABEL;
+use kimo_core::defaults::CONTAINER_NAME;
+use kimo_core::keys::UID_LABEL;
 use kimo_core::{ChallengeInstance, Code};
 use kube::ResourceExt;
 use kube::api::{ListParams, LogParams};

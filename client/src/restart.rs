@@ -1,7 +1,7 @@
 //! Giving an instance a fresh pod. Its deadline stays.
 
 use kimo_core::time::Time;
-use kimo_core::{ChallengeInstance, Code, InstanceSpec, definition};
+use kimo_core::{ChallengeInstance, Code, InstanceSpec, operations};
 use kube::ResourceExt;
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ impl Client {
         instance: &ChallengeInstance,
         now: Time,
     ) -> Result<Reply<ChallengeInstance>, Error> {
-        self.renew(instance, definition::restart(instance, &writing::unique_id(), now)?).await
+        self.renew(instance, operations::restart(instance, &writing::unique_id(), now)?).await
     }
 
     /// The same, and gives it the `env` of `snapshot`.
@@ -24,7 +24,7 @@ impl Client {
         snapshot: &InstanceSpec,
         now: Time,
     ) -> Result<Reply<ChallengeInstance>, Error> {
-        let patch = definition::restore(instance, snapshot, &writing::unique_id(), now)?;
+        let patch = operations::restore(instance, snapshot, &writing::unique_id(), now)?;
         self.renew(instance, patch).await
     }
 

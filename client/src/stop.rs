@@ -1,7 +1,7 @@
 //! Ending an instance before its deadline.
 
 use kimo_core::extension::Change;
-use kimo_core::{ChallengeInstance, definition};
+use kimo_core::{ChallengeInstance, operations};
 use kube::ResourceExt;
 use kube::api::{DeleteParams, Preconditions};
 
@@ -21,7 +21,7 @@ impl Client {
         effect: Effect,
     ) -> Result<Vec<String>, Error> {
         let (namespace, name) = (instance.namespace().unwrap_or_default(), instance.name_any());
-        if let Some(warning) = definition::stop_warning(instance).filter(|_| !instance.is_deleted())
+        if let Some(warning) = operations::stop_warning(instance).filter(|_| !instance.is_deleted())
         {
             let uid = instance.metadata.uid.as_deref();
             let reply = self.move_deadline_of(&namespace, &name, uid, Change::Stop, effect).await?;

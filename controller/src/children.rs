@@ -7,18 +7,19 @@ use futures::future::{BoxFuture, join_all};
 use k8s_openapi::api::apps::v1::{Deployment, ReplicaSet};
 use k8s_openapi::api::core::v1::{Pod, Secret, Service};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
-use kimo_core::children::{Child, Kind, MANAGED_LABEL};
-use kimo_core::names::UID_LABEL;
-use kimo_service::{Cache, Changes};
+use kimo_core::ChildKind;
+use kimo_core::keys::{MANAGED_LABEL, UID_LABEL};
+use kimo_core::render::Child;
+use kimo_runtime::{Cache, Changes};
 use kube::Client;
 use kube::core::{Expression, PartialObjectMeta, Request};
 use parking_lot::RwLock;
 use serde_json::Value;
 
-use crate::cluster::By;
+use crate::context::By;
 use crate::retry::CallError;
 
-pub(crate) struct Children(RwLock<Vec<(Kind, Arc<dyn OneKind>)>>);
+pub(crate) struct Children(RwLock<Vec<(ChildKind, Arc<dyn OneKind>)>>);
 
 /// The cache of one kind of child.
 pub(crate) trait OneKind: Send + Sync {
@@ -38,16 +39,19 @@ impl Children {
     /// Watches only objects with KIMO's labels, however many others the cluster has. The kinds of
     /// route are [added](Self::add) later.
     pub(crate) async fn fill(client: &Client) -> (Self, Vec<Changes<Child>>) {
-        // The standing policy belongs to no instance.
+        // The default-deny policy belongs to no instance.
         let (label, value) = MANAGED_LABEL;
         let managed = Expression::Equal(label.to_owned(), value.to_owned());
         let (kinds, fills): (Vec<_>, Vec<_>) = [
-            (Kind::NetworkPolicy, fill(client, managed, read::<NetworkPolicy>).boxed()),
-            (Kind::Service, fill_owned(client, read::<Service>).boxed()),
-            (Kind::Deployment, fill_owned(client, read::<Deployment>).boxed()),
-            (Kind::ReplicaSet, fill_owned(client, read::<PartialObjectMeta<ReplicaSet>>).boxed()),
-            (Kind::Pod, fill_owned(client, read::<Pod>).boxed()),
-            (Kind::Secret, fill_owned(client, read::<PartialObjectMeta<Secret>>).boxed()),
+            (ChildKind::NetworkPolicy, fill(client, managed, read::<NetworkPolicy>).boxed()),
+            (ChildKind::Service, fill_owned(client, read::<Service>).boxed()),
+            (ChildKind::Deployment, fill_owned(client, read::<Deployment>).boxed()),
+            (
+                ChildKind::ReplicaSet,
+                fill_owned(client, read::<PartialObjectMeta<ReplicaSet>>).boxed(),
+            ),
+            (ChildKind::Pod, fill_owned(client, read::<Pod>).boxed()),
+            (ChildKind::Secret, fill_owned(client, read::<PartialObjectMeta<Secret>>).boxed()),
         ]
         .into_iter()
         .unzip();
@@ -55,11 +59,11 @@ impl Children {
         (Self(RwLock::new(kinds.into_iter().zip(caches).collect())), feeds)
     }
 
-    pub(crate) fn add(&self, kind: Kind, cache: Arc<dyn OneKind>) {
+    pub(crate) fn add(&self, kind: ChildKind, cache: Arc<dyn OneKind>) {
         self.0.write().push((kind, cache));
     }
 
-    pub(crate) fn of_kind(&self, kind: Kind) -> Result<Arc<dyn OneKind>, CallError> {
+    pub(crate) fn of_kind(&self, kind: ChildKind) -> Result<Arc<dyn OneKind>, CallError> {
         let caches = self.0.read();
         let found = caches.iter().find(|(candidate, _)| *candidate == kind);
         found.map(|(_, cache)| Arc::clone(cache)).ok_or(CallError::Unwatched(kind))
@@ -87,14 +91,14 @@ where
 }
 
 /// A cache of the objects of one kind that belong to instances.
-pub(crate) async fn fill_owned<K: kimo_service::Kind>(
+pub(crate) async fn fill_owned<K: kimo_runtime::Watchable>(
     client: &Client,
     keep: fn(K) -> Child,
 ) -> (Arc<dyn OneKind>, Changes<Child>) {
     fill(client, Expression::Exists(UID_LABEL.to_owned()), keep).await
 }
 
-async fn fill<K: kimo_service::Kind>(
+async fn fill<K: kimo_runtime::Watchable>(
     client: &Client,
     labels: Expression,
     keep: fn(K) -> Child,
@@ -107,7 +111,7 @@ async fn fill<K: kimo_service::Kind>(
     (cache, changes)
 }
 
-impl<K: kimo_service::Kind> OneKind for Cache<K, Child> {
+impl<K: kimo_runtime::Watchable> OneKind for Cache<K, Child> {
     fn requests(&self, namespace: &str) -> Request {
         Request::new(K::url_path(&(), Some(namespace)))
     }

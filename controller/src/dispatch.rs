@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use chrono::Utc;
 use futures::{StreamExt, stream};
-use kimo_core::children::{Child, STANDING_POLICY};
-use kimo_core::{ChallengeInstance, ChallengeSet, ChallengeTemplate, LifecyclePolicy};
-use kimo_core::{Surroundings, deadline};
-use kimo_service::{Change, Changes};
+use kimo_core::render::{Child, DEFAULT_DENY_POLICY};
+use kimo_core::{
+    ChallengeInstance, ChallengeSet, ChallengeTemplate, LifecyclePolicy, RuleContext, deadline,
+};
+use kimo_runtime::{Change, Changes};
 
-use crate::cluster::{By, Cluster, Feeds};
+use crate::context::{By, Context, Feeds};
 use crate::events;
 use crate::instance::InstanceWorker;
 use crate::queue::{Nudge, QueueWorker};
@@ -20,16 +21,16 @@ use crate::worker::Workers;
 
 /// Wakes workers for as long as changes come. The first changes are the objects that already
 /// exist, so whatever fell due while no controller ran is handled at once.
-pub(crate) async fn run(cluster: Arc<Cluster>, feeds: Feeds) {
+pub(crate) async fn run(ctx: Arc<Context>, feeds: Feeds) {
     let Feeds { mut instances, mut catalog, mut secrets, children, mut routes, mut nudges } = feeds;
     let as_stream = |mut feed: Changes<Child>| stream::poll_fn(move |cx| feed.poll_recv(cx));
     let mut children = stream::select_all(children.into_iter().map(as_stream));
     let dispatcher = Dispatcher {
-        instances: Workers::new(&cluster),
-        templates: Workers::new(&cluster),
-        sets: Workers::new(&cluster),
-        queues: Workers::new(&cluster),
-        cluster,
+        instances: Workers::new(&ctx),
+        templates: Workers::new(&ctx),
+        sets: Workers::new(&ctx),
+        queues: Workers::new(&ctx),
+        ctx,
     };
     dispatcher.wake_overdue();
     loop {
@@ -37,10 +38,10 @@ pub(crate) async fn run(cluster: Arc<Cluster>, feeds: Feeds) {
             Some(change) = instances.recv() => dispatcher.instance_changed(&change),
             Some(change) = children.next() => dispatcher.child_changed(&change),
             Some((kind, listing)) = routes.recv() => {
-                let before = dispatcher.cluster.site();
-                children.extend(dispatcher.cluster.note_listing(kind, listing).map(as_stream));
-                if dispatcher.cluster.site() != before {
-                    dispatcher.site_changed();
+                let before = dispatcher.ctx.network();
+                children.extend(dispatcher.ctx.note_listing(kind, listing).map(as_stream));
+                if dispatcher.ctx.network() != before {
+                    dispatcher.network_changed();
                 }
             }
             Some(change) = catalog.templates.recv() => dispatcher.template_changed(&change),
@@ -58,7 +59,7 @@ pub(crate) async fn run(cluster: Arc<Cluster>, feeds: Feeds) {
 }
 
 struct Dispatcher {
-    cluster: Arc<Cluster>,
+    ctx: Arc<Context>,
     /// By the instance's UID, so that a relaunch under the same name has a worker of its own.
     instances: Workers<InstanceWorker>,
     templates: Workers<TemplateWorker>,
@@ -78,8 +79,8 @@ impl Dispatcher {
                 self.templates.wake(namespace, template);
             }
         }
-        self.cluster.metrics.instance_changed(change);
-        events::announce(&self.cluster, change);
+        self.ctx.metrics.instance_changed(change);
+        events::announce(&self.ctx, change);
     }
 
     fn child_changed(&self, Change { namespace, name, old, new, .. }: &Change<Child>) {
@@ -89,7 +90,7 @@ impl Dispatcher {
         if new.is_some() {
             return;
         }
-        if name == STANDING_POLICY {
+        if name == DEFAULT_DENY_POLICY {
             self.wake_namespace(namespace);
         } else {
             // A successor may be waiting for the name, which has a suffix on routes and Secrets.
@@ -105,7 +106,7 @@ impl Dispatcher {
         self.templates.wake(namespace, name);
         if old.as_ref().map(|old| &old.spec) != new.as_ref().map(|new| &new.spec) {
             self.wake_challenge(namespace, name);
-            for set in self.cluster.catalog.sets.find(namespace, name) {
+            for set in self.ctx.catalog.sets.find(namespace, name) {
                 self.sets.wake(namespace, set.metadata.name.as_deref().unwrap_or_default());
             }
         }
@@ -122,8 +123,8 @@ impl Dispatcher {
 
     fn policy_changed(&self, Change { old, new, .. }: &Change<LifecyclePolicy>) {
         if old.as_ref().map(|old| &old.spec) != new.as_ref().map(|new| &new.spec) {
-            let mut namespaces = self.cluster.instances.namespaces();
-            namespaces.extend(self.cluster.catalog.templates.namespaces());
+            let mut namespaces = self.ctx.instances.namespaces();
+            namespaces.extend(self.ctx.catalog.templates.namespaces());
             for namespace in namespaces.into_iter().collect::<BTreeSet<_>>() {
                 self.wake_namespace(&namespace);
             }
@@ -131,24 +132,24 @@ impl Dispatcher {
     }
 
     fn secret_changed(&self, Change { namespace, name, .. }: &Change<String>) {
-        for template in self.cluster.catalog.templates.find(namespace, name) {
+        for template in self.ctx.catalog.templates.find(namespace, name) {
             let name = template.metadata.name.as_deref().unwrap_or_default();
             self.templates.wake(namespace, name);
             self.wake_challenge(namespace, name);
         }
     }
 
-    fn site_changed(&self) {
-        for namespace in self.cluster.catalog.templates.namespaces() {
+    fn network_changed(&self) {
+        for namespace in self.ctx.catalog.templates.namespaces() {
             self.wake_namespace(&namespace);
         }
     }
 
     /// At the start, so that they need not wait for a first look at all the others.
     fn wake_overdue(&self) {
-        let (instances, now) = (&self.cluster.instances, Utc::now());
+        let (instances, now) = (&self.ctx.instances, Utc::now());
         let is_due = |instance: &&Arc<ChallengeInstance>| {
-            deadline::of(instance, Surroundings::default()).is_some_and(|at| at <= now)
+            deadline::of(instance, RuleContext::status_only()).is_some_and(|at| at <= now)
         };
         for namespace in instances.namespaces() {
             self.wake_instances(&namespace, instances.all(&namespace).iter().filter(is_due));
@@ -156,10 +157,10 @@ impl Dispatcher {
     }
 
     fn wake_namespace(&self, namespace: &str) {
-        for template in self.cluster.catalog.templates.all(namespace) {
+        for template in self.ctx.catalog.templates.all(namespace) {
             self.templates.wake(namespace, template.metadata.name.as_deref().unwrap_or_default());
         }
-        self.wake_instances(namespace, &self.cluster.instances.all(namespace));
+        self.wake_instances(namespace, &self.ctx.instances.all(namespace));
         self.wake_queue(namespace);
     }
 
@@ -173,7 +174,7 @@ impl Dispatcher {
     }
 
     fn wake_found(&self, namespace: &str, by: By) {
-        self.wake_instances(namespace, &self.cluster.instances.find(namespace, &by.term()));
+        self.wake_instances(namespace, &self.ctx.instances.find(namespace, &by.term()));
     }
 
     fn wake_instances<'a>(

@@ -9,11 +9,11 @@ use backon::{ExponentialBuilder, Retryable};
 use chrono::Utc;
 use k8s_openapi::api::events::v1::Event;
 use kimo_core::{ChallengeInstance, Phase, events, names, time};
-use kimo_service::Change;
+use kimo_runtime::Change;
 use kube::api::{ObjectMeta, PostParams};
 use kube::{Api, Resource, ResourceExt};
 
-use crate::cluster::Cluster;
+use crate::context::Context;
 use crate::lanes::Lane;
 use crate::retry::{CallError, QUICK_CALL, call};
 
@@ -22,21 +22,21 @@ const REPORTER: &str = "kimo-controller";
 const MAX_NOTE_BYTES: usize = 1024;
 
 /// Logs and publishes the transition in `change`, if there is one.
-pub(crate) fn announce(cluster: &Arc<Cluster>, change: &Change<ChallengeInstance>) {
+pub(crate) fn announce(ctx: &Arc<Context>, change: &Change<ChallengeInstance>) {
     let Some(old) = &change.old else { return };
     let new = change.new.as_ref().filter(|new| new.metadata.uid == old.metadata.uid);
     if let Some(new) = new.filter(|new| new.status().phase != old.status().phase) {
         let is_trouble = matches!(new.phase(), Phase::Unhealthy | Phase::Failed);
         let note = new.status().message.as_deref().unwrap_or_default();
-        publish(cluster, new, new.phase().as_str(), note, is_trouble);
+        publish(ctx, new, new.phase().as_str(), note, is_trouble);
     }
     if events::is_cut_short(old, change.new.as_deref()) {
-        publish(cluster, old, "Deleted", "the instance was deleted before its deadline", false);
+        publish(ctx, old, "Deleted", "the instance was deleted before its deadline", false);
     }
 }
 
 fn publish(
-    cluster: &Arc<Cluster>,
+    ctx: &Arc<Context>,
     instance: &ChallengeInstance,
     reason: &str,
     note: &str,
@@ -61,15 +61,15 @@ fn publish(
         ..Event::default()
     };
     // Boxed, as thousands of these may be waiting for their turn.
-    let (cluster, event) = (Arc::clone(cluster), Box::new(event));
+    let (ctx, event) = (Arc::clone(ctx), Box::new(event));
     tokio::spawn(async move {
-        let _turn = cluster.lanes.enter(Lane::Events).await;
-        Box::pin(create(&cluster, &namespace, &event)).await;
+        let _turn = ctx.limiter.enter(Lane::Events).await;
+        Box::pin(create(&ctx, &namespace, &event)).await;
     });
 }
 
-async fn create(cluster: &Cluster, namespace: &str, event: &Event) {
-    let (api, params) = (Api::namespaced(cluster.client.clone(), namespace), PostParams::default());
+async fn create(ctx: &Context, namespace: &str, event: &Event) {
+    let (api, params) = (Api::namespaced(ctx.client.clone(), namespace), PostParams::default());
     let outcome = (|| call(QUICK_CALL, api.create(&params, event)))
         .retry(ExponentialBuilder::new().with_jitter().with_max_times(5))
         .when(CallError::is_transient)

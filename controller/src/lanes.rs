@@ -28,7 +28,7 @@ pub(crate) enum Lane {
     Events,
 }
 
-pub(crate) struct Lanes {
+pub(crate) struct PriorityLimiter {
     places: [Arc<Semaphore>; 5],
     /// Has a receiver for each deadline that has a place or waits for one.
     deadlines: watch::Sender<()>,
@@ -36,12 +36,12 @@ pub(crate) struct Lanes {
 }
 
 /// A place in a lane, which is given up on drop.
-pub(crate) struct Turn {
+pub(crate) struct Permit {
     pub(crate) lane: Lane,
     _ends_on_drop: oneshot::Sender<()>,
 }
 
-impl Lanes {
+impl PriorityLimiter {
     pub(crate) fn new() -> Self {
         Self {
             places: [32, 16, 8, 16, 2].map(|width| Arc::new(Semaphore::new(width))),
@@ -52,7 +52,7 @@ impl Lanes {
 
     /// Waits for a place, first come first served. Other work then keeps its place idle while any
     /// deadline is being recorded, for one [`TURN`] at most, which slows its lane but never stops it.
-    pub(crate) async fn enter(&self, lane: Lane) -> Turn {
+    pub(crate) async fn enter(&self, lane: Lane) -> Permit {
         let precedence = (lane == Lane::Deadline).then(|| self.deadlines.subscribe());
         let place = Arc::clone(&self.places[lane as usize]).acquire_owned().await;
         if precedence.is_none() {
@@ -67,7 +67,7 @@ impl Lanes {
                 drop(held);
             });
         }
-        Turn { lane, _ends_on_drop: ends_on_drop }
+        Permit { lane, _ends_on_drop: ends_on_drop }
     }
 }
 
@@ -96,7 +96,7 @@ mod tests {
 
     use super::*;
 
-    async fn fill(lanes: &Lanes, lane: Lane) -> Vec<Turn> {
+    async fn fill(lanes: &PriorityLimiter, lane: Lane) -> Vec<Permit> {
         let mut turns = Vec::new();
         while lanes.places[lane as usize].available_permits() > 0 {
             turns.push(lanes.enter(lane).await);
@@ -106,7 +106,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_lane_full_of_stuck_work_holds_up_its_own_briefly_and_others_not_at_all() {
-        let (lanes, began) = (Lanes::new(), Instant::now());
+        let (lanes, began) = (PriorityLimiter::new(), Instant::now());
         let _stuck = fill(&lanes, Lane::Teardown).await;
         lanes.enter(Lane::Deadline).await;
         assert_eq!(began.elapsed(), Duration::ZERO);
@@ -117,7 +117,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn other_work_waits_for_a_deadline_but_not_for_an_endless_row_of_them() {
         for (deadlines, expected) in [(0, Duration::ZERO), (2, TURN / 5), (1000, TURN)] {
-            let (lanes, began) = (Arc::new(Lanes::new()), Instant::now());
+            let (lanes, began) = (Arc::new(PriorityLimiter::new()), Instant::now());
             for number in 0..deadlines {
                 let lanes = Arc::clone(&lanes);
                 tokio::spawn(async move {
@@ -133,15 +133,15 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn launches_that_are_slow_do_not_pile_up_even_after_a_standstill() {
-        let lanes = Lanes::new();
+        let lanes = PriorityLimiter::new();
         let free = || lanes.places[Lane::Launch as usize].available_permits();
         let earlier = fill(&lanes, Lane::Launch).await;
         sleep(STANDSTILL * 2).await;
         assert_eq!(free(), earlier.len());
 
         let _later = fill(&lanes, Lane::Launch).await;
-        for turn in earlier {
-            drop(turn);
+        for permit in earlier {
+            drop(permit);
             sleep(STANDSTILL * 4 / 5).await;
             assert_eq!(free(), 0);
         }

@@ -4,7 +4,7 @@
 //! each worker observes the caches, asks [`kimo_core::plan`] for the next step, and takes it.
 
 mod children;
-mod cluster;
+mod context;
 mod dispatch;
 mod election;
 mod events;
@@ -27,8 +27,8 @@ mod worker;
 use std::net::SocketAddr;
 use std::pin::pin;
 
-use kimo_core::site::Site;
-use kimo_service::Admin;
+use kimo_core::context::network::NetworkConfig;
+use kimo_runtime::Admin;
 use prometheus_client::registry::Registry;
 
 use election::Elector;
@@ -49,13 +49,13 @@ pub struct Options {
 ///
 /// It can stop at any point: all its state is in the cluster, and each write stands on its own.
 pub async fn run(options: Options) -> anyhow::Result<()> {
-    let site = Site::from(options.settings);
+    let network = NetworkConfig::from(options.settings);
     let mut registry = Registry::with_prefix("kimo");
     let metrics = metrics::Metrics::register(&mut registry);
     let admin = Admin::serve(options.admin_listen, registry).await?;
     let identity = election::identity(admin.address());
-    let mut elector = Elector::new(&kimo_service::connect().await?, identity.clone());
-    let mut stop = pin!(kimo_service::stop_requested());
+    let mut elector = Elector::new(&kimo_runtime::connect().await?, identity.clone());
+    let mut stop = pin!(kimo_runtime::stop_requested());
 
     let outcome = loop {
         let tenure = tokio::select! {
@@ -63,7 +63,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
             stopped = &mut stop => break stopped,
         };
         tracing::info!(identity, "leading");
-        let mut term = Term::begin(&tenure, &site, &admin, &metrics)?;
+        let mut term = Term::begin(&tenure, &network, &admin, &metrics)?;
         let outcome = tokio::select! {
             () = elector.defend(&tenure) => None,
             error = term.failure() => Some(Err(error)),

@@ -1,8 +1,8 @@
 //! What the controller counts. No label holds a team's text, so the number of series is bounded.
 
 use chrono::Utc;
-use kimo_core::{ChallengeInstance, Phase, queue};
-use kimo_service::Change;
+use kimo_core::{ChallengeInstance, Phase, quota};
+use kimo_runtime::Change;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -70,7 +70,7 @@ impl Metrics {
         for (version, step) in [(old, -1), (new, 1)] {
             let Some(instance) = version else { continue };
             self.count(instance.phase(), step);
-            self.queue_length.inc_by(step * i64::from(queue::is_queued(instance)));
+            self.queue_length.inc_by(step * i64::from(quota::is_queued(instance)));
         }
         if let (Some(old), Some(new)) = (old, new)
             && old.status().started_at.is_none()

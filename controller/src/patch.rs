@@ -2,7 +2,7 @@
 
 use k8s_openapi::NamespaceResourceScope;
 use kimo_core::names::FIELD_MANAGER;
-use kimo_service::{Cache, Kind};
+use kimo_runtime::{Cache, Watchable};
 use kube::api::{Patch, PatchParams};
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use crate::retry::{CallError, QUICK_CALL, call};
 
 /// Applies a merge patch to `judged`, unless the object has changed in any way since. Either way,
 /// `cache` then holds the object as it is now.
-pub(crate) async fn apply<K: Kind<Scope = NamespaceResourceScope> + PartialEq>(
+pub(crate) async fn apply<K: Watchable<Scope = NamespaceResourceScope> + PartialEq>(
     client: &Client,
     cache: &Cache<K>,
     judged: &K,

@@ -10,13 +10,13 @@ use std::sync::Arc;
 use chrono::Utc;
 use kimo_core::ChallengeInstance;
 use kimo_core::plan::{self, Need, Slot};
-use kimo_core::queue::{Caps, Full, Slots};
-use kimo_service::Context;
+use kimo_core::quota::{Full, Quota, Slots};
+use kimo_runtime::CatalogView;
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
-use crate::cluster::{By, Cluster};
-use crate::worker::{Alarm, Key, Next, Worker};
+use crate::context::{By, Context};
+use crate::worker::{Key, Next, Trigger, Worker};
 
 /// A worker that has something new to look at, though nothing in the cluster has changed.
 pub(crate) enum Nudge {
@@ -87,36 +87,36 @@ impl Queues {
 /// Gives the free slots of one namespace to those that wait. However many are freed at once, it
 /// goes through the queue about once.
 pub(crate) struct QueueWorker {
-    cluster: Arc<Cluster>,
+    ctx: Arc<Context>,
     namespace: String,
 }
 
 impl Worker for QueueWorker {
-    fn new(cluster: Arc<Cluster>, key: Key) -> Self {
-        Self { cluster, namespace: key.namespace }
+    fn new(ctx: Arc<Context>, key: Key) -> Self {
+        Self { ctx, namespace: key.namespace }
     }
 
-    async fn reconcile(&mut self, _: &Alarm) -> Next {
-        self.cluster.routes_tried().await;
-        let (cluster, namespace) = (&self.cluster, &self.namespace);
+    async fn reconcile(&mut self, _: &Trigger) -> Next {
+        self.ctx.routes_tried().await;
+        let (ctx, namespace) = (&self.ctx, &self.namespace);
         // From the cache and not from the reports, which come in no order.
-        let waiting = cluster.instances.find(namespace, &By::Waiting.term());
+        let waiting = ctx.instances.find(namespace, &By::Waiting.term());
         let (now, mut challenges) = (Utc::now(), HashMap::new());
         for template in waiting.iter().map(|instance| &instance.spec.template_ref) {
             challenges.entry(template).or_insert_with(|| {
-                let context = cluster.catalog.context(namespace, Some(template), now);
-                (self.caps_of(&context), context)
+                let context = ctx.catalog.context(namespace, Some(template), now);
+                (self.quota_of(&context), context)
             });
         }
         let in_line = waiting.iter().filter_map(|instance| {
-            let (caps, context) = &challenges[&instance.spec.template_ref];
-            let caps = caps.as_ref()?;
-            (!plan::is_held(instance, context.surroundings(), now)).then_some((&**instance, caps))
+            let (quota, context) = &challenges[&instance.spec.template_ref];
+            let quota = quota.as_ref()?;
+            (!plan::is_held(instance, context.rule_context(), now)).then_some((&**instance, quota))
         });
         // Before the lock, which every instance's worker takes.
         let mut in_line: Vec<_> = in_line.collect();
 
-        let mut queues = cluster.queues.by_namespace.lock();
+        let mut queues = ctx.queues.by_namespace.lock();
         let queue = queues.entry(namespace.clone()).or_default();
         if !waiting.is_empty() && !queue.is_complete {
             self.count_holders(&mut queue.slots);
@@ -127,13 +127,12 @@ impl Worker for QueueWorker {
         for (instance, full) in queue.slots.grant(in_line) {
             let id = uid(instance).to_owned();
             if full.is_none() || before.get(&id) != full.as_ref() {
-                cluster
-                    .queues
+                ctx.queues
                     .nudge(Nudge::Instance(Key { namespace: namespace.clone(), id: id.clone() }));
             }
             queue.denied.extend(full.map(|full| (id, full)));
         }
-        if queue.slots.is_empty() && cluster.instances.is_empty(namespace) {
+        if queue.slots.is_empty() && ctx.instances.is_empty(namespace) {
             queues.remove(namespace);
         }
         Next::Never
@@ -141,19 +140,19 @@ impl Worker for QueueWorker {
 }
 
 impl QueueWorker {
-    fn caps_of(&self, context: &Context) -> Option<Caps> {
-        Caps::of(
-            context.surroundings().with_site(&self.cluster.site()),
-            self.cluster.has_flag_secret(&self.namespace, context.template()?),
+    fn quota_of(&self, context: &CatalogView) -> Option<Quota> {
+        Quota::of(
+            context.rule_context().with_network(&self.ctx.network()),
+            self.ctx.has_flag_secret(&self.namespace, context.template()?),
         )
     }
 
     /// Once for each namespace: at start-up, not every holder's worker may have reported yet.
     fn count_holders(&self, slots: &mut Slots) {
-        for instance in self.cluster.instances.all(&self.namespace).iter().filter(|i| i.is_live()) {
+        for instance in self.ctx.instances.all(&self.namespace).iter().filter(|i| i.is_live()) {
             slots.hold(instance);
         }
-        for child in self.cluster.children.in_namespace(&self.namespace) {
+        for child in self.ctx.children.in_namespace(&self.namespace) {
             slots.hold_for_owner(&child);
         }
     }

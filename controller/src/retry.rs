@@ -21,7 +21,7 @@ pub(crate) enum CallError {
     #[error("cannot reach the API server: {0}")]
     Unreachable(Box<kube::Error>),
     #[error("this controller does not watch the kind {0}")]
-    Unwatched(kimo_core::children::Kind),
+    Unwatched(kimo_core::ChildKind),
     #[error("the API server dropped part of the status; apply this version's CRDs")]
     Pruned,
     #[error("an admission webhook undid the change")]

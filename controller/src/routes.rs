@@ -10,9 +10,10 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use k8s_openapi::NamespaceResourceScope;
-use kimo_core::children::{Child, Kind};
-use kimo_core::names::UID_LABEL;
-use kimo_service::Changes;
+use kimo_core::ChildKind;
+use kimo_core::keys::UID_LABEL;
+use kimo_core::render::Child;
+use kimo_runtime::Changes;
 use kube::api::{ListParams, ObjectMeta};
 use kube::{Api, Client, Resource};
 use serde::Deserialize;
@@ -39,27 +40,30 @@ pub(crate) enum Listing {
 ///
 /// That includes kinds that are not `wanted` by the settings, as instances may still own some. If
 /// the cluster does not serve such a kind, it is not tried again.
-pub(crate) fn follow(client: &Client, wanted: &[Kind]) -> mpsc::UnboundedReceiver<(Kind, Listing)> {
+pub(crate) fn follow(
+    client: &Client,
+    wanted: &[ChildKind],
+) -> mpsc::UnboundedReceiver<(ChildKind, Listing)> {
     let (outcomes, receiver) = mpsc::unbounded_channel();
-    let followers: [Follower; Kind::ROUTES.len()] =
+    let followers: [Follower; ChildKind::ROUTES.len()] =
         [Route::<0>::follow, Route::<1>::follow, Route::<2>::follow, Route::<3>::follow];
-    for (kind, follow) in Kind::ROUTES.into_iter().zip(followers) {
+    for (kind, follow) in ChildKind::ROUTES.into_iter().zip(followers) {
         tokio::spawn(follow(client.clone(), wanted.contains(&kind), outcomes.clone()));
     }
     receiver
 }
 
-type Outcomes = mpsc::UnboundedSender<(Kind, Listing)>;
+type Outcomes = mpsc::UnboundedSender<(ChildKind, Listing)>;
 type Follower = fn(Client, bool, Outcomes) -> BoxFuture<'static, ()>;
 
-/// The metadata of an object of the kind at this index of [`Kind::ROUTES`].
+/// The metadata of an object of the kind at this index of [`ChildKind::ROUTES`].
 #[derive(Clone, Debug, Deserialize)]
 struct Route<const INDEX: usize> {
     metadata: ObjectMeta,
 }
 
 impl<const INDEX: usize> Route<INDEX> {
-    const KIND: Kind = Kind::ROUTES[INDEX];
+    const KIND: ChildKind = ChildKind::ROUTES[INDEX];
 
     fn follow(client: Client, is_wanted: bool, outcomes: Outcomes) -> BoxFuture<'static, ()> {
         // The receiver only goes when the controller stops.

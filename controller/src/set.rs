@@ -3,32 +3,32 @@
 use std::sync::Arc;
 
 use chrono::Utc;
-use kimo_core::schedule;
+use kimo_core::plan;
 
-use crate::cluster::Cluster;
+use crate::context::Context;
 use crate::status::Publisher;
-use crate::worker::{Alarm, Key, Next, Worker};
+use crate::worker::{Key, Next, Trigger, Worker};
 
 pub(crate) struct SetWorker {
-    cluster: Arc<Cluster>,
+    ctx: Arc<Context>,
     key: Key,
     publisher: Publisher,
 }
 
 impl Worker for SetWorker {
-    fn new(cluster: Arc<Cluster>, key: Key) -> Self {
-        Self { cluster, key, publisher: Publisher::default() }
+    fn new(ctx: Arc<Context>, key: Key) -> Self {
+        Self { ctx, key, publisher: Publisher::default() }
     }
 
-    async fn reconcile(&mut self, _: &Alarm) -> Next {
-        let (catalog, Key { namespace, id: name }) = (&self.cluster.catalog, &self.key);
+    async fn reconcile(&mut self, _: &Trigger) -> Next {
+        let (catalog, Key { namespace, id: name }) = (&self.ctx.catalog, &self.key);
         let Some(set) = catalog.sets.get(namespace, name) else { return Next::Never };
         let has_template = |challenge: &str| catalog.templates.get(namespace, challenge).is_some();
 
-        let (status, next_change) = schedule::status(&set, has_template, Utc::now());
+        let (status, next_change) = plan::set_status(&set, has_template, Utc::now());
         if set.status.as_ref() == Some(&status) {
             return Next::At(next_change);
         }
-        self.publisher.publish(&self.cluster, &catalog.sets, &set, &status).await
+        self.publisher.publish(&self.ctx, &catalog.sets, &set, &status).await
     }
 }

@@ -1,7 +1,8 @@
 //! The flags that say how this cluster is reached.
 
+use kimo_core::cidr::Range;
+use kimo_core::context::network::{Domain, Gateway, Host, NetworkConfig};
 use kimo_core::names;
-use kimo_core::site::{Domain, Gateway, Host, Range, Site};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Reaching instances")]
@@ -38,20 +39,20 @@ pub(crate) struct Settings {
     ingress_ranges: Vec<Range>,
 }
 
-impl From<Settings> for Site {
+impl From<Settings> for NetworkConfig {
     fn from(settings: Settings) -> Self {
-        let mut site = Self::default();
-        site.domain = settings.domain;
-        site.gateway = settings.gateway;
-        site.ingress_class = settings.ingress_class;
-        site.tls_secret = settings.tls_secret;
-        site.route_annotations = settings.route_annotation.into_iter().collect();
-        site.https_port = settings.https_port;
-        site.tls_port = settings.tls_port;
-        site.node_address = settings.node_address;
-        site.cluster_ranges = settings.cluster_ranges;
-        site.ingress_ranges = settings.ingress_ranges;
-        site
+        let mut network = Self::default();
+        network.domain = settings.domain;
+        network.gateway = settings.gateway;
+        network.ingress_class = settings.ingress_class;
+        network.tls_secret = settings.tls_secret;
+        network.route_annotations = settings.route_annotation.into_iter().collect();
+        network.https_port = settings.https_port;
+        network.tls_port = settings.tls_port;
+        network.node_address = settings.node_address;
+        network.cluster_ranges = settings.cluster_ranges;
+        network.ingress_ranges = settings.ingress_ranges;
+        network
     }
 }
 

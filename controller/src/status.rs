@@ -6,13 +6,13 @@ use json_patch::jsonptr::PointerBuf;
 use json_patch::{AddOperation, PatchOperation};
 use k8s_openapi::NamespaceResourceScope;
 use kimo_core::names::FIELD_MANAGER;
-use kimo_service::{Cache, Kind};
+use kimo_runtime::{Cache, Watchable};
 use kube::api::{Patch, PatchParams};
 use kube::{Api, Client, ResourceExt};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::cluster::Cluster;
+use crate::context::Context;
 use crate::retry::{Backoff, CallError, QUICK_CALL, call};
 use crate::worker::Next;
 
@@ -26,17 +26,17 @@ pub(crate) struct Publisher(Backoff);
 
 impl Publisher {
     /// Whether the write wins or loses, the cache changes and wakes the worker again.
-    pub(crate) async fn publish<K: Kind<Scope = NamespaceResourceScope> + PartialEq>(
+    pub(crate) async fn publish<K: Watchable<Scope = NamespaceResourceScope> + PartialEq>(
         &mut self,
-        cluster: &Cluster,
+        ctx: &Context,
         cache: &Cache<K>,
         judged: &K,
         status: &impl Serialize,
     ) -> Next {
-        if let Err(error) = record(&cluster.client, cache, judged, status).await {
+        if let Err(error) = record(&ctx.client, cache, judged, status).await {
             let (kind, namespace, name) = (K::kind(&()), judged.namespace(), judged.name_any());
             tracing::warn!(%kind, namespace, name, %error, "cannot write the status");
-            cluster.metrics.errors.inc();
+            ctx.metrics.errors.inc();
             return Next::At(Some(self.0.after_failure(LONGEST_PAUSE)));
         }
         self.0.reset();
@@ -48,7 +48,7 @@ impl Publisher {
 /// Replaces the status of `judged`, unless the object has changed in any way since.
 ///
 /// Returns whether it did. Either way, `cache` then holds the object as it is now.
-pub(crate) async fn record<K: Kind<Scope = NamespaceResourceScope> + PartialEq>(
+pub(crate) async fn record<K: Watchable<Scope = NamespaceResourceScope> + PartialEq>(
     client: &Client,
     cache: &Cache<K>,
     judged: &K,

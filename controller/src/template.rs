@@ -4,22 +4,23 @@ use std::sync::Arc;
 
 use chrono::{TimeDelta, Utc};
 use k8s_openapi::api::core::v1::Secret;
+use kimo_core::ChallengeTemplate;
 use kimo_core::flag::{Recipe, Unusable};
-use kimo_core::{ChallengeTemplate, availability, late_defaults};
+use kimo_core::plan::{self, late_defaults};
 use kube::Api;
 
-use crate::cluster::{By, Cluster};
+use crate::context::{By, Context};
 use crate::patch;
 use crate::retry::{CallError, QUICK_CALL, call};
 use crate::status::Publisher;
-use crate::worker::{Alarm, Key, Next, Worker};
+use crate::worker::{Key, Next, Trigger, Worker};
 
 const RETRY: TimeDelta = TimeDelta::seconds(5);
 /// Short, as the usual cause is a webhook that has yet to hear of the policy.
 const DEFAULTS_RETRY: TimeDelta = TimeDelta::seconds(1);
 
 pub(crate) struct TemplateWorker {
-    cluster: Arc<Cluster>,
+    ctx: Arc<Context>,
     key: Key,
     publisher: Publisher,
     /// What was last found wrong with a version of the flag Secret, which is read once for each.
@@ -27,14 +28,14 @@ pub(crate) struct TemplateWorker {
 }
 
 impl Worker for TemplateWorker {
-    fn new(cluster: Arc<Cluster>, key: Key) -> Self {
-        Self { cluster, key, publisher: Publisher::default(), inspected: None }
+    fn new(ctx: Arc<Context>, key: Key) -> Self {
+        Self { ctx, key, publisher: Publisher::default(), inspected: None }
     }
 
-    async fn reconcile(&mut self, _: &Alarm) -> Next {
-        self.cluster.routes_tried().await;
-        let (cluster, Key { namespace, id: name }) = (Arc::clone(&self.cluster), self.key.clone());
-        let templates = &cluster.catalog.templates;
+    async fn reconcile(&mut self, _: &Trigger) -> Next {
+        self.ctx.routes_tried().await;
+        let (ctx, Key { namespace, id: name }) = (Arc::clone(&self.ctx), self.key.clone());
+        let templates = &ctx.catalog.templates;
         let Some(template) = templates.get(&namespace, &name) else { return Next::Never };
         let unusable = match self.inspect_secret(&template).await {
             Ok(unusable) => unusable,
@@ -43,16 +44,16 @@ impl Worker for TemplateWorker {
                 return Next::At(Some(Utc::now() + RETRY));
             }
         };
-        let has_secret = cluster.has_flag_secret(&namespace, &template);
-        let live = cluster.instances.count(&namespace, &By::LiveOf(&name).term());
-        let (site, now) = (cluster.site(), Utc::now());
-        let context = cluster.catalog.context(&namespace, None, now);
-        let around = context.surroundings().with_site(&site);
+        let has_secret = ctx.has_flag_secret(&namespace, &template);
+        let live = ctx.instances.count(&namespace, &By::LiveOf(&name).term());
+        let (network, now) = (ctx.network(), Utc::now());
+        let context = ctx.catalog.context(&namespace, None, now);
+        let rule_ctx = context.rule_context().with_network(&network);
         let status =
-            availability::status(&template, around, has_secret, unusable.as_ref(), live, now);
+            plan::template_status(&template, rule_ctx, has_secret, unusable.as_ref(), live, now);
         let mut retry_at = None;
-        if let Some(patch) = late_defaults::of_template(&template, around, now) {
-            match patch::apply(&cluster.client, templates, &template, patch).await {
+        if let Some(patch) = late_defaults::of_template(&template, rule_ctx, now) {
+            match patch::apply(&ctx.client, templates, &template, patch).await {
                 // The change in the cache wakes this worker again.
                 Ok(()) => return Next::At(None),
                 Err(error) => {
@@ -64,7 +65,7 @@ impl Worker for TemplateWorker {
         if template.status.as_ref() == Some(&status) {
             return Next::At(retry_at);
         }
-        self.publisher.publish(&cluster, templates, &template, &status).await
+        self.publisher.publish(&ctx, templates, &template, &status).await
     }
 }
 
@@ -75,11 +76,10 @@ impl TemplateWorker {
         template: &ChallengeTemplate,
     ) -> Result<Option<Unusable>, CallError> {
         let recipe = template.spec.flag.as_ref().and_then(|_| Recipe::of(template));
-        let version = self.cluster.flag_secret_version(&self.key.namespace, template);
+        let version = self.ctx.flag_secret_version(&self.key.namespace, template);
         let Some((recipe, version)) = recipe.zip(version) else { return Ok(None) };
         if self.inspected.as_ref().is_none_or(|last| (&last.0, &last.1) != (&recipe, &version)) {
-            let secrets =
-                Api::<Secret>::namespaced(self.cluster.client.clone(), &self.key.namespace);
+            let secrets = Api::<Secret>::namespaced(self.ctx.client.clone(), &self.key.namespace);
             let unusable =
                 recipe.check(&call(QUICK_CALL, secrets.get(recipe.secret())).await?).err();
             self.inspected = Some((recipe, version, unusable));

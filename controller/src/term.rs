@@ -7,13 +7,13 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use kimo_core::site::Site;
-use kimo_service::Admin;
+use kimo_core::context::network::NetworkConfig;
+use kimo_runtime::Admin;
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use crate::cluster::Cluster;
+use crate::context::Context;
 use crate::dispatch;
 use crate::election::Tenure;
 use crate::metrics::Metrics;
@@ -35,15 +35,20 @@ pub(crate) struct Term {
 impl Term {
     pub(crate) fn begin(
         tenure: &Tenure,
-        site: &Site,
+        network: &NetworkConfig,
         admin: &Admin,
         metrics: &Metrics,
     ) -> anyhow::Result<Self> {
-        let (runtime, outbox) = (kimo_service::runtime()?, Arc::default());
+        let (runtime, outbox) = (kimo_runtime::runtime()?, Arc::default());
         admin.set_ready(false);
         metrics.begin_term();
-        let work =
-            lead(tenure.clone(), site.clone(), admin.clone(), metrics.clone(), Arc::clone(&outbox));
+        let work = lead(
+            tenure.clone(),
+            network.clone(),
+            admin.clone(),
+            metrics.clone(),
+            Arc::clone(&outbox),
+        );
         let work = runtime.spawn(work);
         Ok(Self { runtime, work, outbox, tenure: tenure.clone(), metrics: metrics.clone() })
     }
@@ -74,14 +79,14 @@ impl Term {
 
 async fn lead(
     tenure: Tenure,
-    site: Site,
+    network: NetworkConfig,
     admin: Admin,
     metrics: Metrics,
     opened: Arc<OnceLock<Arc<Outbox>>>,
 ) -> anyhow::Result<()> {
-    let client = tenure.fence(kimo_service::connect().await?);
+    let client = tenure.fence(kimo_runtime::connect().await?);
     let outbox = Outbox::open(&client, tenure.clone(), metrics.events.clone()).await;
-    let (cluster, feeds) = Cluster::fill(client, site, Arc::clone(&outbox), metrics.clone()).await;
+    let (ctx, feeds) = Context::fill(client, network, Arc::clone(&outbox), metrics.clone()).await;
     opened.get_or_init(|| outbox).begin().await;
     admin.set_ready(true);
     let report = async {
@@ -91,7 +96,7 @@ async fn lead(
         }
     };
     tokio::select! {
-        () = dispatch::run(cluster, feeds) => {}
+        () = dispatch::run(ctx, feeds) => {}
         () = report => {}
     }
     Ok(())

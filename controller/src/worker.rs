@@ -15,7 +15,7 @@ use kimo_core::time::Time;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use crate::cluster::Cluster;
+use crate::context::Context;
 
 /// Timers run on the monotonic clock and deadlines on the wall clock, which can jump. A sleeping
 /// worker looks at the wall clock this often, and at nothing else.
@@ -24,10 +24,10 @@ const PAUSE_AFTER_PANIC: TimeDelta = TimeDelta::seconds(5);
 
 /// Keeps one object as it should be.
 pub(crate) trait Worker: Send + 'static {
-    fn new(cluster: Arc<Cluster>, key: Key) -> Self;
+    fn new(ctx: Arc<Context>, key: Key) -> Self;
 
     /// Does all that can be done now.
-    fn reconcile(&mut self, alarm: &Alarm) -> impl Future<Output = Next> + Send;
+    fn reconcile(&mut self, trigger: &Trigger) -> impl Future<Output = Next> + Send;
 }
 
 /// Which object a worker is for.
@@ -53,9 +53,9 @@ pub(crate) enum Next {
 
 /// Rings when something that concerns a worker has changed.
 #[derive(Clone)]
-pub(crate) struct Alarm(watch::Receiver<()>);
+pub(crate) struct Trigger(watch::Receiver<()>);
 
-impl Alarm {
+impl Trigger {
     /// Waits until the alarm rings or `moment` comes.
     pub(crate) async fn wait(&mut self, moment: Option<Time>) {
         tokio::select! {
@@ -76,14 +76,14 @@ type Bells = Arc<Mutex<HashMap<Key, watch::Sender<()>>>>;
 
 /// The workers for one kind of object.
 pub(crate) struct Workers<W> {
-    cluster: Arc<Cluster>,
+    ctx: Arc<Context>,
     bells: Bells,
     worker: PhantomData<fn() -> W>,
 }
 
 impl<W: Worker> Workers<W> {
-    pub(crate) fn new(cluster: &Arc<Cluster>) -> Self {
-        Self { cluster: Arc::clone(cluster), bells: Bells::default(), worker: PhantomData }
+    pub(crate) fn new(ctx: &Arc<Context>) -> Self {
+        Self { ctx: Arc::clone(ctx), bells: Bells::default(), worker: PhantomData }
     }
 
     /// Has an object's worker reconcile once more, however often this is called meanwhile.
@@ -91,27 +91,27 @@ impl<W: Worker> Workers<W> {
         let key = Key::new(namespace, id);
         let mut bells = self.bells.lock();
         let bell = bells.entry(key).or_insert_with_key(|key| {
-            let (bell, alarm) = watch::channel(());
-            let worker = W::new(Arc::clone(&self.cluster), key.clone());
-            tokio::spawn(work(worker, key.clone(), Alarm(alarm), Arc::clone(&self.bells)));
+            let (bell, trigger) = watch::channel(());
+            let worker = W::new(Arc::clone(&self.ctx), key.clone());
+            tokio::spawn(work(worker, key.clone(), Trigger(trigger), Arc::clone(&self.bells)));
             bell
         });
         bell.send_replace(());
     }
 }
 
-async fn work(mut worker: impl Worker, key: Key, mut alarm: Alarm, bells: Bells) {
+async fn work(mut worker: impl Worker, key: Key, mut trigger: Trigger, bells: Bells) {
     loop {
-        alarm.0.mark_unchanged();
+        trigger.0.mark_unchanged();
         // Boxed, so that thousands of sleeping workers do not each hold room for a reconcile.
-        let next = Box::pin(AssertUnwindSafe(worker.reconcile(&alarm)).catch_unwind()).await;
+        let next = Box::pin(AssertUnwindSafe(worker.reconcile(&trigger)).catch_unwind()).await;
         // A worker that died of a bug would leave its instance running for ever.
         match next.unwrap_or_else(|_| Next::At(Some(Utc::now() + PAUSE_AFTER_PANIC))) {
-            Next::At(moment) => alarm.wait(moment).await,
+            Next::At(moment) => trigger.wait(moment).await,
             Next::Never => {
                 // Under the lock, no wake can slip in between the look and the removal.
                 let mut bells = bells.lock();
-                if !alarm.0.has_changed().unwrap_or(false) {
+                if !trigger.0.has_changed().unwrap_or(false) {
                     bells.remove(&key);
                     return;
                 }

@@ -3,61 +3,42 @@
 //! Nothing here does I/O or reads a clock: each rule takes `now`. The webhook, the controller and
 //! the plugin agree with one another because they all call this crate.
 //!
-//! | Question | Module |
+//! Each folder is a layer, and imports only those above it in this table. `tests/layers.rs` checks that.
+//!
+//! | Layer | Question |
 //! |---|---|
-//! | When does an instance end? | [`deadline`] |
-//! | May this object be stored, and with which defaults? | [`admission`] |
-//! | What does a request for more time write? | [`extension`] |
-//! | What does a launch, a fork or a restart write? | [`definition`] |
-//! | What of its status survives a backup? | [`checkpoint`] |
-//! | Which defaults and limits hold in a namespace? | [`policy`] |
-//! | When may a challenge run? | [`schedule`] |
-//! | Has a player done the work that a launch costs? | [`pow`] |
-//! | Who gets a free slot? | [`queue`] |
-//! | What does an instance own? | [`children`] |
-//! | How can this cluster be reached? | [`site`] |
-//! | Whose flag is this? | [`flag`] |
-//! | Which phase is it in, and what must the controller do next? | [`plan`] |
-//! | What is a scoring backend told, and what is it still owed? | [`events`] |
+//! | `values` | Is this a time, a duration, a name? |
+//! | `resources` | What is stored, under which labels and annotations? |
+//! | `validation` | What is wrong with a spec by itself? |
+//! | `lifetime` | When does something end, and how may that move? |
+//! | [`context`] | Which template, rounds, policies and network settings bear on it? |
+//! | `ctf` | Whose [`flag`] is this, and has a player done the [work](pow) that a launch costs? |
+//! | `instance` | What is the [`deadline`] of an instance, and what does an [`extension`] or another [operation](operations) write? |
+//! | [`policy`] | Which limits does it break? |
+//! | [`render`] | Which objects should it own? |
+//! | [`quota`] | Who gets a free slot? |
+//! | [`plan`] | Which phase is it in, and what must the controller do next? |
+//! | [`admission`] | May this object be stored, and with which defaults? |
 
 pub mod admission;
-pub mod availability;
-pub mod certificate;
-pub mod checkpoint;
-pub mod children;
-pub mod deadline;
-pub mod definition;
-pub mod duration;
+pub mod context;
+mod ctf;
 pub mod events;
-pub mod extension;
-pub mod flag;
-pub mod late_defaults;
-pub mod names;
+mod instance;
 pub mod plan;
 pub mod policy;
-pub mod pow;
-pub mod printable;
-pub mod queue;
-pub mod schedule;
-pub mod schema;
-pub mod site;
-pub mod suggest;
-pub mod time;
-
-mod cause;
-mod kstatus;
-mod mac;
-mod ownership;
-mod phase;
-mod quantity;
-mod refusal;
+pub mod quota;
+pub mod render;
 mod resources;
-mod surroundings;
-mod tracking;
+mod validation;
+mod values;
 
 #[cfg(test)]
 mod fixtures;
 
-pub use refusal::{Code, Fault, Refusal};
+pub use context::RuleContext;
+pub use ctf::{flag, pow};
+pub use instance::{deadline, extension, operations};
 pub use resources::*;
-pub use surroundings::Surroundings;
+pub use values::error::{Code, Denial, FieldError};
+pub use values::{certificate, cidr, duration, names, printable, suggest, time};

@@ -6,8 +6,8 @@
 
 use std::sync::{Arc, LazyLock};
 
-use kimo_core::policy::Policies;
-use kimo_core::{ChallengeTemplate, LifecyclePolicy, Surroundings, time};
+use kimo_core::context::Policies;
+use kimo_core::{ChallengeTemplate, LifecyclePolicy, RuleContext, time};
 use serde_json::json;
 
 const ENVELOPE: &str = r#"{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
@@ -33,9 +33,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some(fields) = input.strip_prefix(b"{") else { return };
     let body = [ENVELOPE.as_bytes(), fields, b"}"].concat();
     let now = time::parse("2027-03-01T12:00:00Z").unwrap();
-    let bare = Surroundings::default();
-    for around in [bare, bare.with_template(Some(&TEMPLATE)).with_policies(&POLICIES)] {
-        for review in kimo_webhook::fuzz(&body, around, now).into_iter().flatten() {
+    let bare = RuleContext::status_only();
+    for ctx in [bare, bare.with_template(Some(&TEMPLATE)).with_policies(&POLICIES)] {
+        for review in kimo_webhook::fuzz(&body, ctx, now).into_iter().flatten() {
             let response = review.response.unwrap();
             let refusal = &response.result;
             assert!(response.allowed || matches!(refusal.code, 400 | 403), "{refusal:?}");

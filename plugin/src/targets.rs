@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use clap::Args;
 use futures::{StreamExt, stream};
 use kimo_client::{Effect, Error, Filter};
-use kimo_core::{ChallengeInstance, Code, Surroundings, deadline};
+use kimo_core::{ChallengeInstance, Code, RuleContext, deadline};
 use kube::ResourceExt;
 
 use crate::batch::CONCURRENCY;
@@ -82,7 +82,7 @@ impl Targets {
         };
         found.targets.sort_by_cached_key(|target| {
             let seen = target.seen.as_ref().ok();
-            let deadline = seen.and_then(|seen| deadline::of(seen, Surroundings::default()));
+            let deadline = seen.and_then(|seen| deadline::of(seen, RuleContext::status_only()));
             (deadline.is_none(), deadline)
         });
         Ok(found)

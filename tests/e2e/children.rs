@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{Pod, Service};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
-use kimo_core::children::STANDING_POLICY;
+use kimo_core::render::DEFAULT_DENY_POLICY;
 use kimo_core::{ChallengeInstance, ChallengeTemplate, Phase};
 use kimo_tests::kubelet::PodState;
 use kube::ResourceExt;
@@ -94,14 +94,14 @@ async fn both_policies_come_before_the_pod_and_open_only_the_exposed_ports() {
         let mut creates = writes.iter().filter(|write| write.code == 201);
         creates.find(|write| write.resource == resource && write.name == name).unwrap().at
     };
-    for policy in [STANDING_POLICY, "alpha"] {
+    for policy in [DEFAULT_DENY_POLICY, "alpha"] {
         assert!(created("networkpolicies", policy) < created("deployments", "alpha"));
     }
 
     let kimo =
         |operator| json!({"matchExpressions": [{"key": "kimo.io/uid", "operator": operator}]});
     let (own, both) = (json!({"kimo.io/uid": alpha.uid()}), ["Ingress", "Egress"]);
-    let standing: NetworkPolicy = sandbox.get(STANDING_POLICY).await;
+    let standing: NetworkPolicy = sandbox.get(DEFAULT_DENY_POLICY).await;
     assert_eq!(json!(standing.spec), json!({"podSelector": kimo("Exists"), "policyTypes": both}));
     assert_eq!(standing.owner_references(), []);
     let ingress = json!([{
@@ -165,7 +165,7 @@ async fn awkward_names_run_and_never_collide() {
         ("7up", "Équipe 7"),
         ("a.b", "equipe 7"),
         ("a-b", "equipe-7"),
-        (STANDING_POLICY, "战队"),
+        (DEFAULT_DENY_POLICY, "战队"),
         (&format!("{long}1"), "a,b!=c\n\u{1b}[2J"),
         (&format!("{long}2"), &"T".repeat(256)),
     ];
@@ -200,7 +200,7 @@ async fn a_template_edit_restarts_nothing_but_a_deleted_child_comes_back_with_it
 
     comes_back::<Service>(&sandbox, "alpha").await;
     comes_back::<NetworkPolicy>(&sandbox, "alpha").await;
-    comes_back::<NetworkPolicy>(&sandbox, STANDING_POLICY).await;
+    comes_back::<NetworkPolicy>(&sandbox, DEFAULT_DENY_POLICY).await;
     let after: Deployment = sandbox.get("alpha").await;
     assert_eq!((after.uid(), after.spec), (before.uid(), before.spec));
     assert_eq!(sandbox.wait_pod("alpha", &[]).await.uid(), pod.uid());

@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{Pod, Service};
-use kimo_core::names::{INSTANCE_LABEL, UID_LABEL};
+use kimo_core::keys::{INSTANCE_LABEL, UID_LABEL};
 use kimo_core::{ChallengeInstance, Phase};
 use kube::ResourceExt;
 use kube::api::DeleteParams;

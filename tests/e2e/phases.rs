@@ -4,9 +4,10 @@ use chrono::{TimeDelta, Utc};
 use futures::future::join_all;
 use k8s_openapi::api::core::v1::{Pod, ResourceQuota};
 use k8s_openapi::api::events::v1::Event;
-use kimo_core::Phase::{Creating, Expired, Expiring, Failed, Finished};
-use kimo_core::Phase::{Pending, Running, Unhealthy};
-use kimo_core::{ChallengeInstance, ChallengeTemplate, Phase, time};
+use kimo_core::Phase::{
+    self, Creating, Expired, Expiring, Failed, Finished, Pending, Running, Unhealthy,
+};
+use kimo_core::{ChallengeInstance, ChallengeTemplate, time};
 use kimo_tests::kubelet::PodState;
 use kube::ResourceExt;
 use kube::api::DeleteParams;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::future::join_all;
 use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::apps::v1::Deployment;
-use kimo_core::{ChallengeInstance, ChallengeTemplate, Phase, queue};
+use kimo_core::{ChallengeInstance, ChallengeTemplate, Phase, quota};
 use kube::ResourceExt;
 use kube::api::{DeleteParams, ListParams, WatchEvent, WatchParams};
 use serde_json::json;
@@ -23,12 +23,12 @@ async fn delete(sandbox: &Sandbox, name: &str) {
 
 /// Waits until each of `names` is launched or told to wait, and returns the former, oldest first.
 async fn launched_among(sandbox: &Sandbox, names: &[String]) -> Vec<String> {
-    let is_placed = |i: &ChallengeInstance| i.is_live() || queue::is_queued(i);
+    let is_placed = |i: &ChallengeInstance| i.is_live() || quota::is_queued(i);
     let mut placed = Vec::new();
     for name in names {
         placed.push(sandbox.wait(name, is_placed).await);
     }
-    placed.sort_by(|a, b| queue::seniority(a).cmp(&queue::seniority(b)));
+    placed.sort_by(|a, b| quota::queue_order(a).cmp(&quota::queue_order(b)));
     placed.iter().filter(|i| i.is_live()).map(ResourceExt::name_any).collect()
 }
 
@@ -76,7 +76,7 @@ async fn a_hundred_launches_never_exceed_a_cap_of_ten_even_across_restarts() {
     let mut waiting =
         sandbox.api::<ChallengeInstance>().list(&ListParams::default()).await.unwrap().items;
     waiting.retain(ChallengeInstance::is_waiting);
-    waiting.sort_by(|a, b| queue::seniority(a).cmp(&queue::seniority(b)));
+    waiting.sort_by(|a, b| quota::queue_order(a).cmp(&quota::queue_order(b)));
     for (round, next) in waiting.chunks(10).take(3).enumerate() {
         // Slots are freed under a running controller, a dying one and a dead one.
         if round == 2 {

@@ -18,7 +18,7 @@ use tokio::net::TcpListener;
 use crate::fixture::{Sandbox, assert_mentions, eventually, in_phase, signal};
 
 #[derive(Clone, Copy)]
-enum Fault {
+enum FieldError {
     Hangs,
     Unavailable,
 }
@@ -69,11 +69,12 @@ async fn no_kind_of_route_holds_up_a_deadline_or_costs_an_address() {
     doctor_names_the_rights(&sandbox).await;
     stop(controller).await;
 
-    for (name, fault, why) in
-        [("hangs", Fault::Hangs, "did not answer"), ("unavailable", Fault::Unavailable, "is down")]
-    {
+    for (name, error, why) in [
+        ("hangs", FieldError::Hangs, "did not answer"),
+        ("unavailable", FieldError::Unavailable, "is down"),
+    ] {
         sandbox.cut_short(name).await;
-        let kubeconfig = relay(&sandbox, fault).await;
+        let kubeconfig = relay(&sandbox, error).await;
         let flags = [("domain", "ctf.example.org")];
         let rival = sandbox.cluster.start_rival_as(kubeconfig.path(), &flags).await.unwrap();
         carries_on(name, why).await;
@@ -152,16 +153,16 @@ async fn grant(sandbox: &Sandbox, rules: Value) {
 }
 
 /// Passes requests on to the API server, but for Traefik's API group, whose discovery and lists
-/// meet `fault`. Returns a kubeconfig that leads here.
-async fn relay(sandbox: &Sandbox, fault: Fault) -> tempfile::NamedTempFile {
+/// meet `error`. Returns a kubeconfig that leads here.
+async fn relay(sandbox: &Sandbox, error: FieldError) -> tempfile::NamedTempFile {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let server = format!("http://{}", listener.local_addr().unwrap());
     let client = sandbox.client.clone();
     let pass = move |request: Request| async move {
         if request.uri().path().starts_with("/apis/traefik.io") {
-            return match fault {
-                Fault::Hangs => pending().await,
-                Fault::Unavailable => {
+            return match error {
+                FieldError::Hangs => pending().await,
+                FieldError::Unavailable => {
                     (StatusCode::SERVICE_UNAVAILABLE, "it is down").into_response()
                 }
             };

@@ -3,9 +3,9 @@
 use anyhow::Context as _;
 use axum::http::StatusCode;
 use kimo_core::admission::Write;
-use kimo_core::policy::Requester;
+use kimo_core::context::Requester;
 use kimo_core::time::Time;
-use kimo_core::{Refusal, Surroundings};
+use kimo_core::{Denial, RuleContext};
 use kube::core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview};
 use kube::core::{DynamicObject, Status};
 use serde_json::Value;
@@ -51,23 +51,23 @@ impl Case {
     pub(crate) fn decide(
         &self,
         webhook: Webhook,
-        around: Surroundings,
+        ctx: RuleContext,
         now: Time,
-    ) -> Result<Admitted, Refusal> {
+    ) -> Result<Admitted, Denial> {
         Ok(match webhook {
             Webhook::Mutate => {
-                let mutated = self.write().mutate(around, now)?;
+                let mutated = self.write().mutate(ctx, now)?;
                 let patch = json_patch::diff(&self.object, &mutated.object);
                 Admitted { patch, warnings: mutated.warnings }
             }
             Webhook::Validate => {
-                let warnings = self.write().validate(around, now)?;
+                let warnings = self.write().validate(ctx, now)?;
                 Admitted { patch: json_patch::Patch::default(), warnings }
             }
         })
     }
 
-    pub(crate) fn answer(&self, verdict: Result<Admitted, Refusal>) -> Review {
+    pub(crate) fn answer(&self, verdict: Result<Admitted, Denial>) -> Review {
         let Admitted { patch, warnings } = match verdict {
             Ok(admitted) => admitted,
             Err(refusal) => return self.deny(refusal.admission_status(), &refusal.to_string()),
@@ -106,7 +106,7 @@ fn into_value(mut object: DynamicObject) -> serde_json::Result<Value> {
 /// The fuzzer's way in: the answers of the mutating and of the validating webhook to `body`.
 #[cfg(feature = "fuzz")]
 #[doc(hidden)]
-pub fn fuzz(body: &[u8], around: Surroundings, now: Time) -> Option<[Review; 2]> {
+pub fn fuzz(body: &[u8], ctx: RuleContext, now: Time) -> Option<[Review; 2]> {
     let case = Case::decode(body).ok()?;
-    Some([Webhook::Mutate, Webhook::Validate].map(|it| case.answer(case.decide(it, around, now))))
+    Some([Webhook::Mutate, Webhook::Validate].map(|it| case.answer(case.decide(it, ctx, now))))
 }

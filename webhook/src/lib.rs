@@ -18,7 +18,7 @@ use axum_server::Handle;
 use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::RustlsAcceptor;
 use chrono::TimeDelta;
-use kimo_service::Admin;
+use kimo_runtime::Admin;
 use prometheus_client::registry::Registry;
 
 #[cfg(feature = "fuzz")]
@@ -63,13 +63,13 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         None => None,
     };
     let admin = Admin::serve(admin_listen, registry).await?;
-    let client = kimo_service::connect().await?;
+    let client = kimo_runtime::connect().await?;
     match files {
         Some(files) => tokio::spawn(files.follow()),
         None => tokio::spawn(Keeper::new(&client, cert_lifetime, &presenter).run()),
     };
 
-    let mut stop = std::pin::pin!(kimo_service::stop_requested());
+    let mut stop = std::pin::pin!(kimo_runtime::stop_requested());
     let lookup = tokio::select! {
         lookup = lookup::Lookup::fill(&client) => lookup,
         stopped = &mut stop => return stopped,

@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use chrono::Utc;
 use kimo_core::admission::Write;
-use kimo_core::queue::{self, Claim};
-use kimo_core::{ChallengeInstance, Surroundings};
-use kimo_service::{Cache, Catalog, Context};
+use kimo_core::{ChallengeInstance, QuotaKey, RuleContext, quota};
+use kimo_runtime::{Cache, Catalog, CatalogView};
 use kube::Client;
 
 /// Two rounds of reads fit in the time that the API server gives the webhook, so the user hears
@@ -17,27 +16,31 @@ const PATIENCE: Duration = Duration::from_secs(4);
 pub(crate) struct Lookup {
     catalog: Catalog,
     /// The claims of live instances, and nothing else about them.
-    claims: Arc<Cache<ChallengeInstance, Option<Claim>>>,
+    quota_keys: Arc<Cache<ChallengeInstance, Option<QuotaKey>>>,
 }
 
 impl Lookup {
     pub(crate) async fn fill(client: &Client) -> Self {
-        let claims = Cache::keeping(client, |instance: ChallengeInstance| {
-            instance.is_live().then(|| Claim::of(&instance))
+        let quota_keys = Cache::keeping(client, |instance: ChallengeInstance| {
+            instance.is_live().then(|| QuotaKey::of(&instance))
         });
-        let terms = |claim: &Option<Claim>| {
-            claim.iter().flat_map(|c| [by_template(&c.template), by_team(&c.team)]).collect()
+        let terms = |quota_key: &Option<QuotaKey>| {
+            quota_key.iter().flat_map(|c| [by_template(&c.template), by_team(&c.team)]).collect()
         };
-        let ((catalog, _), claims) =
-            tokio::join!(Catalog::fill(client), claims.indexed(terms).in_pages_of(100).fill());
-        Self { catalog, claims }
+        let ((catalog, _), quota_keys) =
+            tokio::join!(Catalog::fill(client), quota_keys.indexed(terms).in_pages_of(100).fill());
+        Self { catalog, quota_keys }
     }
 
     /// From the caches. What they lack is asked for once: the same `kubectl apply` may have created
     /// it a millisecond ago.
-    pub(crate) async fn find(&self, namespace: &str, write: Write<'_>) -> anyhow::Result<Context> {
+    pub(crate) async fn find(
+        &self,
+        namespace: &str,
+        write: Write<'_>,
+    ) -> anyhow::Result<CatalogView> {
         let Catalog { templates, namespaces, .. } = &self.catalog;
-        if write.needs_surroundings() && !namespace.is_empty() {
+        if write.needs_context() && !namespace.is_empty() {
             let template =
                 write.template_ref().filter(|name| templates.get(namespace, name).is_none());
             let labels = Some(namespace).filter(|name| namespaces.get("", name).is_none());
@@ -51,9 +54,9 @@ impl Lookup {
         &self,
         namespace: &str,
         write: Write<'_>,
-    ) -> anyhow::Result<Context> {
+    ) -> anyhow::Result<CatalogView> {
         let Catalog { sets, policies, .. } = &self.catalog;
-        if write.needs_surroundings() && !namespace.is_empty() {
+        if write.needs_context() && !namespace.is_empty() {
             let read = self.read(namespace, write.template_ref(), Some(namespace));
             let reads = async {
                 tokio::try_join!(read, sets.refresh_all(namespace), policies.refresh_all(""))
@@ -68,8 +71,7 @@ impl Lookup {
     pub(crate) async fn template_names(&self, namespace: &str, write: Write<'_>) -> Vec<String> {
         let templates = &self.catalog.templates;
         let Some(mut listed) = write.listed_challenges() else { return Vec::new() };
-        if write.needs_surroundings() && listed.any(|name| templates.get(namespace, name).is_none())
-        {
+        if write.needs_context() && listed.any(|name| templates.get(namespace, name).is_none()) {
             // They serve only a warning, so the cache's will do if this fails.
             let _ = tokio::time::timeout(PATIENCE / 4, templates.refresh_all(namespace)).await;
         }
@@ -78,19 +80,25 @@ impl Lookup {
 
     /// How many live instances a template has, or had before it was deleted.
     pub(crate) fn live_instances(&self, namespace: &str, template: &str) -> usize {
-        self.claims.count(namespace, &by_template(template))
+        self.quota_keys.count(namespace, &by_template(template))
     }
 
     /// Why a new instance will have to wait, if it will.
     pub(crate) fn queue_warnings(
         &self,
         namespace: &str,
-        claim: &Claim,
-        around: Surroundings,
+        quota_key: &QuotaKey,
+        ctx: RuleContext,
     ) -> Vec<String> {
-        let of_team = self.claims.find(namespace, &by_team(&claim.team));
-        let of_team: Vec<_> = of_team.iter().filter_map(|claim| claim.as_ref().as_ref()).collect();
-        queue::warnings(claim, around, self.live_instances(namespace, &claim.template), &of_team)
+        let of_team = self.quota_keys.find(namespace, &by_team(&quota_key.team));
+        let of_team: Vec<_> =
+            of_team.iter().filter_map(|quota_key| quota_key.as_ref().as_ref()).collect();
+        quota::warnings(
+            quota_key,
+            ctx,
+            self.live_instances(namespace, &quota_key.template),
+            &of_team,
+        )
     }
 
     async fn read(

@@ -3,5 +3,5 @@
 use clap::Parser;
 
 fn main() -> std::process::ExitCode {
-    kimo_service::run(kimo_webhook::run(kimo_webhook::Options::parse()))
+    kimo_runtime::run(kimo_webhook::run(kimo_webhook::Options::parse()))
 }

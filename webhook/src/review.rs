@@ -9,8 +9,8 @@ use axum::http::StatusCode;
 use axum::routing::post;
 use axum::{Json, Router};
 use chrono::Utc;
-use kimo_core::Refusal;
-use kimo_service::Context;
+use kimo_core::Denial;
+use kimo_runtime::CatalogView;
 
 use crate::case::{Admitted, Case, Review, Webhook};
 use crate::lookup::Lookup;
@@ -62,7 +62,7 @@ async fn judge(
     webhook: Webhook,
     case: &Case,
     lookup: &Lookup,
-) -> anyhow::Result<Result<Admitted, Refusal>> {
+) -> anyhow::Result<Result<Admitted, Denial>> {
     let (write, namespace) = (case.write(), case.request.namespace.as_deref().unwrap_or_default());
     // Before any look-up, so that a large object is not held while the API server answers.
     if let Err(refusal) = write.check_size() {
@@ -72,15 +72,15 @@ async fn judge(
         Webhook::Mutate => Vec::new(),
         Webhook::Validate => lookup.template_names(namespace, write).await,
     };
-    let decide = |context: &Context| {
+    let decide = |context: &CatalogView| {
         let live = lookup.live_instances(namespace, &case.request.name);
-        let around =
-            context.surroundings().with_live_instances(live).with_template_names(&template_names);
-        let mut admitted = case.decide(webhook, around, Utc::now())?;
+        let ctx =
+            context.rule_context().with_live_instances(live).with_template_names(&template_names);
+        let mut admitted = case.decide(webhook, ctx, Utc::now())?;
         if let Webhook::Validate = webhook
-            && let Some(claim) = write.claim()
+            && let Some(quota_key) = write.quota_key()
         {
-            admitted.warnings.extend(lookup.queue_warnings(namespace, &claim, around));
+            admitted.warnings.extend(lookup.queue_warnings(namespace, &quota_key, ctx));
         }
         Ok(admitted)
     };

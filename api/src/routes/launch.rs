@@ -6,8 +6,8 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderName, StatusCode, header};
 use kimo_client::{Filter, Reply};
-use kimo_core::definition::Launch;
-use kimo_core::{ChallengeInstance, ChallengeTemplate, queue};
+use kimo_core::operations::Launch;
+use kimo_core::{ChallengeInstance, ChallengeTemplate, quota};
 use kube::ResourceExt;
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -147,8 +147,8 @@ async fn check_room(
     let (template, existing) =
         tokio::try_join!(mirror.template(&new.spec.template_ref), mirror.instances(&of_team))?;
     let context = mirror.context(&new.spec.template_ref);
-    let around = context.surroundings().with_template(Some(&template));
-    queue::check_launch(new, existing.iter().map(Arc::as_ref), around)?;
+    let ctx = context.rule_context().with_template(Some(&template));
+    quota::check_launch(new, existing.iter().map(Arc::as_ref), ctx)?;
     Ok(template)
 }
 

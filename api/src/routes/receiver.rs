@@ -70,7 +70,7 @@ pub(super) async fn configure_receiver(
         ..Secret::default()
     };
     // An apply has the name in its URL even when it creates, so RBAC can hold it to that name.
-    let namespace = kimo_service::system_namespace();
+    let namespace = kimo_runtime::system_namespace();
     let apply = Request::new(Secret::url_path(&(), Some(&namespace)))
         .patch(SECRET_NAME, &PatchParams::apply(FIELD_MANAGER).force(), &Patch::Apply(object))
         .map_err(kimo_client::Error::from)?;

@@ -39,7 +39,7 @@ pub(crate) struct Elector {
 
 impl Elector {
     pub(crate) fn new(client: &Client, identity: String) -> Self {
-        let leases = Api::namespaced(client.clone(), &kimo_service::system_namespace());
+        let leases = Api::namespaced(client.clone(), &kimo_runtime::system_namespace());
         Self { leases, identity, seen: None, is_failing: false }
     }
 

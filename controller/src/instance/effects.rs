@@ -2,67 +2,62 @@
 
 use chrono::Utc;
 use k8s_openapi::api::core::v1::Secret;
-use kimo_core::children::{Blueprint, Child, STANDING_POLICY};
 use kimo_core::names::FIELD_MANAGER;
 use kimo_core::plan::Obstacle;
+use kimo_core::render::{Child, DEFAULT_DENY_POLICY, DesiredObject};
 use kimo_core::{ChallengeInstance, InstanceStatus, Phase, time};
 use kube::api::{DeleteParams, PostParams, Preconditions};
 use kube::core::Request;
 use kube::{Api, Resource, ResourceExt};
 
-use crate::cluster::Cluster;
+use crate::context::Context;
 use crate::retry::{CallError, QUICK_CALL, SLOW_CALL, call};
 use crate::status;
 use crate::worker::Key;
 
 /// Writes `status`, unless `instance` has changed since it was observed. Returns whether it did.
 pub(super) async fn record(
-    cluster: &Cluster,
+    ctx: &Context,
     instance: &ChallengeInstance,
     status: &InstanceStatus,
 ) -> Result<bool, CallError> {
-    let is_stored = status::record(&cluster.client, &cluster.instances, instance, status).await?;
+    let is_stored = status::record(&ctx.client, &ctx.instances, instance, status).await?;
     let expires = status.phase == Some(Phase::Expired) && instance.phase() != Phase::Expired;
     if let Some(deadline) = status.expires_at.filter(|_| is_stored && expires) {
         // An instance that is rebuilt from git may be born long after its deadline.
         let born = instance.metadata.creation_timestamp.as_ref().map(time::from_kubernetes);
         let due = born.map_or(deadline, |born| born.max(deadline));
-        cluster.metrics.expiry_lateness.observe((Utc::now() - due).as_seconds_f64());
+        ctx.metrics.expiry_lateness.observe((Utc::now() - due).as_seconds_f64());
     }
     Ok(is_stored)
 }
 
 /// Brings the cache up to date on `instance`.
-pub(super) async fn refresh(
-    cluster: &Cluster,
-    instance: &ChallengeInstance,
-) -> Result<(), CallError> {
+pub(super) async fn refresh(ctx: &Context, instance: &ChallengeInstance) -> Result<(), CallError> {
     let (namespace, name) = (instance.namespace().unwrap_or_default(), instance.name_any());
-    call(QUICK_CALL, cluster.instances.refresh(&namespace, &name)).await.map(drop)
+    call(QUICK_CALL, ctx.instances.refresh(&namespace, &name)).await.map(drop)
 }
 
 /// Creates an object for the instance with this key. It never adopts one that exists, and changes
 /// only the instance's own Secret.
 pub(super) async fn create(
-    cluster: &Cluster,
+    ctx: &Context,
     Key { namespace, id: uid }: &Key,
-    blueprint: &Blueprint,
+    desired: &DesiredObject,
 ) -> Result<Option<Obstacle>, CallError> {
-    let Blueprint { kind, name, .. } = blueprint;
-    let cache = cluster.children.of_kind(*kind)?;
+    let DesiredObject { kind, name, .. } = desired;
+    let cache = ctx.children.of_kind(*kind)?;
     let mut holder = cache.get(namespace, name);
-    if holder.is_none() || blueprint.is_renewal() {
+    if holder.is_none() || desired.is_renewal() {
         let params = PostParams { field_manager: Some(FIELD_MANAGER.to_owned()), dry_run: false };
-        let body = body(cluster, namespace, blueprint).await?.into_bytes();
-        let request = if blueprint.is_renewal() {
+        let body = body(ctx, namespace, desired).await?.into_bytes();
+        let request = if desired.is_renewal() {
             cache.requests(namespace).replace(name, &params, body)
         } else {
             cache.requests(namespace).create(&params, body)
         };
         let request = request.map_err(kube::Error::BuildRequest);
-        match call(SLOW_CALL, async { cache.remember(cluster.client.request(request?).await?) })
-            .await
-        {
+        match call(SLOW_CALL, async { cache.remember(ctx.client.request(request?).await?) }).await {
             Err(CallError::Refused(status)) if status.is_already_exists() => {}
             outcome => return outcome.map(|()| None),
         }
@@ -71,7 +66,7 @@ pub(super) async fn create(
     Ok(match holder.as_ref().map(|holder| &holder.owner) {
         Some(Some(owner)) if owner.uid != *uid => Some(Obstacle::Predecessor(*kind, name.clone())),
         // Another worker made it. The cache would not hold a policy that is not KIMO's.
-        Some(None) if name == STANDING_POLICY && cache.get(namespace, name).is_some() => None,
+        Some(None) if name == DEFAULT_DENY_POLICY && cache.get(namespace, name).is_some() => None,
         Some(None) => Some(Obstacle::Foreign(*kind, name.clone())),
         // It is ours from a call whose reply was lost, or it has just gone.
         Some(Some(_)) | None => None,
@@ -80,33 +75,29 @@ pub(super) async fn create(
 
 /// The key that flags are made from is read for each one, and never kept.
 async fn body(
-    cluster: &Cluster,
+    ctx: &Context,
     namespace: &str,
-    blueprint: &Blueprint,
+    desired: &DesiredObject,
 ) -> Result<String, CallError> {
-    let Some(source) = blueprint.source() else { return Ok(blueprint.object.to_string()) };
-    let secrets = Api::<Secret>::namespaced(cluster.client.clone(), namespace);
+    let Some(source) = desired.source() else { return Ok(desired.object.to_string()) };
+    let secrets = Api::<Secret>::namespaced(ctx.client.clone(), namespace);
     let source = call(QUICK_CALL, secrets.get(source)).await?;
-    let stored = if blueprint.is_renewal() {
-        Some(call(QUICK_CALL, secrets.get(&blueprint.name)).await?)
+    let stored = if desired.is_renewal() {
+        Some(call(QUICK_CALL, secrets.get(&desired.name)).await?)
     } else {
         None
     };
-    Ok(blueprint.completed_from(&source, stored.as_ref())?.to_string())
+    Ok(desired.completed_from(&source, stored.as_ref())?.to_string())
 }
 
-pub(super) async fn remove(
-    cluster: &Cluster,
-    namespace: &str,
-    child: &Child,
-) -> Result<(), CallError> {
-    let requests = cluster.children.of_kind(child.kind())?.requests(namespace);
+pub(super) async fn remove(ctx: &Context, namespace: &str, child: &Child) -> Result<(), CallError> {
+    let requests = ctx.children.of_kind(child.kind())?.requests(namespace);
     let only_if = Preconditions { uid: Some(child.uid.clone()), resource_version: None };
-    delete(cluster, &requests, &child.name, DeleteParams::background().preconditions(only_if)).await
+    delete(ctx, &requests, &child.name, DeleteParams::background().preconditions(only_if)).await
 }
 
 pub(super) async fn retire(
-    cluster: &Cluster,
+    ctx: &Context,
     instance: &ChallengeInstance,
     foreground: bool,
 ) -> Result<(), CallError> {
@@ -116,19 +107,19 @@ pub(super) async fn retire(
     let is_recorded = instance.phase().is_terminal();
     let resource_version = instance.resource_version().filter(|_| !is_recorded);
     let params = params.preconditions(Preconditions { uid: instance.uid(), resource_version });
-    delete(cluster, &Request::new(path), &instance.name_any(), params).await?;
-    if is_recorded { Ok(()) } else { refresh(cluster, instance).await }
+    delete(ctx, &Request::new(path), &instance.name_any(), params).await?;
+    if is_recorded { Ok(()) } else { refresh(ctx, instance).await }
 }
 
 /// Deletes the object that meets the preconditions in `params`. Any other is left alone.
 async fn delete(
-    cluster: &Cluster,
+    ctx: &Context,
     requests: &Request,
     name: &str,
     params: DeleteParams,
 ) -> Result<(), CallError> {
     let request = requests.delete(name, &params).map_err(kube::Error::BuildRequest);
-    match call(SLOW_CALL, async { cluster.client.request_text(request?).await }).await {
+    match call(SLOW_CALL, async { ctx.client.request_text(request?).await }).await {
         Err(error) if !error.is_outdated() => Err(error),
         _ => Ok(()),
     }

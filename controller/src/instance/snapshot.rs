@@ -3,51 +3,49 @@
 use std::sync::Arc;
 
 use chrono::Utc;
-use kimo_core::children::{self, Child, Kind, STANDING_POLICY};
+use kimo_core::context::network::NetworkConfig;
 use kimo_core::plan::{self, FailedWrites, Need, Observation, Obstacle, Slot, Step};
-use kimo_core::site::Site;
+use kimo_core::render::{self, Child, DEFAULT_DENY_POLICY};
 use kimo_core::time::Time;
-use kimo_core::{ChallengeInstance, deadline};
-use kimo_service::Context;
+use kimo_core::{ChallengeInstance, ChildKind, deadline};
+use kimo_runtime::CatalogView;
 
-use crate::cluster::Cluster;
+use crate::context::Context;
 use crate::worker::Key;
 
 pub(super) struct Snapshot {
     /// `None` once it is gone, when only its children may be left.
     pub(super) instance: Option<Arc<ChallengeInstance>>,
     pub(super) children: Vec<Child>,
-    pub(super) context: Context,
+    pub(super) context: CatalogView,
     pub(super) failed_writes: FailedWrites,
-    site: Arc<Site>,
+    network: Arc<NetworkConfig>,
     has_flag_secret: bool,
-    has_standing_policy: bool,
+    has_default_deny_policy: bool,
     now: Time,
 }
 
 impl Snapshot {
-    pub(super) fn take(cluster: &Cluster, Key { namespace, id: uid }: &Key) -> Self {
-        let (instance, now) = (cluster.instance(namespace, uid), Utc::now());
+    pub(super) fn take(ctx: &Context, Key { namespace, id: uid }: &Key) -> Self {
+        let (instance, now) = (ctx.instance(namespace, uid), Utc::now());
         let challenge = instance.as_ref().map(|instance| instance.spec.template_ref.as_str());
-        let context = cluster.catalog.context(namespace, challenge, now);
-        let policies = cluster.children.of_kind(Kind::NetworkPolicy);
+        let context = ctx.catalog.context(namespace, challenge, now);
+        let policies = ctx.children.of_kind(ChildKind::NetworkPolicy);
         // The site first: the children then have every kind of route that it calls listed.
-        let site = cluster.site();
-        let mut children = cluster.children.of_instance(namespace, uid);
+        let network = ctx.network();
+        let mut children = ctx.children.of_instance(namespace, uid);
         if let Some(instance) = &instance {
-            children.extend(children::presumed_routes(instance, &site, &children));
+            children.extend(render::presumed_routes(instance, &network, &children));
         }
         Self {
             children,
-            has_flag_secret: context
-                .template()
-                .is_some_and(|t| cluster.has_flag_secret(namespace, t)),
-            has_standing_policy: policies
-                .is_ok_and(|all| all.get(namespace, STANDING_POLICY).is_some()),
+            has_flag_secret: context.template().is_some_and(|t| ctx.has_flag_secret(namespace, t)),
+            has_default_deny_policy: policies
+                .is_ok_and(|all| all.get(namespace, DEFAULT_DENY_POLICY).is_some()),
             instance,
             context,
             failed_writes: FailedWrites::default(),
-            site,
+            network,
             now,
         }
     }
@@ -68,7 +66,7 @@ impl Snapshot {
     }
 
     pub(super) fn deadline(&self) -> Option<Time> {
-        deadline::of(self.instance.as_ref()?, self.context.surroundings())
+        deadline::of(self.instance.as_ref()?, self.context.rule_context())
     }
 
     /// Whether all that is left to do is to clean up.
@@ -77,11 +75,11 @@ impl Snapshot {
     }
 
     fn observation(&self) -> Option<Observation<'_>> {
-        let around = self.context.surroundings().with_site(&self.site);
-        let seen = Observation::new(self.instance.as_ref()?, around, &self.children);
+        let rule_ctx = self.context.rule_context().with_network(&self.network);
+        let seen = Observation::new(self.instance.as_ref()?, rule_ctx, &self.children);
         Some(
             seen.with_flag_secret(self.has_flag_secret)
-                .with_standing_policy(self.has_standing_policy)
+                .with_default_deny_policy(self.has_default_deny_policy)
                 .with_failed_writes(self.failed_writes),
         )
     }

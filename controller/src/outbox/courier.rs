@@ -22,14 +22,14 @@ impl Outbox {
                 continue;
             }
             // The wait can be long, so the event is looked up after it.
-            let Some(turn) = line.turn().await else { continue };
+            let Some(permit) = line.permit().await else { continue };
             let Some(event) = self.sendable(&key, &receiver) else { continue };
             // Another controller may have sent later events by now.
             if !self.tenure.holds() {
                 sleep_until(Some(backoff.after_failure(LONGEST_PAUSE))).await;
                 continue;
             }
-            let outcome = Box::pin(turn.send(&receiver, &event)).await;
+            let outcome = Box::pin(permit.send(&receiver, &event)).await;
             self.metrics.tried(outcome);
             match outcome {
                 Outcome::Delivered => {
@@ -37,7 +37,7 @@ impl Outbox {
                     self.acknowledge(&key, &receiver, &event);
                 }
                 Outcome::Refused => {
-                    turn.rest(outcome.pause(refusals)).await;
+                    permit.rest(outcome.pause(refusals)).await;
                     refusals += 1;
                 }
                 Outcome::Unavailable(_) => {}

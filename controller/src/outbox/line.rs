@@ -40,7 +40,7 @@ struct Outage {
 }
 
 /// The right to send one request.
-pub(super) struct Turn<'a> {
+pub(super) struct Permit<'a> {
     line: &'a Line,
     address: Receiver,
     edits: watch::Receiver<Option<Receiver>>,
@@ -67,7 +67,7 @@ impl Line {
     }
 
     /// Waits until a request may be sent. `None` if the receiver is removed meanwhile.
-    pub(super) async fn turn(&self) -> Option<Turn<'_>> {
+    pub(super) async fn permit(&self) -> Option<Permit<'_>> {
         let place = self.places.acquire().await.ok()?;
         let mut edits = self.address.subscribe();
         while !self.places.is_closed() {
@@ -75,7 +75,7 @@ impl Line {
             let (until, now) = (self.outage.lock().until, Instant::now());
             match address {
                 Some(address) if until <= now => {
-                    return Some(Turn { line: self, address, edits, began: now, place });
+                    return Some(Permit { line: self, address, edits, began: now, place });
                 }
                 _ => tokio::select! {
                     () = sleep_until(until), if until > now => {}
@@ -87,7 +87,7 @@ impl Line {
     }
 }
 
-impl Turn<'_> {
+impl Permit<'_> {
     /// Makes one try to deliver `event` to the receiver of this `name`.
     pub(super) async fn send(&self, name: &str, event: &Event) -> Outcome {
         let (outcome, problem) = match self.post(event).await {

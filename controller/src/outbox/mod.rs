@@ -25,8 +25,8 @@ use futures::StreamExt;
 use k8s_openapi::api::core::v1::Secret;
 use kimo_core::events::{Ledger, Receiver};
 use kimo_core::time::Time;
-use kimo_core::{ChallengeInstance, Refusal};
-use kimo_service::{Cache, Change};
+use kimo_core::{ChallengeInstance, Denial};
+use kimo_runtime::{Cache, Change};
 use kube::Client;
 use kube::core::Expression;
 use parking_lot::Mutex;
@@ -113,7 +113,7 @@ impl Books {
 impl Outbox {
     /// Follows the receivers. Instances come next, by [`Self::observe`].
     pub(crate) async fn open(client: &Client, tenure: Tenure, metrics: Metrics) -> Arc<Self> {
-        let namespace = kimo_service::system_namespace();
+        let namespace = kimo_runtime::system_namespace();
         let outbox = Arc::new(Self {
             books: Mutex::new(Books {
                 accounts: HashMap::new(),
@@ -186,7 +186,7 @@ impl Outbox {
         self.attend(books, &key);
     }
 
-    fn receiver_changed(self: &Arc<Self>, change: &Change<Result<Receiver, Refusal>>) {
+    fn receiver_changed(self: &Arc<Self>, change: &Change<Result<Receiver, Denial>>) {
         let (mut books, receiver) = (self.books.lock(), change.name.as_str());
         if let Some(address) = &change.new {
             match &**address {
@@ -262,7 +262,7 @@ impl Outbox {
     }
 }
 
-fn receiver_in(secret: &Secret) -> Result<Receiver, Refusal> {
+fn receiver_in(secret: &Secret) -> Result<Receiver, Denial> {
     let value = |key| secret.data.as_ref().and_then(|data| data.get(key)).map_or(&[][..], |v| &v.0);
     Receiver::new(value(Receiver::URL_KEY), value(Receiver::SECRET_KEY))
 }

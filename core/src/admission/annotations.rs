@@ -5,18 +5,20 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Write;
-use super::document::{self, replace};
-use crate::deadline::{STOP_ANNOTATION, TTL_AFTER_ANNOTATION};
-use crate::definition::RESTART_ANNOTATION;
-use crate::extension::{RECEIPTS_ANNOTATION, REQUEST_ANNOTATION};
-use crate::plan::hold::{APPLY_GRACE, LAUNCH_AFTER_ANNOTATION};
+use crate::context::RuleContext;
+use crate::instance::checkpoint;
+use crate::plan::hold::APPLY_GRACE;
+use crate::plan::late_defaults;
 use crate::policy::author::{self, Author};
 use crate::policy::{extensions, limits, privileges, stored};
-use crate::queue::ARRIVAL_ANNOTATION;
-use crate::time::{self, Time};
-use crate::tracking::{self, ARGO_CD_ANNOTATION};
-use crate::{ChallengeInstance, ChallengeTemplate, Code, Fault, Surroundings};
-use crate::{checkpoint, late_defaults, ownership};
+use crate::resources::keys::{
+    self, ARGO_CD_ANNOTATION, ARRIVAL_ANNOTATION, LAUNCH_AFTER_ANNOTATION, RECEIPTS_ANNOTATION,
+    REQUEST_ANNOTATION, RESTART_ANNOTATION, STOP_ANNOTATION, TTL_AFTER_ANNOTATION,
+};
+use crate::resources::{ChallengeInstance, ChallengeTemplate, managed_fields, tracking};
+use crate::values::document::{self, replace};
+use crate::values::error::{Code, FieldError};
+use crate::values::time::{self, Time};
 
 /// Sets an annotation, or removes it for `None`.
 pub(super) fn set(object: &mut Value, key: &str, value: Option<&str>) {
@@ -24,10 +26,10 @@ pub(super) fn set(object: &mut Value, key: &str, value: Option<&str>) {
 }
 
 /// What an instance has been through, besides its [`extensions::ANNOTATIONS`].
-const HISTORY: [&str; 3] = [RECEIPTS_ANNOTATION, STOP_ANNOTATION, checkpoint::ANNOTATION];
+const HISTORY: [&str; 3] = [RECEIPTS_ANNOTATION, STOP_ANNOTATION, keys::CHECKPOINT_ANNOTATION];
 
 /// Stamps an instance that is created. Only one that is restored from a backup keeps its history.
-pub(super) fn on_create(object: &mut Value, write: Write, now: Time) -> Result<(), Fault> {
+pub(super) fn on_create(object: &mut Value, write: Write, now: Time) -> Result<(), FieldError> {
     let sent = write.instance(write.object)?;
     let is_restored = sent.status().phase.is_some();
     if !is_restored {
@@ -35,10 +37,10 @@ pub(super) fn on_create(object: &mut Value, write: Write, now: Time) -> Result<(
             set(object, key, None);
         }
     } else if sent.status().started_at > Some(now) || !extensions::has_sound_counts(&sent) {
-        let field = format!("metadata.annotations.{}", checkpoint::ANNOTATION);
+        let field = format!("metadata.annotations.{}", keys::CHECKPOINT_ANNOTATION);
         let problem =
             "goes with a history that no instance can have had; remove it to start afresh";
-        return Err(Fault::new(Code::InvalidRequest, field, problem));
+        return Err(FieldError::new(Code::InvalidRequest, field, problem));
     }
     set(object, REQUEST_ANNOTATION, None);
     set(object, ARRIVAL_ANNOTATION, Some(&time::format_precisely(now)));
@@ -55,19 +57,19 @@ pub(super) fn on_create(object: &mut Value, write: Write, now: Time) -> Result<(
 fn comes_from_manifest(object: &Value, write: Write) -> bool {
     let meta = ObjectMeta::deserialize(&object["metadata"]).unwrap_or_default();
     tracking::is_tracked(&meta)
-        || ownership::is_applied(&meta)
+        || managed_fields::is_applied(&meta)
         || matches!(write.manager, Some("kubectl-create" | "kubectl-replace"))
 }
 
 /// Notes the defaults that `object` has been given, if it came from a manifest.
 pub(super) fn stamp_defaults(object: &mut Value, write: Write) {
     let is_noted = match write.old {
-        Some(old) => document::annotation(old, late_defaults::ANNOTATION).is_some(),
+        Some(old) => document::annotation(old, keys::DEFAULTS_ANNOTATION).is_some(),
         None => comes_from_manifest(object, write),
     };
     if is_noted {
         let stamps = late_defaults::record(write.object, object);
-        set(object, late_defaults::ANNOTATION, stamps.as_deref());
+        set(object, keys::DEFAULTS_ANNOTATION, stamps.as_deref());
     }
 }
 
@@ -76,16 +78,16 @@ pub(super) fn on_update(
     object: &mut Value,
     write: Write,
     old: &ChallengeInstance,
-) -> Result<(), Fault> {
-    let before = |key| ownership::annotation(&old.metadata, key);
-    let origin = [ARRIVAL_ANNOTATION, LAUNCH_AFTER_ANNOTATION, author::ANNOTATION];
+) -> Result<(), FieldError> {
+    let before = |key| keys::annotation(&old.metadata, key);
+    let origin = [ARRIVAL_ANNOTATION, LAUNCH_AFTER_ANNOTATION, keys::AUTHOR_ANNOTATION];
     for key in HISTORY.into_iter().chain(extensions::ANNOTATIONS).chain(origin) {
         set(object, key, before(key));
     }
     // The controller writes this one, and anyone may who tells the truth.
-    let sent = document::annotation(write.object, checkpoint::ANNOTATION);
+    let sent = document::annotation(write.object, keys::CHECKPOINT_ANNOTATION);
     if sent.is_some() && sent == checkpoint::of(old).as_deref() {
-        set(object, checkpoint::ANNOTATION, sent);
+        set(object, keys::CHECKPOINT_ANNOTATION, sent);
     }
     set(object, REQUEST_ANNOTATION, None);
     if document::annotation(object, RESTART_ANNOTATION).is_none() {
@@ -106,18 +108,18 @@ pub(super) fn stamp_instance_author(
     object: &mut Value,
     write: Write,
     (old, new): (Option<&ChallengeInstance>, &ChallengeInstance),
-    around: Surroundings,
+    ctx: RuleContext,
     now: Time,
 ) {
     let lifts_hold = || {
-        stored::check_instance(new, around, now).is_err()
-            && stored::check_instance_for(write.requester, new, around, now).is_ok()
+        stored::check_instance(new, ctx, now).is_err()
+            && stored::check_instance_for(write.requester, new, ctx, now).is_ok()
     };
     if old.is_none_or(|old| {
-        old.is_waiting() && (limits::lives_longer(old, new, around, now) || lifts_hold())
+        old.is_waiting() && (limits::lives_longer(old, new, ctx, now) || lifts_hold())
     }) {
-        let author = author::record(write.requester, around.policies);
-        set(object, author::ANNOTATION, author.as_deref());
+        let author = author::record(write.requester, ctx.policies);
+        set(object, keys::AUTHOR_ANNOTATION, author.as_deref());
     }
 }
 
@@ -126,22 +128,22 @@ pub(super) fn stamp_instance_author(
 pub(super) fn stamp_template_author(
     object: &mut Value,
     write: Write,
-    around: Surroundings,
-) -> Result<(), Fault> {
+    ctx: RuleContext,
+) -> Result<(), FieldError> {
     let (new, old) = Write { object, ..write }.versions::<ChallengeTemplate>()?;
     let lifts_hold = |old: &ChallengeTemplate| {
         let author = Author::of(&old.metadata);
         let author = author.as_ref().map(Author::as_requester).unwrap_or_default();
-        stored::check_template_for(author, old, around).is_err()
-            && stored::check_template_for(write.requester, &new, around).is_ok()
+        stored::check_template_for(author, old, ctx).is_err()
+            && stored::check_template_for(write.requester, &new, ctx).is_ok()
     };
     let author = match &old {
         Some(old) if privileges::run_the_same(&old.spec, &new.spec) && !lifts_hold(old) => {
-            ownership::annotation(&old.metadata, author::ANNOTATION).map(str::to_owned)
+            keys::annotation(&old.metadata, keys::AUTHOR_ANNOTATION).map(str::to_owned)
         }
-        _ => author::record(write.requester, around.policies),
+        _ => author::record(write.requester, ctx.policies),
     };
-    set(object, author::ANNOTATION, author.as_deref());
+    set(object, keys::AUTHOR_ANNOTATION, author.as_deref());
     Ok(())
 }
 

@@ -2,12 +2,15 @@
 
 use serde_json::json;
 
-use super::document::{replace, set};
 use super::{Mutated, Write, annotations};
-use crate::deadline::{Source, Timeline};
-use crate::extension::{self, REQUEST_ANNOTATION};
-use crate::time::{self, Time};
-use crate::{ChallengeInstance, Code, Fault, Refusal, Surroundings, ownership};
+use crate::context::RuleContext;
+use crate::instance::deadline::{Source, Timeline};
+use crate::instance::extension;
+use crate::resources::keys::REQUEST_ANNOTATION;
+use crate::resources::{ChallengeInstance, managed_fields};
+use crate::values::document::{replace, set};
+use crate::values::error::{Code, Denial, FieldError};
+use crate::values::time::{self, Time};
 
 const MANAGED_FIELDS: &[&str] = &["metadata", "managedFields"];
 
@@ -16,10 +19,10 @@ pub(super) fn keep_granted_time(
     stamped: &mut Mutated,
     write: Write,
     old: &ChallengeInstance,
-    around: Surroundings,
+    ctx: RuleContext,
     now: Time,
-) -> Result<(), Fault> {
-    let timeline = |version: &ChallengeInstance| Timeline::of(version, around).started_by(now);
+) -> Result<(), FieldError> {
+    let timeline = |version: &ChallengeInstance| Timeline::of(version, ctx).started_by(now);
     let end_of_base = |it: &Timeline| it.end_of_base().map_or(Time::MAX_UTC, |end| end.at);
     let (before, sent) = (timeline(old), write.instance(&stamped.object)?);
     if end_of_base(&timeline(&sent)) < end_of_base(&before) {
@@ -38,7 +41,7 @@ pub(super) fn keep_granted_time(
             old.spec.extended_until.as_deref(),
         );
     }
-    if extension::too_late("", old, around, now).is_some() || !timeline(&sent).faults.is_empty() {
+    if extension::too_late("", old, ctx, now).is_some() || !timeline(&sent).errors.is_empty() {
         return Ok(());
     }
 
@@ -69,7 +72,7 @@ pub(super) fn keep_granted_time(
 /// before the start, or as format 1 stored an extension.
 fn granted_base(instance: &ChallengeInstance, end_of_base: Time) -> Option<Time> {
     let receipt = extension::last_receipt(instance)?;
-    let is_ours = |field| ownership::is_field_ours(&instance.metadata, field);
+    let is_ours = |field| managed_fields::is_field_ours(&instance.metadata, field);
     let spec = &instance.spec;
     if (spec.ttl_override.is_some() && is_ours("ttlOverride"))
         || (spec.expires_at.is_some() && is_ours("expiresAt"))
@@ -84,7 +87,7 @@ fn granted_base(instance: &ChallengeInstance, end_of_base: Time) -> Option<Time>
 fn keep_no_expiry(stamped: &mut Mutated, sent: &ChallengeInstance, now: Time) {
     replace(&mut stamped.object, &["spec", "expiresAt"], None);
     set(&mut stamped.object, &["spec", "ttlOverride"], "0s");
-    let entries = ownership::hand_over(&sent.metadata, &["ttlOverride"], &["expiresAt"], now);
+    let entries = managed_fields::hand_over(&sent.metadata, &["ttlOverride"], &["expiresAt"], now);
     set(&mut stamped.object, MANAGED_FIELDS, json!(entries));
     let warning =
         "spec.ttlOverride stays 0s, as set-expiry removed the deadline; use it to set one";
@@ -101,13 +104,15 @@ fn keep_own_base(
 ) {
     let ours = [("ttlOverride", &old.spec.ttl_override), ("expiresAt", &old.spec.expires_at)]
         .into_iter()
-        .find(|(field, value)| value.is_some() && ownership::is_field_ours(&old.metadata, field));
+        .find(|(field, value)| {
+            value.is_some() && managed_fields::is_field_ours(&old.metadata, field)
+        });
     if let Some((field, value)) = ours
         && write.manager == Some("kubectl-replace")
         && (&new.spec.ttl_override, &new.spec.expires_at) == (&None, &None)
     {
         replace(&mut stamped.object, &["spec", field], value.as_deref());
-        let entries = ownership::hand_over(&new.metadata, &[field], &[], now);
+        let entries = managed_fields::hand_over(&new.metadata, &[field], &[], now);
         set(&mut stamped.object, MANAGED_FIELDS, json!(entries));
         stamped
             .warnings
@@ -119,17 +124,17 @@ pub(super) fn resolve_request(
     stamped: &mut Mutated,
     write: Write,
     request: &str,
-    around: Surroundings,
+    ctx: RuleContext,
     now: Time,
-) -> Result<(), Refusal> {
+) -> Result<(), Denial> {
     let Some(old) = write.old else {
         let problem = "only works on an instance that exists; remove it";
-        return Err(Fault::new(Code::InvalidRequest, REQUEST_ANNOTATION, problem).into());
+        return Err(FieldError::new(Code::InvalidRequest, REQUEST_ANNOTATION, problem).into());
     };
     let object = &mut stamped.object;
     let instance = write.instance(object)?;
 
-    let Some(grant) = extension::resolve(request, &instance, around, now)? else {
+    let Some(grant) = extension::resolve(request, &instance, ctx, now)? else {
         // With its managers as they were, the API server sees no change and stores nothing.
         if let Some(before) = old["metadata"].get("managedFields") {
             set(object, MANAGED_FIELDS, before.clone());
@@ -147,7 +152,7 @@ pub(super) fn resolve_request(
     for (key, value) in grant.annotations {
         annotations::set(object, key, Some(&value));
     }
-    let entries = ownership::hand_over(&instance.metadata, &written, clears, now);
+    let entries = managed_fields::hand_over(&instance.metadata, &written, clears, now);
     set(object, MANAGED_FIELDS, json!(entries));
     stamped.warnings.extend(warnings);
     Ok(())

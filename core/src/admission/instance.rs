@@ -3,76 +3,39 @@
 use std::collections::HashSet;
 
 use super::{Write, introduced, verdict};
-use crate::deadline::Timeline;
-use crate::definition::RESTART_ANNOTATION;
+use crate::context::RuleContext;
+use crate::context::schedule::Schedule;
+use crate::instance::deadline::{self, Timeline};
+use crate::instance::extension;
 use crate::policy::{limits, stored};
-use crate::refusal::quote;
-use crate::resources::Keyword;
-use crate::schedule::Schedule;
-use crate::time::{self, Time};
-use crate::{ChallengeInstance, Code, Fault, InstanceSpec, Refusal, ShutdownPolicy, Surroundings};
-use crate::{checkpoint, deadline, extension, names, ownership, tracking};
+use crate::resources::defaults::TEMPLATE_TIMEOUT;
+use crate::resources::keys::{self, RESTART_ANNOTATION};
+use crate::resources::{ChallengeInstance, InstanceSpec, ShutdownPolicy, tracking};
+use crate::validation::expiry;
+use crate::validation::instance::{env_path, errors};
+use crate::values::error::{Code, Denial, FieldError, quote};
+use crate::values::keyword::Keyword;
+use crate::values::names;
+use crate::values::time::{self, Time};
 
-const MAX_NAME_CHARS: usize = 256;
-
-/// What is wrong with a spec in itself, whatever the time and whatever else is in the cluster.
-pub(crate) fn faults(spec: &InstanceSpec) -> Vec<Fault> {
-    let mut faults = deadline::faults(spec);
-    let mut malformed = |path: &str, problem: &str| {
-        faults.push(Fault::new(Code::InvalidRequest, path, problem));
-    };
-    if spec.template_ref.is_empty() {
-        malformed("spec.templateRef", "is missing; name a ChallengeTemplate");
-    } else if !names::is_object_name(&spec.template_ref) {
-        let name = quote(&spec.template_ref);
-        let advice = "names have only lower-case letters, digits, hyphens and dots";
-        malformed("spec.templateRef", &format!("{name} cannot be a template's name; {advice}"));
-    }
-    if spec.team.trim().is_empty() {
-        malformed("spec.team", "is missing; name the team");
-    }
-    for (path, text) in [("spec.team", &spec.team), ("spec.player", &spec.player)] {
-        if text.chars().count() > MAX_NAME_CHARS {
-            malformed(
-                path,
-                &format!("{} has over {MAX_NAME_CHARS} characters; shorten it", quote(text)),
-            );
-        }
-    }
-    let mut seen = HashSet::new();
-    for (index, var) in spec.env.iter().enumerate().filter(|(_, var)| !seen.insert(&var.name)) {
-        malformed(&env_path(index), &format!("{} is set twice; remove one", quote(&var.name)));
-    }
-    faults.extend(ShutdownPolicy::fault(
-        Code::InvalidRequest,
-        "spec.lifecycle.shutdownPolicy",
-        spec.lifecycle.shutdown_policy.as_ref(),
-    ));
-    faults
-}
-
-pub(super) fn validate(
-    write: Write,
-    around: Surroundings,
-    now: Time,
-) -> Result<Vec<String>, Refusal> {
+pub(super) fn validate(write: Write, ctx: RuleContext, now: Time) -> Result<Vec<String>, Denial> {
     let (new, old) = (write.instance(write.object)?, write.old_instance()?);
     let mut review = Review {
         new: &new,
         old: old.as_ref(),
         tracked: tracking::is_tracked(&new.metadata),
-        around,
+        ctx,
         now,
-        faults: Vec::new(),
+        errors: Vec::new(),
         warnings: Vec::new(),
     };
     let moves_deadline = review.still_in_time();
     review.fixed_fields();
     review.syntax();
-    let mut breaches = Vec::new();
+    let mut violations = Vec::new();
     if moves_deadline {
         review.future_times();
-        breaches = limits::of_instance(&new, old.as_ref(), around, write.requester, now);
+        violations = limits::of_instance(&new, old.as_ref(), ctx, write.requester, now);
     }
     if old.is_none() && write.manager == Some(names::FIELD_MANAGER) {
         review.round_is_left();
@@ -81,16 +44,16 @@ pub(super) fn validate(
     review.restart();
     review.env();
     review.shutdown_policy();
-    verdict(review.faults, breaches, review.warnings)
+    verdict(review.errors, violations, review.warnings)
 }
 
 struct Review<'a> {
     new: &'a ChallengeInstance,
     old: Option<&'a ChallengeInstance>,
     tracked: bool,
-    around: Surroundings<'a>,
+    ctx: RuleContext<'a>,
     now: Time,
-    faults: Vec<Fault>,
+    errors: Vec<FieldError>,
     warnings: Vec<String>,
 }
 
@@ -98,7 +61,7 @@ impl Review<'_> {
     /// The first of the fields that bear on the deadline that this update changes.
     fn changed_expiry_field(&self) -> Option<&'static str> {
         let (old, new) = (&self.old?.spec, &self.new.spec);
-        let times = deadline::time_fields(old).into_iter().zip(deadline::time_fields(new));
+        let times = expiry::time_fields(old).into_iter().zip(expiry::time_fields(new));
         let seconds = |spec: &InstanceSpec| spec.lifecycle.ttl_seconds_after_finished;
         std::iter::once(("spec.ttlOverride", old.ttl_override != new.ttl_override))
             .chain(times.map(|(old, new)| (new.0, old != new)))
@@ -109,7 +72,7 @@ impl Review<'_> {
     /// Whether this write sets a deadline that will count. None does once the instance has ended.
     fn still_in_time(&mut self) -> bool {
         let Some(old) = self.old else {
-            let (phase, key) = (self.new.phase(), checkpoint::ANNOTATION);
+            let (phase, key) = (self.new.phase(), keys::CHECKPOINT_ANNOTATION);
             if phase.is_terminal() {
                 self.warnings.push(format!(
                     "the instance is restored as {phase}; to run it again, remove the annotation {key}"
@@ -118,7 +81,7 @@ impl Review<'_> {
             return !phase.is_terminal();
         };
         let Some(path) = self.changed_expiry_field() else { return false };
-        let Some(fault) = extension::too_late(path, old, self.around, self.now) else {
+        let Some(error) = extension::too_late(path, old, self.ctx, self.now) else {
             return true;
         };
 
@@ -126,7 +89,7 @@ impl Review<'_> {
         let extends = extended_until.is_some() && *extended_until != old.spec.extended_until;
         match self.moot_edit(path) {
             Some(warning) if !extends => self.warnings.push(warning),
-            _ => self.faults.push(fault),
+            _ => self.errors.push(error),
         }
         false
     }
@@ -152,47 +115,47 @@ impl Review<'_> {
                 let problem = format!(
                     "cannot change from {old} to {new}; create an instance under another name"
                 );
-                self.faults.push(Fault::new(Code::FixedField, path, problem));
+                self.errors.push(FieldError::new(Code::FixedField, path, problem));
             }
         }
     }
 
     fn syntax(&mut self) {
-        let mut excused = self.old.map(|old| faults(&old.spec));
+        let mut excused = self.old.map(|old| errors(&old.spec));
         // One bad expiry field voids the others, so a new deadline beside it would be accepted
         // and then ignored.
         if let Some(excused) = &mut excused
             && self.changed_expiry_field().is_some()
         {
-            let voiding = deadline::faults(&self.new.spec);
-            excused.retain(|fault| !voiding.contains(fault));
+            let voiding = expiry::errors(&self.new.spec);
+            excused.retain(|error| !voiding.contains(error));
         }
-        self.faults.extend(introduced(faults(&self.new.spec), excused));
+        self.errors.extend(introduced(errors(&self.new.spec), excused));
 
         // The other of the two may be in no manifest, which leaves nothing there to remove.
         let has_base = |old: &&ChallengeInstance| deadline::has_own_base(&old.spec);
-        let is_clash = |fault: &&mut Fault| {
-            (fault.code, &*fault.field) == (Code::InvalidRequest, "spec.ttlOverride")
+        let is_clash = |error: &&mut FieldError| {
+            (error.code, &*error.field) == (Code::InvalidRequest, "spec.ttlOverride")
         };
         if let Some((clash, _)) =
-            self.faults.iter_mut().find(is_clash).zip(self.old.filter(has_base))
+            self.errors.iter_mut().find(is_clash).zip(self.old.filter(has_base))
         {
             clash.problem.push_str(", with kubectl patch if an extension wrote it");
         }
     }
 
     fn future_times(&mut self) {
-        let before = self.old.map(|old| deadline::time_fields(&old.spec));
-        let timeline = Timeline::of(self.new, self.around);
+        let before = self.old.map(|old| expiry::time_fields(&old.spec));
+        let timeline = Timeline::of(self.new, self.ctx);
         // A backup has the times that the instance had, and an extension outlives its `expiresAt`.
         let is_restored = self.old.is_none() && self.new.status().phase.is_some();
         let is_extended = self.old.is_none() && timeline.extended_until > Some(self.now);
         let mut has_passed = false;
-        for field @ (path, text) in deadline::time_fields(&self.new.spec) {
+        for field @ (path, text) in expiry::time_fields(&self.new.spec) {
             let is_old = is_restored || (is_extended && path == "spec.expiresAt");
             let is_new = !is_old && before.is_none_or(|before| !before.contains(&field));
             let Some(text) = text.filter(|_| is_new) else { continue };
-            let Some(fault) = extension::past_fault(path, text, self.now) else { continue };
+            let Some(error) = extension::past_error(path, text, self.now) else { continue };
             has_passed = true;
             // A cluster must be rebuildable from git, in which old instances have old times. On one
             // that holds someone's work, such a time is more likely a typo.
@@ -203,7 +166,7 @@ impl Review<'_> {
                 self.warnings
                     .push(format!("{path} {} has passed; the instance is Expired", quote(text)));
             } else {
-                self.faults.push(fault);
+                self.errors.push(error);
             }
         }
         let deadline = timeline.winner().filter(|end| end.at <= self.now);
@@ -215,34 +178,34 @@ impl Review<'_> {
 
     /// For a launch through KIMO's client. A manifest passes, as its round may be in the same apply.
     fn round_is_left(&mut self) {
-        if let Some(end) = self.around.schedule.and_then(Schedule::closed_since) {
+        if let Some(end) = self.ctx.schedule.and_then(Schedule::closed_since) {
             let (name, end) = (quote(&self.new.spec.template_ref), time::format(end));
             let problem = format!("{name} is closed, as its last round ended at {end}");
-            self.faults.push(Fault::new(Code::RoundOver, "the challenge", problem));
+            self.errors.push(FieldError::new(Code::RoundOver, "the challenge", problem));
         }
     }
 
     /// Stored now, a restart would take the pod by surprise once the template was mended.
     fn restart(&mut self) {
         let id = |it: &ChallengeInstance| {
-            ownership::annotation(&it.metadata, RESTART_ANNOTATION).map(str::to_owned)
+            keys::annotation(&it.metadata, RESTART_ANNOTATION).map(str::to_owned)
         };
         if self.old.is_some_and(|old| id(old) != id(self.new))
-            && let Some(template) = self.around.template
-            && let Err(refusal) = stored::check_template(template, self.around)
-            && let Some(Fault { field, problem, .. }) = refusal.faults().first()
+            && let Some(template) = self.ctx.template
+            && let Err(denial) = stored::check_template(template, self.ctx)
+            && let Some(FieldError { field, problem, .. }) = denial.errors().first()
         {
             let problem = format!("cannot be made again, as the template's {field} {problem}");
-            self.faults.push(Fault::new(Code::PolicyViolation, "the pod", problem));
+            self.errors.push(FieldError::new(Code::PolicyViolation, "the pod", problem));
         }
     }
 
     fn template(&mut self) {
-        if self.old.is_none() && self.around.template.is_none() {
+        if self.old.is_none() && self.ctx.template.is_none() {
             let name = quote(&self.new.spec.template_ref);
             self.warnings.push(format!(
                 "template {name} does not exist; the instance fails unless it appears within {}s",
-                crate::phase::TEMPLATE_PATIENCE.num_seconds(),
+                TEMPLATE_TIMEOUT.num_seconds(),
             ));
         }
     }
@@ -255,14 +218,14 @@ impl Review<'_> {
             self.warnings.push(warning);
             return;
         }
-        let Some(template) = self.around.template else { return };
+        let Some(template) = self.ctx.template else { return };
         let before: HashSet<_> = self.old.iter().flat_map(|old| &old.spec.env).collect();
         for (index, var) in spec.env.iter().enumerate().filter(|(_, var)| !before.contains(var)) {
             if !template.spec.container.allows_override_of(&var.name) {
                 let name = quote(&var.name);
                 let problem =
                     format!("{name} has no literal value in the template; give it one there");
-                self.faults.push(Fault::new(Code::InvalidRequest, env_path(index), problem));
+                self.errors.push(FieldError::new(Code::InvalidRequest, env_path(index), problem));
             }
         }
     }
@@ -270,7 +233,7 @@ impl Review<'_> {
     fn shutdown_policy(&mut self) {
         let overruled = |instance: &ChallengeInstance| {
             ShutdownPolicy::of(instance.spec.lifecycle.shutdown_policy.as_ref())
-                .filter(|own| *own != self.around.shutdown_policy(instance))
+                .filter(|own| *own != self.ctx.shutdown_policy(instance))
         };
         if let Some(own) =
             overruled(self.new).filter(|own| self.old.and_then(overruled) != Some(*own))
@@ -282,8 +245,4 @@ impl Review<'_> {
             ));
         }
     }
-}
-
-fn env_path(index: usize) -> String {
-    format!("spec.env[{index}].name")
 }

@@ -5,16 +5,17 @@
 use serde_json::Value;
 
 use super::size::text_size;
-use crate::refusal::quote;
-use crate::{Code, Fault, names};
+use crate::resources::keys;
+use crate::values::error::{Code, FieldError, quote};
+use crate::values::names;
 
 const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
 const LABEL_RULE: &str = "write up to 63 letters, digits, hyphens, dots and underscores";
 
-pub(super) fn faults(metadata: &Value) -> Vec<Fault> {
-    let mut faults = Vec::new();
+pub(super) fn errors(metadata: &Value) -> Vec<FieldError> {
+    let mut errors = Vec::new();
     let mut malformed = |field: &str, problem: String| {
-        faults.push(Fault::new(Code::InvalidRequest, format!("metadata.{field}"), problem));
+        errors.push(FieldError::new(Code::InvalidRequest, format!("metadata.{field}"), problem));
     };
     let entries = |field| metadata[field].as_object().into_iter().flatten();
 
@@ -26,7 +27,7 @@ pub(super) fn faults(metadata: &Value) -> Vec<Fault> {
     }
     for (key, value) in entries("labels") {
         let value = value.as_str().unwrap_or_default();
-        let is_stamped = [names::CHALLENGE_LABEL, names::TEAM_LABEL].contains(&key.as_str());
+        let is_stamped = [keys::CHALLENGE_LABEL, keys::TEAM_LABEL].contains(&key.as_str());
         if !names::is_label_key(key) {
             malformed("labels", format!("cannot have the key {}; {LABEL_RULE}", quote(key)));
         } else if !(value.is_empty() || is_stamped || names::is_label_value(value)) {
@@ -44,5 +45,5 @@ pub(super) fn faults(metadata: &Value) -> Vec<Fault> {
             "hold over 256 KiB; remove some, or apply with --server-side".to_owned(),
         );
     }
-    faults
+    errors
 }

@@ -10,13 +10,13 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 };
 use serde_json::{Value, json};
 
-use super::document::child_path;
-use crate::deadline::{duration_fault, time_fault};
-use crate::refusal::quote;
-use crate::{
-    ChallengeInstance, ChallengeSet, ChallengeTemplate, Code, Fault, LifecyclePolicy, schema,
-    suggest,
+use crate::resources::{
+    ChallengeInstance, ChallengeSet, ChallengeTemplate, LifecyclePolicy, schema,
 };
+use crate::validation::expiry::{duration_error, time_error};
+use crate::values::document::child_path;
+use crate::values::error::{Code, FieldError, quote};
+use crate::values::suggest;
 
 pub(super) static INSTANCE: LazyLock<Schema> = LazyLock::new(schema::of_spec::<ChallengeInstance>);
 pub(super) static TEMPLATE: LazyLock<Schema> = LazyLock::new(schema::of_spec::<ChallengeTemplate>);
@@ -32,9 +32,9 @@ const TOP_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status
 
 /// Converts or removes each value of the wrong type in the spec of `object`, so that the rest can be
 /// judged, and says what it should be. It also names each unknown field, which decoding skips.
-pub(super) fn drop_misfits(object: &mut Value, schema: &Schema) -> Vec<Fault> {
+pub(super) fn prune_type_mismatches(object: &mut Value, schema: &Schema) -> Vec<FieldError> {
     let names = object.as_object().into_iter().flat_map(|fields| fields.keys());
-    let mut faults: Vec<_> = (names.filter(|name| !TOP_FIELDS.contains(&name.as_str())))
+    let mut errors: Vec<_> = (names.filter(|name| !TOP_FIELDS.contains(&name.as_str())))
         .map(|name| {
             let in_spec = || Some(format!("spec.{}", meant(schema, name)?));
             let meant = suggest::closest(name, TOP_FIELDS).map(str::to_owned).or_else(in_spec);
@@ -42,15 +42,20 @@ pub(super) fn drop_misfits(object: &mut Value, schema: &Schema) -> Vec<Fault> {
         })
         .collect();
     if let Some(spec) = object.get_mut("spec").filter(|spec| !spec.is_null())
-        && !sift(spec, schema, "spec", &mut faults)
+        && !check_schema(spec, schema, "spec", &mut errors)
     {
         *spec = json!({});
     }
-    faults
+    errors
 }
 
 /// Whether `value` has the right type or was converted to it. The same is done for all it holds.
-fn sift(value: &mut Value, schema: &Schema, path: &str, faults: &mut Vec<Fault>) -> bool {
+fn check_schema(
+    value: &mut Value,
+    schema: &Schema,
+    path: &str,
+    errors: &mut Vec<FieldError>,
+) -> bool {
     match (schema.type_.as_deref(), &mut *value) {
         (None, _) | (Some("string"), Value::String(_)) | (Some("boolean"), Value::Bool(_)) => {}
         (Some("integer"), Value::Number(number)) if number.is_i64() => {}
@@ -59,23 +64,23 @@ fn sift(value: &mut Value, schema: &Schema, path: &str, faults: &mut Vec<Fault>)
             let path = child_path(path, name);
             !field.is_null()
                 && if let Some(schema) = of_field(schema, name) {
-                    sift(field, schema, &path, faults)
+                    check_schema(field, schema, &path, errors)
                 } else {
-                    faults.push(unknown(&path, meant(schema, name)));
+                    errors.push(unknown(&path, meant(schema, name)));
                     true
                 }
         }),
         (Some("array"), Value::Array(items)) => {
             let Some(JSONSchemaPropsOrArray::Schema(schema)) = &schema.items else { return true };
             for (index, item) in items.iter_mut().enumerate() {
-                // A blank takes the place of a misfit, so that later items keep their numbers.
-                if !sift(item, schema, &format!("{path}[{index}]"), faults) {
+                // A blank takes the place of a value of the wrong type, so that later items keep their numbers.
+                if !check_schema(item, schema, &format!("{path}[{index}]"), errors) {
                     *item = blank(schema);
                 }
             }
         }
         (Some(expected), _) => {
-            faults.push(misfit(path, value, expected));
+            errors.push(type_mismatch(path, value, expected));
             let Some(meant) = converted(value, expected) else { return false };
             *value = meant;
         }
@@ -122,22 +127,22 @@ fn meant(schema: &Schema, name: &str) -> Option<String> {
     }
 }
 
-fn unknown(path: &str, meant: Option<String>) -> Fault {
+fn unknown(path: &str, meant: Option<String>) -> FieldError {
     let advice = meant.map_or("remove it".to_owned(), |name| format!("did you mean \"{name}\"?"));
-    Fault::new(Code::InvalidRequest, path, format!("{UNKNOWN}; {advice}"))
+    FieldError::new(Code::InvalidRequest, path, format!("{UNKNOWN}; {advice}"))
 }
 
-pub(super) fn is_unknown_field(fault: &Fault) -> bool {
-    fault.problem.starts_with(UNKNOWN)
+pub(super) fn is_unknown_field(error: &FieldError) -> bool {
+    error.problem.starts_with(UNKNOWN)
 }
 
-fn misfit(path: &str, value: &Value, expected: &str) -> Fault {
+fn type_mismatch(path: &str, value: &Value, expected: &str) -> FieldError {
     let is_scalar = value.is_number() || value.is_boolean();
     // Quotes alone would not mend `ttl: 30`.
     let (name, text) = (path.rsplit('.').next().unwrap_or(path), value.to_string());
     let number = value.is_number().then_some(text.as_str());
-    let unquotable = duration_fault(path, number.filter(|_| DURATION_FIELDS.contains(&name)))
-        .or_else(|| time_fault(path, number.filter(|_| TIME_FIELDS.contains(&name))));
+    let unquotable = duration_error(path, number.filter(|_| DURATION_FIELDS.contains(&name)))
+        .or_else(|| time_error(path, number.filter(|_| TIME_FIELDS.contains(&name))));
 
     let found = match value {
         Value::Null => "empty".to_owned(),
@@ -156,6 +161,6 @@ fn misfit(path: &str, value: &Value, expected: &str) -> Fault {
         _ => "a map",
     };
     unquotable.unwrap_or_else(|| {
-        Fault::new(Code::InvalidRequest, path, format!("is {found} but must be {wanted}"))
+        FieldError::new(Code::InvalidRequest, path, format!("is {found} but must be {wanted}"))
     })
 }

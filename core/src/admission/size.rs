@@ -5,8 +5,8 @@
 
 use serde_json::Value;
 
-use crate::refusal::quote;
-use crate::{Code, Fault, Refusal, names};
+use crate::resources::keys;
+use crate::values::error::{Code, Denial, FieldError, quote};
 
 const KIB: usize = 1024;
 /// Half of what Kubernetes allows. The other half is for KIMO's own, of which the receipts of
@@ -26,13 +26,13 @@ fn max_spec(object: &Value) -> usize {
 }
 
 /// Refuses `object` for each part that is over its limit and larger than in `old`.
-pub(super) fn check(object: &Value, old: Option<&Value>) -> Result<(), Refusal> {
+pub(super) fn check(object: &Value, old: Option<&Value>) -> Result<(), Denial> {
     let has_grown = |size: fn(&Value) -> usize| old.is_none_or(|old| size(object) > size(old));
-    let mut faults = Vec::new();
+    let mut errors = Vec::new();
     let mut refuse = |field: &str, size: usize, limit: usize, advice: &str| {
         let (size, limit) = (size.div_ceil(KIB), limit / KIB);
         let problem = format!("takes {size} KiB, over the limit of {limit} KiB; {advice}");
-        faults.push(Fault::new(Code::InvalidRequest, field, problem));
+        errors.push(FieldError::new(Code::InvalidRequest, field, problem));
     };
 
     let (spec, limit) = (SpecSize::of(object), max_spec(object));
@@ -51,7 +51,7 @@ pub(super) fn check(object: &Value, old: Option<&Value>) -> Result<(), Refusal> 
         let advice = "remove some labels, finalizers or owner references";
         refuse("metadata", size, MAX_OTHER_METADATA, advice);
     }
-    Refusal::unless_empty(faults)
+    Denial::unless_empty(errors)
 }
 
 /// The size of a spec as JSON, from one pass over it.
@@ -85,7 +85,7 @@ fn annotations(object: &Value) -> usize {
 /// The labels that admission does not stamp, the finalizers and the owner references.
 fn other_metadata(object: &Value) -> usize {
     let metadata = &object["metadata"];
-    let stamped = [names::CHALLENGE_LABEL, names::TEAM_LABEL];
+    let stamped = [keys::CHALLENGE_LABEL, keys::TEAM_LABEL];
     let lists = ["finalizers", "ownerReferences"].into_iter().filter_map(|it| metadata.get(it));
     text_size(&metadata["labels"], |key| !stamped.contains(&key))
         + lists.map(json_size).sum::<usize>()

@@ -6,8 +6,9 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::{Event, Sighting};
-use crate::time::Time;
-use crate::{ChallengeInstance, names};
+use crate::resources::ChallengeInstance;
+use crate::values::names;
+use crate::values::time::Time;
 
 const RETENTION: TimeDelta = TimeDelta::hours(24);
 /// A ConfigMap holds 1 MiB.

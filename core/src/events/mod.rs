@@ -14,9 +14,10 @@ pub use receiver::Receiver;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::resources::keywords;
-use crate::time::{self, Time};
-use crate::{ChallengeInstance, Phase, checkpoint};
+use crate::instance::checkpoint;
+use crate::resources::{ChallengeInstance, Phase};
+use crate::values::keyword::keywords;
+use crate::values::time::{self, Time};
 
 keywords! {
     /// What happened to an instance.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use chrono::DateTime;
 
-use crate::time::Time;
+use crate::values::time::Time;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// Short, so that a receiver that is back soon hears of it. All its events share these pauses.

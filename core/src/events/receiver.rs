@@ -7,9 +7,9 @@ use base64::engine::DecodePaddingMode;
 use base64::engine::general_purpose::{GeneralPurpose, GeneralPurposeConfig, STANDARD};
 use url::Url;
 
-use crate::mac::mac;
-use crate::time::Time;
-use crate::{Code, Fault, Refusal};
+use crate::values::error::{Code, Denial, FieldError};
+use crate::values::mac::mac;
+use crate::values::time::Time;
 
 const MAX_URL_BYTES: usize = 2048;
 const MAX_SECRET_BYTES: usize = 1024;
@@ -40,12 +40,12 @@ impl Receiver {
     pub const SECRET_KEY: &str = "secret";
 
     /// Checks a receiver's `url` and `secret`.
-    pub fn new(url: &[u8], secret: &[u8]) -> Result<Self, Refusal> {
-        let fault = |field, problem: String| Fault::new(Code::InvalidRequest, field, problem);
-        let url = read_url(url).map_err(|problem| fault(Self::URL_KEY, problem));
-        let keys = read_keys(secret).map_err(|problem| fault(Self::SECRET_KEY, problem));
-        let faults = [url.as_ref().err(), keys.as_ref().err()].into_iter().flatten();
-        Refusal::unless_empty(faults.cloned().collect())?;
+    pub fn new(url: &[u8], secret: &[u8]) -> Result<Self, Denial> {
+        let error = |field, problem: String| FieldError::new(Code::InvalidRequest, field, problem);
+        let url = read_url(url).map_err(|problem| error(Self::URL_KEY, problem));
+        let keys = read_keys(secret).map_err(|problem| error(Self::SECRET_KEY, problem));
+        let errors = [url.as_ref().err(), keys.as_ref().err()].into_iter().flatten();
+        Denial::unless_empty(errors.cloned().collect())?;
         Ok(Self { url: url?, secret: secret.to_vec(), keys: keys? })
     }
 

@@ -5,8 +5,8 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::Code;
 use crate::fixtures::{NOW, at, instance_json, later, merged, seeded};
+use crate::values::error::Code;
 
 /// One sight of the name `web-alpha`: `-` for nobody, else a phase. `'` marks the successor and
 /// `!` a deletion that a finalizer holds up.
@@ -209,7 +209,7 @@ fn a_bad_receiver_is_refused_without_repeating_what_it_holds() {
         assert_eq!(refusal.code(), Code::InvalidRequest);
         assert!(message.contains(problem) && !message.contains("hidden"), "{message}");
     }
-    assert_eq!(Receiver::new(b"", b"").unwrap_err().faults().len(), 2);
+    assert_eq!(Receiver::new(b"", b"").unwrap_err().errors().len(), 2);
     let receiver = Receiver::new(b"http://hidden", b"hidden").unwrap();
     assert_eq!(format!("{receiver:?}"), "Receiver { .. }");
 }

@@ -2,35 +2,32 @@
 
 use chrono::TimeDelta;
 
-use crate::cause::Cause;
-use crate::time::{self, Time};
-use crate::{ChallengeInstance, Surroundings, ownership, policy, schedule};
+use crate::context::{RuleContext, schedule};
+use crate::policy;
+use crate::policy::availability::POLICY_VIOLATION;
+use crate::resources::ChallengeInstance;
+use crate::resources::keys::{self, LAUNCH_AFTER_ANNOTATION};
+use crate::values::cause::Cause;
+use crate::values::time::{self, Time};
 
-/// The end of [`APPLY_GRACE`], on an instance that came from a manifest. Only admission writes it.
-pub(crate) const LAUNCH_AFTER_ANNOTATION: &str = "kimo.io/launch-after";
 /// How long an instance from a manifest waits for the rest of its apply. Tools apply in the order of
 /// files or kinds, so its round or a policy may be a moment behind it.
 pub(crate) const APPLY_GRACE: TimeDelta = TimeDelta::seconds(5);
-pub(crate) const POLICY_VIOLATION: &str = "PolicyViolation";
 
 /// Whether something other than its template or a count keeps `instance` from being launched.
-pub fn is_held(instance: &ChallengeInstance, around: Surroundings, now: Time) -> bool {
-    cause(instance, around, now).is_some()
+pub fn is_held(instance: &ChallengeInstance, ctx: RuleContext, now: Time) -> bool {
+    cause(instance, ctx, now).is_some()
 }
 
 /// Why `instance` is held, the most lasting cause first.
-pub(crate) fn cause(
-    instance: &ChallengeInstance,
-    around: Surroundings,
-    now: Time,
-) -> Option<Cause> {
-    if let Err(refusal) = policy::stored::check_instance(instance, around, now) {
-        return Some(Cause::new(POLICY_VIOLATION, refusal.to_string()));
+pub(crate) fn cause(instance: &ChallengeInstance, ctx: RuleContext, now: Time) -> Option<Cause> {
+    if let Err(denial) = policy::stored::check_instance(instance, ctx, now) {
+        return Some(Cause::new(POLICY_VIOLATION, denial.to_string()));
     }
-    if let Some(opening) = around.next_opening() {
+    if let Some(opening) = ctx.next_opening() {
         return Some(schedule::closed_until(opening));
     }
-    if let Some(cause) = around.schedule.and_then(|it| it.missing_round(instance.status())) {
+    if let Some(cause) = ctx.schedule.and_then(|it| it.missing_round(instance.status())) {
         return Some(cause);
     }
     launch_after(instance).filter(|at| *at > now)?;
@@ -39,5 +36,5 @@ pub(crate) fn cause(
 }
 
 pub(crate) fn launch_after(instance: &ChallengeInstance) -> Option<Time> {
-    time::parse(ownership::annotation(&instance.metadata, LAUNCH_AFTER_ANNOTATION)?).ok()
+    time::parse(keys::annotation(&instance.metadata, LAUNCH_AFTER_ANNOTATION)?).ok()
 }

@@ -1,27 +1,30 @@
 //! What is known about one instance at one moment.
 
 use super::{FailedWrites, hold};
-use crate::cause::Cause;
-use crate::children::{Child, Health, Kind, State};
-use crate::queue::{Caps, Full};
-use crate::refusal::quote;
-use crate::time::Time;
-use crate::{ChallengeInstance, Surroundings, availability, names};
+use crate::context::RuleContext;
+use crate::policy::availability;
+use crate::quota::{Full, Quota};
+use crate::render::{Child, Health, State};
+use crate::resources::{ChallengeInstance, ChildKind};
+use crate::values::cause::Cause;
+use crate::values::error::quote;
+use crate::values::names;
+use crate::values::time::Time;
 
 /// An instance, and all else that its next step depends on.
 #[derive(Clone, Copy, Debug)]
 pub struct Observation<'a> {
     pub(crate) instance: &'a ChallengeInstance,
-    pub(crate) around: Surroundings<'a>,
+    pub(crate) ctx: RuleContext<'a>,
     pub(crate) children: &'a [Child],
     pub(crate) has_flag_secret: bool,
-    pub(crate) has_standing_policy: bool,
+    pub(crate) has_default_deny_policy: bool,
     pub(crate) obstacle: Option<&'a Obstacle>,
     pub(crate) slot: &'a Slot,
     pub(crate) failed_writes: FailedWrites,
 }
 
-/// What the [queue](crate::queue) has said about an instance.
+/// What the [queue](crate::quota) has said about an instance.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Slot {
@@ -33,7 +36,7 @@ pub enum Slot {
     Undecided,
 }
 
-/// What an instance needs of the [queue](crate::queue).
+/// What an instance needs of the [queue](crate::quota).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
     /// It counts, whether or not there is room.
@@ -57,9 +60,9 @@ impl Need {
 #[non_exhaustive]
 pub enum Obstacle {
     /// The child of an earlier instance still has this kind and name.
-    Predecessor(Kind, String),
+    Predecessor(ChildKind, String),
     /// An object that is not KIMO's has this kind and name.
-    Foreign(Kind, String),
+    Foreign(ChildKind, String),
     /// The API server said no, or did not answer.
     Refused(String),
 }
@@ -86,15 +89,15 @@ impl<'a> Observation<'a> {
     /// An instance with its `children`: the objects in its namespace that carry its UID label.
     pub fn new(
         instance: &'a ChallengeInstance,
-        around: Surroundings<'a>,
+        ctx: RuleContext<'a>,
         children: &'a [Child],
     ) -> Self {
         Self {
             instance,
-            around,
+            ctx,
             children,
             has_flag_secret: false,
-            has_standing_policy: false,
+            has_default_deny_policy: false,
             obstacle: None,
             slot: &Slot::Granted,
             failed_writes: FailedWrites::default(),
@@ -106,9 +109,9 @@ impl<'a> Observation<'a> {
         Self { has_flag_secret, ..self }
     }
 
-    /// With whether the namespace has its standing NetworkPolicy.
-    pub fn with_standing_policy(self, has_standing_policy: bool) -> Self {
-        Self { has_standing_policy, ..self }
+    /// With whether the namespace has its default-deny NetworkPolicy.
+    pub fn with_default_deny_policy(self, has_default_deny_policy: bool) -> Self {
+        Self { has_default_deny_policy, ..self }
     }
 
     /// With what the queue has said. Without this, no count holds the instance back.
@@ -121,8 +124,8 @@ impl<'a> Observation<'a> {
         if Need::is_holder(Some(self.instance), self.children) {
             Need::Holds
         } else if self.instance.is_waiting()
-            && Caps::of(self.around, self.has_flag_secret).is_some()
-            && !hold::is_held(self.instance, self.around, now)
+            && Quota::of(self.ctx, self.has_flag_secret).is_some()
+            && !hold::is_held(self.instance, self.ctx, now)
         {
             Need::Wants
         } else {
@@ -141,14 +144,14 @@ impl<'a> Observation<'a> {
     }
 
     /// The child of this kind that has the name that KIMO gives.
-    pub(crate) fn child(&self, kind: Kind) -> Option<&'a Child> {
+    pub(crate) fn child(&self, kind: ChildKind) -> Option<&'a Child> {
         let name = names::child_name(self.instance.metadata.name.as_deref()?);
         self.children.iter().find(|child| child.kind() == kind && child.name == name)
     }
 
     /// The Deployment or the Pod. The template does not say which, as it may have changed since.
     pub(crate) fn workload(&self) -> Option<&'a Child> {
-        self.child(Kind::Deployment).or_else(|| self.child(Kind::Pod))
+        self.child(ChildKind::Deployment).or_else(|| self.child(ChildKind::Pod))
     }
 
     /// The pod that the phase is about: a ready one if there is one, else the newest.
@@ -171,14 +174,14 @@ impl<'a> Observation<'a> {
 
     /// Whether neither a round, a count nor a hold keeps the instance from being launched.
     pub(crate) fn may_launch(&self, now: Time) -> bool {
-        self.around.is_open()
+        self.ctx.is_open()
             && *self.slot == Slot::Granted
-            && !hold::is_held(self.instance, self.around, now)
+            && !hold::is_held(self.instance, self.ctx, now)
     }
 
     /// Why an instance that has not been launched waits, its template aside.
     pub(crate) fn wait(&self, now: Time) -> Option<Cause> {
-        hold::cause(self.instance, self.around, now).or_else(|| match self.slot {
+        hold::cause(self.instance, self.ctx, now).or_else(|| match self.slot {
             Slot::Denied(full) => Some(full.cause()),
             _ => None,
         })
@@ -187,10 +190,10 @@ impl<'a> Observation<'a> {
     /// Why nothing can be made from the template, if nothing can.
     pub(crate) fn template_obstacle(&self) -> Option<Cause> {
         let name = quote(&self.instance.spec.template_ref);
-        let Some(template) = self.around.template else {
+        let Some(template) = self.ctx.template else {
             return Some(Cause::new("TemplateNotFound", format!("template {name} does not exist")));
         };
-        let why = availability::obstacle(template, self.has_flag_secret, self.around)?.message;
+        let why = availability::obstacle(template, self.has_flag_secret, self.ctx)?.message;
         Some(Cause::new("TemplateNotReady", format!("template {name} is not ready: {why}")))
     }
 }

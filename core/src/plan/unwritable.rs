@@ -10,12 +10,12 @@
 
 use chrono::TimeDelta;
 
-use super::{Observation, Step, remove};
-use crate::children::Health;
-use crate::time::{self, Time};
-use crate::{InstanceStatus, Phase, ShutdownPolicy, phase};
+use super::{Observation, Step, phase, remove};
+use crate::render::Health;
+use crate::resources::{InstanceStatus, Phase, ShutdownPolicy};
+use crate::values::time::{self, Time};
 
-/// So many failures in a row are no passing fault. With their pauses, they take 5 to 10 s.
+/// So many failures in a row are no passing error. With their pauses, they take 5 to 10 s.
 const PERSISTENT_FAILURES: u32 = 8;
 /// The API server gives up on a write after 34 s. The rest is for clocks that differ.
 const IN_FLIGHT_GRACE: TimeDelta = TimeDelta::seconds(40);
@@ -83,15 +83,15 @@ pub(super) fn next_step(seen: &Observation, now: Time) -> Option<Step> {
         return None;
     }
     let Some(read_after) = failed.end_failed_at else {
-        return Some(Step::Record(Box::new(status)));
+        return Some(Step::UpdateStatus(Box::new(status)));
     };
 
     let is_past = |grace| status.expires_at.is_some_and(|at| read_after >= time::after(at, grace));
     let is_deletable = seen.obstacle.is_none()
-        && seen.around.shutdown_policy(seen.instance) != ShutdownPolicy::Retain;
+        && seen.ctx.shutdown_policy(seen.instance) != ShutdownPolicy::Retain;
     let step = if is_deletable && is_past(TimeDelta::zero()) {
         // A foreground deletion would have to write a finalizer.
-        Some(Step::Retire { foreground: false })
+        Some(Step::DeleteInstance { foreground: false })
     } else if is_past(IN_FLIGHT_GRACE) {
         remove(seen.children, |_| true)
     } else if status.phase == Some(Phase::Failed) {
@@ -100,5 +100,5 @@ pub(super) fn next_step(seen: &Observation, now: Time) -> Option<Step> {
     } else {
         None
     };
-    Some(step.unwrap_or(Step::Rest(None)))
+    Some(step.unwrap_or(Step::Requeue(None)))
 }

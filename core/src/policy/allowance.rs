@@ -1,10 +1,11 @@
 //! How much more time an instance can be given.
 
 use super::extensions::{self, Usage};
-use super::{Policies, Requester, Setting, limits};
-use crate::deadline::Timeline;
-use crate::time::{self, Time};
-use crate::{ChallengeInstance, PolicyMode, Surroundings};
+use super::limits;
+use crate::context::{Policies, Requester, RuleContext, Setting};
+use crate::instance::deadline::Timeline;
+use crate::resources::{ChallengeInstance, PolicyMode};
+use crate::values::time::{self, Time};
 
 /// What enforced limits and hard stops leave for one instance. Each is `None` where nothing limits it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -30,16 +31,16 @@ pub struct Latest {
 
 impl<'a> Allowance<'a> {
     /// The allowance of `instance` for a user who is exempt from nothing.
-    pub fn of(instance: &ChallengeInstance, around: Surroundings<'a>, now: Time) -> Self {
-        let limits = around.policies.map(Policies::enforced).unwrap_or_default();
+    pub fn of(instance: &ChallengeInstance, ctx: RuleContext<'a>, now: Time) -> Self {
+        let limits = ctx.policies.map(Policies::enforced).unwrap_or_default();
         let started_at = instance.status().started_at;
         let by_policy = limits.max_lifetime.map(|max| Latest {
             at: time::after(started_at.unwrap_or(time::round_down(now)), max.value),
             source: format!("policy {}", max.policy),
         });
-        let by_hard_stop = (Timeline::of(instance, around).hard_stop())
+        let by_hard_stop = (Timeline::of(instance, ctx).hard_stop())
             .map(|stop| Latest { at: stop.at, source: stop.source.describe().to_owned() });
-        let usage = around.policies.and_then(|policies| {
+        let usage = ctx.policies.and_then(|policies| {
             extensions::usage(instance, policies, PolicyMode::Enforce, Requester::default())
         });
         Self {
@@ -47,7 +48,7 @@ impl<'a> Allowance<'a> {
                 .map(|Usage { max, used }| max.with(max.value.saturating_sub(used))),
             latest: by_policy.into_iter().chain(by_hard_stop).min_by_key(|latest| latest.at),
             opens_at: (limits.extend_window.filter(|_| started_at.is_some())).and_then(|window| {
-                Some(window.with(limits::opening(instance, around, window.value, now)?))
+                Some(window.with(limits::opening(instance, ctx, window.value, now)?))
             }),
         }
     }

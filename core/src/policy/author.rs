@@ -3,11 +3,8 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::{Deserialize, Serialize};
 
-use super::{Policies, Requester};
-use crate::ownership;
-
-/// Holds the [`Author`], as JSON. Only admission writes it.
-pub(crate) const ANNOTATION: &str = "kimo.io/author";
+use crate::context::{Policies, Requester};
+use crate::resources::keys::{self, AUTHOR_ANNOTATION};
 
 /// An identity provider may name hundreds of groups, which every instance would then carry.
 const MAX_GROUP_BYTES: usize = 1024;
@@ -22,7 +19,7 @@ pub(crate) struct Author {
 
 impl Author {
     pub(crate) fn of(meta: &ObjectMeta) -> Option<Self> {
-        serde_json::from_str(ownership::annotation(meta, ANNOTATION)?).ok()
+        serde_json::from_str(keys::annotation(meta, AUTHOR_ANNOTATION)?).ok()
     }
 
     pub(crate) fn as_requester(&self) -> Requester<'_> {
@@ -30,7 +27,7 @@ impl Author {
     }
 }
 
-/// The value of [`ANNOTATION`] for `requester`. Of too many groups, it keeps first those that a
+/// The value of [`AUTHOR_ANNOTATION`] for `requester`. Of too many groups, it keeps first those that a
 /// policy exempts.
 pub(crate) fn record(requester: Requester, policies: Option<&Policies>) -> Option<String> {
     let is_exempt = |group: &String| {

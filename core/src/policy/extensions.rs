@@ -2,25 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::{Policies, Requester, Setting, mode_of};
-use crate::deadline::Timeline;
-use crate::time::{self, Time};
-use crate::{ChallengeInstance, PolicyMode, PolicySpec, Surroundings, ownership};
+use crate::context::{Policies, Requester, RuleContext, Setting, mode_of};
+use crate::instance::deadline::Timeline;
+use crate::resources::keys::{self, COUNT_ANNOTATION, EXEMPT_ANNOTATION, LATEST_ANNOTATION};
+use crate::resources::{ChallengeInstance, PolicyMode, PolicySpec};
+use crate::values::time::{self, Time};
 
-/// Holds the count.
-const COUNT_ANNOTATION: &str = "kimo.io/extensions";
-/// For each policy, how many of the counted extensions came from a user who is exempt from it and
-/// not from another. A JSON map.
-const EXEMPT_ANNOTATION: &str = "kimo.io/exempt-extensions";
-/// The latest deadline that the instance had before an update shortened its life.
-const LATEST_ANNOTATION: &str = "kimo.io/latest-deadline";
 /// Only admission writes these.
 pub(crate) const ANNOTATIONS: [&str; 3] = [COUNT_ANNOTATION, EXEMPT_ANNOTATION, LATEST_ANNOTATION];
 
 /// How often the deadline of `instance` has been moved later since its start, other than by users
 /// whom policies exempt.
 pub fn count(instance: &ChallengeInstance) -> u64 {
-    ownership::annotation(&instance.metadata, COUNT_ANNOTATION)
+    keys::annotation(&instance.metadata, COUNT_ANNOTATION)
         .and_then(|text| text.parse().ok())
         .unwrap_or(0)
 }
@@ -48,9 +42,9 @@ pub(super) fn usage<'a>(
 }
 
 /// The deadline that `extendWindow` goes by. Otherwise shortening a life would open the window.
-pub(super) fn latest_deadline(instance: &ChallengeInstance, around: Surroundings) -> Option<Time> {
-    let earlier = ownership::annotation(&instance.metadata, LATEST_ANNOTATION);
-    let deadline = Timeline::of(instance, around).without_sets().deadline()?;
+pub(super) fn latest_deadline(instance: &ChallengeInstance, ctx: RuleContext) -> Option<Time> {
+    let earlier = keys::annotation(&instance.metadata, LATEST_ANNOTATION);
+    let deadline = Timeline::of(instance, ctx).without_sets().deadline()?;
     Some(earlier.and_then(|text| time::parse(text).ok()).map_or(deadline, |at| at.max(deadline)))
 }
 
@@ -58,18 +52,18 @@ pub(super) fn latest_deadline(instance: &ChallengeInstance, around: Surroundings
 pub(crate) fn record(
     old: &ChallengeInstance,
     new: &ChallengeInstance,
-    around: Surroundings,
+    ctx: RuleContext,
     requester: Requester,
 ) -> Vec<(&'static str, String)> {
     let mut annotations = Vec::new();
-    if is_extension(old, new, around) {
+    if is_extension(old, new, ctx) {
         let no_policies = Policies::default();
-        annotations = counted(old, around.policies.unwrap_or(&no_policies), requester);
+        annotations = counted(old, ctx.policies.unwrap_or(&no_policies), requester);
     }
     if !old.phase().is_terminal()
         && old.status().started_at.is_some()
-        && let Some(latest) = latest_deadline(old, around)
-        && latest_deadline(new, around).is_none_or(|after| after < latest)
+        && let Some(latest) = latest_deadline(old, ctx)
+        && latest_deadline(new, ctx).is_none_or(|after| after < latest)
     {
         annotations.push((LATEST_ANNOTATION, time::format(latest)));
     }
@@ -103,7 +97,7 @@ fn counted(
 }
 
 fn exempt_counts(instance: &ChallengeInstance) -> BTreeMap<String, u64> {
-    ownership::annotation(&instance.metadata, EXEMPT_ANNOTATION)
+    keys::annotation(&instance.metadata, EXEMPT_ANNOTATION)
         .and_then(|text| serde_json::from_str(text).ok())
         .unwrap_or_default()
 }
@@ -122,11 +116,11 @@ pub(crate) fn has_sound_counts(instance: &ChallengeInstance) -> bool {
 pub(super) fn is_extension(
     old: &ChallengeInstance,
     new: &ChallengeInstance,
-    around: Surroundings,
+    ctx: RuleContext,
 ) -> bool {
     if old.status().started_at.is_none() || old.phase().is_terminal() {
         return false;
     }
-    let [before, after] = [old, new].map(|version| Timeline::of(version, around).without_sets());
+    let [before, after] = [old, new].map(|version| Timeline::of(version, ctx).without_sets());
     after.outlasts(&before) || after.own_bounds_only().outlasts(&before.own_bounds_only())
 }

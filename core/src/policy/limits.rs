@@ -5,19 +5,19 @@ use std::collections::BTreeMap;
 use chrono::TimeDelta;
 
 use super::extensions::{self, Usage};
-use super::{Limits, Policies, Requester, Setting, privileges};
-use crate::deadline::{Base, Source, Timeline};
-use crate::refusal::quote;
-use crate::resources::DEFAULT_STARTUP_TIMEOUT;
-use crate::time::{self, Time};
-use crate::{
-    ChallengeInstance, ChallengeTemplate, Code, Fault, Phase, PolicyMode, Surroundings, duration,
-};
+use super::privileges;
+use crate::context::{Limits, Policies, Requester, RuleContext, Setting};
+use crate::instance::deadline::{Base, Source, Timeline};
+use crate::resources::defaults::DEFAULT_STARTUP_TIMEOUT;
+use crate::resources::{ChallengeInstance, ChallengeTemplate, Phase, PolicyMode};
+use crate::values::duration::{self, is_above, is_below};
+use crate::values::error::{Code, FieldError, quote};
+use crate::values::time::{self, Time};
 
 /// One way in which an object breaks a policy.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Breach {
+pub struct Violation {
     /// The policy's name.
     pub policy: String,
     /// Whether the policy refuses or warns.
@@ -25,31 +25,27 @@ pub struct Breach {
     /// The limit's name, such as `maxLifetime`.
     pub limit: &'static str,
     /// What is wrong, and the most that the policy allows.
-    pub fault: Fault,
+    pub error: FieldError,
 }
 
 /// How a template that exists breaks today's policies. Exemptions do not count, as nobody knows
 /// who wrote it.
-pub fn audit_template(template: &ChallengeTemplate, around: Surroundings) -> Vec<Breach> {
-    of_template(template, None, around, Requester::default())
+pub fn audit_template(template: &ChallengeTemplate, ctx: RuleContext) -> Vec<Violation> {
+    of_template(template, None, ctx, Requester::default())
 }
 
 /// The same for an instance. One that has ended breaks none.
-pub fn audit_instance(
-    instance: &ChallengeInstance,
-    around: Surroundings,
-    now: Time,
-) -> Vec<Breach> {
+pub fn audit_instance(instance: &ChallengeInstance, ctx: RuleContext, now: Time) -> Vec<Violation> {
     if instance.phase().is_terminal() || instance.is_deleted() {
         return Vec::new();
     }
-    judge_by_mode(around, Requester::default(), |policies, mode, limits| {
+    judge_by_mode(ctx, Requester::default(), |policies, mode, limits| {
         let usage = extensions::usage(instance, policies, mode, Requester::default());
         let too_many = usage.filter(|it| it.used > it.max.value).map(|Usage { max, used }| {
             let problem = format!("has had {}", extensions(used));
-            max.breach("maxExtensions", "the instance", &problem, max.value)
+            max.violation("maxExtensions", "the instance", &problem, max.value)
         });
-        [short_override(instance, limits), long_life(instance, around, limits, now), too_many]
+        [short_override(instance, limits), long_life(instance, ctx, limits, now), too_many]
     })
 }
 
@@ -57,23 +53,23 @@ pub fn audit_instance(
 /// of one namespace.
 pub fn audit_teams<'a>(
     instances: impl IntoIterator<Item = &'a ChallengeInstance>,
-    around: Surroundings,
-) -> Vec<(&'a str, Breach)> {
+    ctx: RuleContext,
+) -> Vec<(&'a str, Violation)> {
     let mut live = BTreeMap::<&str, u64>::new();
     for instance in instances.into_iter().filter(|instance| instance.is_live()) {
         *live.entry(&instance.spec.team).or_default() += 1;
     }
-    let breaches =
-        |(team, count)| crowded_team(team, count, around).into_iter().map(move |b| (team, b));
-    live.into_iter().flat_map(breaches).collect()
+    let violations =
+        |(team, count)| crowded_team(team, count, ctx).into_iter().map(move |b| (team, b));
+    live.into_iter().flat_map(violations).collect()
 }
 
 /// How a team with `count` live instances breaks policies.
-pub(crate) fn crowded_team(team: &str, count: u64, around: Surroundings) -> Vec<Breach> {
-    judge(around, Requester::default(), |limits| {
+pub(crate) fn crowded_team(team: &str, count: u64, ctx: RuleContext) -> Vec<Violation> {
+    judge(ctx, Requester::default(), |limits| {
         [limits.max_instances_per_team.filter(|max| count > max.value).map(|max| {
             let problem = format!("{} has {count} live instances", quote(team));
-            max.breach("maxInstancesPerTeam", "spec.team", &problem, max.value)
+            max.violation("maxInstancesPerTeam", "spec.team", &problem, max.value)
         })]
     })
 }
@@ -82,16 +78,16 @@ pub(crate) fn crowded_team(team: &str, count: u64, around: Surroundings) -> Vec<
 pub(crate) fn of_template(
     new: &ChallengeTemplate,
     old: Option<&ChallengeTemplate>,
-    around: Surroundings,
+    ctx: RuleContext,
     requester: Requester,
-) -> Vec<Breach> {
+) -> Vec<Violation> {
     let [before, after] =
-        [old, Some(new)].map(|template| Surroundings::default().with_template(template));
+        [old, Some(new)].map(|template| RuleContext::status_only().with_template(template));
     let ttl = after.template_ttl().filter(|ttl| before.template_ttl() != Some(ttl));
     let timeout = after
         .template_startup_timeout()
         .filter(|text| before.template_startup_timeout() != Some(text));
-    let mut breaches = judge(around, requester, |limits| {
+    let mut violations = judge(ctx, requester, |limits| {
         [
             too_short("spec.ttl", ttl, limits),
             too_long("spec.ttl", ttl, limits),
@@ -99,10 +95,10 @@ pub(crate) fn of_template(
         ]
     });
     let known =
-        old.map(|old| privileges::breaches(&old.spec, around, requester)).unwrap_or_default();
-    let all = privileges::breaches(&new.spec, around, requester);
-    breaches.extend(all.into_iter().filter(|breach| !known.contains(breach)));
-    breaches
+        old.map(|old| privileges::violations(&old.spec, ctx, requester)).unwrap_or_default();
+    let all = privileges::violations(&new.spec, ctx, requester);
+    violations.extend(all.into_iter().filter(|violation| !known.contains(violation)));
+    violations
 }
 
 /// How a write of an instance breaks policies. An update that takes no more than the instance
@@ -110,24 +106,22 @@ pub(crate) fn of_template(
 pub(crate) fn of_instance(
     new: &ChallengeInstance,
     old: Option<&ChallengeInstance>,
-    around: Surroundings,
+    ctx: RuleContext,
     requester: Requester,
     now: Time,
-) -> Vec<Breach> {
-    let lives_longer = old.is_none_or(|old| lives_longer(old, new, around, now));
+) -> Vec<Violation> {
+    let lives_longer = old.is_none_or(|old| lives_longer(old, new, ctx, now));
     let overrides = old.is_none_or(|old| old.spec.ttl_override != new.spec.ttl_override);
-    let extended = old.filter(|old| extensions::is_extension(old, new, around));
-    judge_by_mode(around, requester, |policies, mode, limits| {
+    let extended = old.filter(|old| extensions::is_extension(old, new, ctx));
+    judge_by_mode(ctx, requester, |policies, mode, limits| {
         [
             short_override(new, limits).filter(|_| overrides),
-            long_life(new, around, limits, now).filter(|_| lives_longer),
-            endless_start(new, around, limits, now).filter(|before| {
-                old.is_none_or(|old| {
-                    endless_start(old, around, limits, now).as_ref() != Some(before)
-                })
+            long_life(new, ctx, limits, now).filter(|_| lives_longer),
+            endless_start(new, ctx, limits, now).filter(|before| {
+                old.is_none_or(|old| endless_start(old, ctx, limits, now).as_ref() != Some(before))
             }),
             extended.and_then(|old| used_up(extensions::usage(old, policies, mode, requester)?)),
-            extended.and_then(|old| too_early(old, around, limits, now)),
+            extended.and_then(|old| too_early(old, ctx, limits, now)),
         ]
     })
 }
@@ -136,38 +130,28 @@ pub(crate) fn of_instance(
 pub(crate) fn lives_longer(
     old: &ChallengeInstance,
     new: &ChallengeInstance,
-    around: Surroundings,
+    ctx: RuleContext,
     now: Time,
 ) -> bool {
-    judged_life(new, around, now).outlasts(&judged_life(old, around, now))
-}
-
-/// Whether a duration in which zero means "for ever" is below a minimum.
-pub(crate) fn is_below(span: TimeDelta, min: TimeDelta) -> bool {
-    !span.is_zero() && span < min
-}
-
-/// Whether a duration in which zero means "for ever" is above a maximum.
-pub(crate) fn is_above(span: TimeDelta, max: TimeDelta) -> bool {
-    span.is_zero() || span > max
+    judged_life(new, ctx, now).outlasts(&judged_life(old, ctx, now))
 }
 
 /// Runs `checks` against the enforced limits, and then against those that only warn.
 fn judge<const N: usize>(
-    around: Surroundings,
+    ctx: RuleContext,
     requester: Requester,
-    checks: impl Fn(&Limits) -> [Option<Breach>; N],
-) -> Vec<Breach> {
-    judge_by_mode(around, requester, |_, _, limits| checks(limits))
+    checks: impl Fn(&Limits) -> [Option<Violation>; N],
+) -> Vec<Violation> {
+    judge_by_mode(ctx, requester, |_, _, limits| checks(limits))
 }
 
 /// Like [`judge`], for checks that also look at single policies.
 fn judge_by_mode<const N: usize>(
-    around: Surroundings,
+    ctx: RuleContext,
     requester: Requester,
-    checks: impl Fn(&Policies, PolicyMode, &Limits) -> [Option<Breach>; N],
-) -> Vec<Breach> {
-    let Some(policies) = around.policies else { return Vec::new() };
+    checks: impl Fn(&Policies, PolicyMode, &Limits) -> [Option<Violation>; N],
+) -> Vec<Violation> {
+    let Some(policies) = ctx.policies else { return Vec::new() };
     [PolicyMode::Enforce, PolicyMode::Warn]
         .into_iter()
         .flat_map(|mode| checks(policies, mode, &policies.limits(mode, requester)))
@@ -175,33 +159,34 @@ fn judge_by_mode<const N: usize>(
         .collect()
 }
 
-fn too_short(field: &str, text: Option<&str>, limits: &Limits) -> Option<Breach> {
+fn too_short(field: &str, text: Option<&str>, limits: &Limits) -> Option<Violation> {
     let (text, min) = text.zip(limits.min_ttl)?;
     duration::parse(text).ok().filter(|span| is_below(*span, min.value))?;
     let least = duration::format(min.value);
-    let breach = min.breach("minTTL", field, &format!("{} is too short", quote(text)), &least);
-    Some(breach.advise(&format!("write at least \"{least}\"")))
+    let violation =
+        min.violation("minTTL", field, &format!("{} is too short", quote(text)), &least);
+    Some(violation.advise(&format!("write at least \"{least}\"")))
 }
 
-fn too_long(field: &str, text: Option<&str>, limits: &Limits) -> Option<Breach> {
+fn too_long(field: &str, text: Option<&str>, limits: &Limits) -> Option<Violation> {
     let (text, max) = text.zip(limits.max_lifetime)?;
     let span = duration::parse(text).ok().filter(|span| is_above(*span, max.value))?;
     let problem =
         format!("{} {}", quote(text), if span.is_zero() { "sets no limit" } else { "is too long" });
     let most = duration::format(max.value);
     Some(
-        max.breach("maxLifetime", field, &problem, &most)
+        max.violation("maxLifetime", field, &problem, &most)
             .advise(&format!("write at most \"{most}\"")),
     )
 }
 
-fn short_override(instance: &ChallengeInstance, limits: &Limits) -> Option<Breach> {
+fn short_override(instance: &ChallengeInstance, limits: &Limits) -> Option<Violation> {
     too_short("spec.ttlOverride", instance.spec.ttl_override.as_deref(), limits)
 }
 
 /// The life that `maxLifetime` judges.
-fn judged_life(instance: &ChallengeInstance, around: Surroundings, now: Time) -> Timeline {
-    let mut timeline = Timeline::of(instance, around).own_bounds_only();
+fn judged_life(instance: &ChallengeInstance, ctx: RuleContext, now: Time) -> Timeline {
+    let mut timeline = Timeline::of(instance, ctx).own_bounds_only();
     // A template that comes later is judged when it does, but an extension is judged now.
     if timeline.started_at.is_none() && matches!(timeline.base, Base::Unknown(_)) {
         timeline.base = Base::At(time::round_down(now));
@@ -211,12 +196,12 @@ fn judged_life(instance: &ChallengeInstance, around: Surroundings, now: Time) ->
 
 fn long_life(
     instance: &ChallengeInstance,
-    around: Surroundings,
+    ctx: RuleContext,
     limits: &Limits,
     now: Time,
-) -> Option<Breach> {
+) -> Option<Violation> {
     let max = limits.max_lifetime?;
-    let life = judged_life(instance, around, now);
+    let life = judged_life(instance, ctx, now);
     let latest = time::after(life.started_at?, max.value);
     let winner = life.winner();
     if winner.is_some_and(|deadline| deadline.at <= latest) {
@@ -242,7 +227,7 @@ fn long_life(
         ),
     };
     let problem = if winner.is_some() { "makes the life too long" } else { "leaves no deadline" };
-    Some(max.breach("maxLifetime", field, &format!("{value} {problem}"), most).advise(&advice))
+    Some(max.violation("maxLifetime", field, &format!("{value} {problem}"), most).advise(&advice))
 }
 
 /// A TTL does not count until the pod is ready, so with a template from before the policy, a pod
@@ -250,42 +235,42 @@ fn long_life(
 /// every such template.
 fn endless_start(
     instance: &ChallengeInstance,
-    around: Surroundings,
+    ctx: RuleContext,
     limits: &Limits,
     now: Time,
-) -> Option<Breach> {
+) -> Option<Violation> {
     let max = limits.max_lifetime.filter(|_| instance.status().started_at.is_none())?;
-    let text = around.template_startup_timeout().filter(|text| *text != DEFAULT_STARTUP_TIMEOUT)?;
+    let text = ctx.template_startup_timeout().filter(|text| *text != DEFAULT_STARTUP_TIMEOUT)?;
     duration::parse(text).ok().filter(|timeout| is_above(*timeout, max.value))?;
-    let deadline = Timeline::of(instance, around).own_bounds_only().deadline();
+    let deadline = Timeline::of(instance, ctx).own_bounds_only().deadline();
     if deadline.is_some_and(|deadline| deadline <= time::after(now, max.value)) {
         return None;
     }
     let problem =
         format!("{} has a startupTimeout of {}", quote(&instance.spec.template_ref), quote(text));
-    let breach =
-        max.breach("maxLifetime", "spec.templateRef", &problem, duration::format(max.value));
-    Some(breach.advise("lower that in the template, or write a spec.expiresAt"))
+    let violation =
+        max.violation("maxLifetime", "spec.templateRef", &problem, duration::format(max.value));
+    Some(violation.advise("lower that in the template, or write a spec.expiresAt"))
 }
 
-fn used_up(Usage { max, used }: Usage) -> Option<Breach> {
+fn used_up(Usage { max, used }: Usage) -> Option<Violation> {
     let problem = format!("cannot move later after {}", extensions(used));
-    (used >= max.value).then(|| max.breach("maxExtensions", "the deadline", &problem, max.value))
+    (used >= max.value).then(|| max.violation("maxExtensions", "the deadline", &problem, max.value))
 }
 
 fn too_early(
     old: &ChallengeInstance,
-    around: Surroundings,
+    ctx: RuleContext,
     limits: &Limits,
     now: Time,
-) -> Option<Breach> {
+) -> Option<Violation> {
     let window = limits.extend_window?;
-    let opens = opening(old, around, window.value, now)?;
+    let opens = opening(old, ctx, window.value, now)?;
     let most = duration::format(window.value);
-    let breach = window.breach("extendWindow", "the deadline", "cannot move later yet", most);
-    let ends_first = Timeline::of(old, around).deadline().is_some_and(|end| end <= opens);
+    let violation = window.violation("extendWindow", "the deadline", "cannot move later yet", most);
+    let ends_first = Timeline::of(old, ctx).deadline().is_some_and(|end| end <= opens);
     let opens = time::format(opens);
-    Some(breach.advise(&if ends_first {
+    Some(violation.advise(&if ends_first {
         format!("the instance ends before the window opens at {opens}")
     } else {
         format!("try again from {opens}")
@@ -296,11 +281,11 @@ fn too_early(
 /// is yet to come.
 pub(super) fn opening(
     instance: &ChallengeInstance,
-    around: Surroundings,
+    ctx: RuleContext,
     window: TimeDelta,
     now: Time,
 ) -> Option<Time> {
-    let opens = extensions::latest_deadline(instance, around)? - window;
+    let opens = extensions::latest_deadline(instance, ctx)? - window;
     (now < opens).then(|| time::round_up(opens))
 }
 
@@ -309,23 +294,23 @@ fn extensions(count: u64) -> String {
 }
 
 impl<T> Setting<'_, T> {
-    fn breach(
+    fn violation(
         &self,
         limit: &'static str,
         field: &str,
         problem: &str,
         value: impl std::fmt::Display,
-    ) -> Breach {
+    ) -> Violation {
         let problem =
             format!("{problem}, as policy {} sets {limit} to {value}", quote(self.policy));
-        let fault = Fault::new(Code::PolicyViolation, field, problem);
-        Breach { policy: self.policy.to_owned(), mode: self.mode, limit, fault }
+        let error = FieldError::new(Code::PolicyViolation, field, problem);
+        Violation { policy: self.policy.to_owned(), mode: self.mode, limit, error }
     }
 }
 
-impl Breach {
+impl Violation {
     fn advise(mut self, advice: &str) -> Self {
-        self.fault.problem = format!("{}; {advice}", self.fault.problem);
+        self.error.problem = format!("{}; {advice}", self.error.problem);
         self
     }
 }

@@ -4,33 +4,31 @@ use std::cell::LazyCell;
 
 use kube::ResourceExt;
 
-use super::{Breach, Policies, Requester, mode_of};
-use crate::refusal::quote;
-use crate::resources::{Member, Privilege, Via};
-use crate::site::Range;
-use crate::{Code, Fault, Surroundings, TemplateSpec};
-
-/// Where container runtimes look for an image whose name has no registry.
-const IMPLIED_REGISTRY: &str = "docker.io";
+use super::Violation;
+use crate::context::{Policies, Requester, RuleContext, mode_of};
+use crate::resources::{Member, Privilege, TemplateSpec, Via};
+use crate::values::cidr::Range;
+use crate::values::error::{Code, FieldError, quote};
+use crate::values::image::is_from;
 
 /// Every policy judges on its own, so an image must suit the list of each.
-pub(super) fn breaches(
+pub(super) fn violations(
     template: &TemplateSpec,
-    around: Surroundings,
+    ctx: RuleContext,
     by: Requester,
-) -> Vec<Breach> {
+) -> Vec<Violation> {
     // The controller asks on each reconcile, and most policies forbid nothing.
-    let (asked, mut breaches) = (LazyCell::new(|| asked_for(template)), Vec::new());
-    let policies = around.policies.into_iter().flat_map(Policies::iter);
+    let (asked, mut violations) = (LazyCell::new(|| asked_for(template)), Vec::new());
+    let policies = ctx.policies.into_iter().flat_map(Policies::iter);
     for policy in policies.filter(|policy| !by.is_exempt_from(&policy.spec)) {
         let (name, limits) = (policy.name_any(), &policy.spec.limits);
-        let mut breach = |limit, field: &str, problem: String| {
-            let fault = Fault::new(Code::PolicyViolation, field, problem);
-            breaches.push(Breach {
+        let mut violation = |limit, field: &str, problem: String| {
+            let error = FieldError::new(Code::PolicyViolation, field, problem);
+            violations.push(Violation {
                 policy: name.clone(),
                 mode: mode_of(&policy.spec),
                 limit,
-                fault,
+                error,
             });
         };
         let judged = if limits.forbid.is_empty() { &[] } else { asked.as_slice() };
@@ -39,7 +37,7 @@ pub(super) fn breaches(
                 let policy = quote(&name);
                 let problem =
                     format!("is {value}, but policy {policy} forbids {privilege}; remove it");
-                breach("forbid", field, problem);
+                violation("forbid", field, problem);
             }
         }
         let places = &limits.allowed_registries;
@@ -49,11 +47,11 @@ pub(super) fn breaches(
                     (quote(&container.image), quote(&name), places.join(", "));
                 let problem =
                     format!("{image} is from elsewhere than policy {policy} allows: {places}");
-                breach("allowedRegistries", &format!("{path}.image"), problem);
+                violation("allowedRegistries", &format!("{path}.image"), problem);
             }
         }
     }
-    breaches
+    violations
 }
 
 /// Whether two templates run the same code with the same privileges, as far as policies can tell.
@@ -113,30 +111,4 @@ fn asked_for(template: &TemplateSpec) -> Vec<(Privilege, String, String)> {
         ask(Privilege::Internet, format!("spec.egress.peers[{index}].cidr"), cidr.into());
     }
     asked
-}
-
-fn is_from(image: &str, place: &str) -> bool {
-    let image = match image.split_once('/') {
-        Some((first, _)) if is_registry(first) => image.to_owned(),
-        Some(_) => format!("{IMPLIED_REGISTRY}/{image}"),
-        None => format!("{IMPLIED_REGISTRY}/library/{image}"),
-    };
-    let place = place.trim_end_matches('/');
-    // After a bare host, a colon would start a port, and so another registry.
-    let ends: &[char] = if place.contains('/') { &['/', ':', '@'] } else { &['/'] };
-    image.strip_prefix(place).is_some_and(|rest| rest.starts_with(ends) || rest.is_empty())
-}
-
-/// Whether an image could come from `place`.
-pub(crate) fn is_place(place: &str) -> bool {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.:/".contains(c);
-    place.split('/').next().is_some_and(is_registry)
-        && place.chars().all(is_plain)
-        && !place.contains("//")
-}
-
-fn is_registry(first_part: &str) -> bool {
-    first_part.contains(['.', ':'])
-        || first_part == "localhost"
-        || first_part.contains(char::is_uppercase)
 }

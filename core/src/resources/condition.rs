@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::lenient;
-use crate::cause::Cause;
-use crate::time::{self, Time};
+use crate::values::cause::Cause;
+use crate::values::time::{self, Time};
 
 /// One aspect of an object's state, in the form that `kubectl wait` understands.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]

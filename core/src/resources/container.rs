@@ -8,7 +8,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Keyword, Mount, Security, keywords};
+use super::{Mount, Security};
+use crate::values::keyword::{Keyword, keywords};
 
 /// The container that each instance runs.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::children::CONTAINER_NAME;
+use super::defaults::CONTAINER_NAME;
 
 /// How the flag is made from the Secret in flagSecretRef, and which containers get it.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]

@@ -4,8 +4,9 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Condition, InstanceLifecycle, ShutdownPolicy, keywords, lenient};
-use crate::time::Time;
+use super::{Condition, InstanceLifecycle, ShutdownPolicy, lenient};
+use crate::values::keyword::{Keyword, keywords};
+use crate::values::time::Time;
 
 /// Which challenge to run, for whom, and until when.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -97,7 +98,7 @@ keywords! {
 impl Phase {
     /// Every phase.
     pub fn all() -> impl Iterator<Item = Self> {
-        <Self as super::Keyword>::SPELLINGS.iter().map(|(_, phase)| *phase)
+        <Self as Keyword>::SPELLINGS.iter().map(|(_, phase)| *phase)
     }
 
     /// Whether the instance has ended. It never leaves such a phase.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::keywords;
+use crate::values::keyword::keywords;
 
 keywords! {
     /// What becomes of an instance once its deadline has passed.

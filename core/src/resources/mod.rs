@@ -5,18 +5,25 @@
 
 #![expect(clippy::duplicated_attributes, reason = "printer columns do share their types")]
 
+mod child_kind;
 mod condition;
 mod container;
+pub mod defaults;
 mod egress;
 mod flag;
 mod instance;
-mod keyword;
+pub mod keys;
 mod lifecycle;
+pub(crate) mod managed_fields;
 mod pod;
 mod policy;
+mod quota_key;
+pub mod schema;
 mod set;
 mod template;
+pub(crate) mod tracking;
 
+pub use child_kind::ChildKind;
 pub use condition::Condition;
 pub use container::{Container, Port, Quantity, Readiness, Resources};
 pub(crate) use container::{ProbeType, RestartPolicy, Via};
@@ -25,18 +32,18 @@ pub use flag::Flag;
 pub use instance::{
     ChallengeInstance, EnvOverride, InstanceSpec, InstanceStatus, Phase, WindowStatus,
 };
-pub(crate) use keyword::{Keyword, keywords};
 pub use lifecycle::{InstanceLifecycle, LifecycleDefaults, ShutdownPolicy};
 pub use pod::{Mount, Placement, Security, Sidecar, Volume};
 pub(crate) use policy::Privilege;
 pub use policy::{
     Exemptions, LifecyclePolicy, PolicyDefaults, PolicyLimits, PolicyMode, PolicySpec,
 };
+pub use quota_key::QuotaKey;
 pub use set::{ChallengeSet, SetSchedule, SetSpec, SetStatus};
+pub(crate) use template::Member;
 pub use template::{
     ChallengeTemplate, InstanceMode, ProofOfWork, SecretRef, TemplateSpec, TemplateStatus,
 };
-pub(crate) use template::{DEFAULT_STARTUP_TIMEOUT, DEFAULT_TTL, Member};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};

@@ -5,7 +5,8 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{LifecycleDefaults, keywords};
+use super::LifecycleDefaults;
+use crate::values::keyword::keywords;
 
 /// Where the policy applies, and what it sets.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]

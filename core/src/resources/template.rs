@@ -4,13 +4,9 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Condition, Container, Egress, Flag, LifecycleDefaults, Placement, Sidecar, Volume, keywords,
-};
-use crate::children::CONTAINER_NAME;
-
-pub(crate) const DEFAULT_TTL: &str = "30m";
-pub(crate) const DEFAULT_STARTUP_TIMEOUT: &str = "10m";
+use super::defaults::CONTAINER_NAME;
+use super::{Condition, Container, Egress, Flag, LifecycleDefaults, Placement, Sidecar, Volume};
+use crate::values::keyword::keywords;
 
 /// What the challenge runs, and for how long.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clap::Args;
 use kimo_client::Error;
 use kimo_core::Code;
-use kimo_core::policy::Policies;
+use kimo_core::context::Policies;
 
 use super::policy::{read, read_labels, read_policies, warn_of_unreadable};
 use crate::cli::{Format, Options};

@@ -4,9 +4,8 @@ use chrono::Utc;
 use clap::Args;
 use futures::future::try_join_all;
 use kimo_client::{Client, Error};
-use kimo_core::children::Kind;
 use kimo_core::names::SYSTEM_NAMESPACE;
-use kimo_core::schema;
+use kimo_core::{ChildKind, schema};
 use kube::ResourceExt;
 
 use crate::cli::{Format, Options};
@@ -114,9 +113,9 @@ async fn examine(connection: &Connection) -> Result<Vec<(Check, Finding)>, Failu
 /// Asks the API server about each right that the controller in the namespace `home` needs.
 async fn review_controller(client: &Client, home: &str) -> Result<Vec<rbac::Review>, Error> {
     let mut routes = Vec::new();
-    for kind in Kind::ROUTES {
+    for kind in ChildKind::ROUTES {
         let definition = format!("{}.{}", kind.plural(), kind.group());
-        if !Kind::EXTENSIONS.contains(&kind) || client.crd(&definition).await?.is_some() {
+        if !ChildKind::CRD_ROUTES.contains(&kind) || client.crd(&definition).await?.is_some() {
             routes.push(kind);
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use kimo_client::{Client, Error, Listing, Reply};
-use kimo_core::policy::Policies;
+use kimo_core::context::Policies;
 use kimo_core::{Code, LifecyclePolicy};
 
 use crate::cli::{self, Format, Options};

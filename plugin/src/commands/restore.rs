@@ -6,7 +6,7 @@ use clap::Args;
 use kimo_client::Error;
 use kimo_core::admission::Write;
 use kimo_core::time::Time;
-use kimo_core::{ChallengeInstance, Code, InstanceSpec, Surroundings};
+use kimo_core::{ChallengeInstance, Code, InstanceSpec, RuleContext};
 use kube::Resource;
 use serde::Deserialize;
 
@@ -57,10 +57,10 @@ impl Restore {
             [only] if only.object["kind"] == *ChallengeInstance::kind(&()) => {
                 // A misspelt `env` would read as none, and clear the instance's.
                 let write = Write::new(&only.object, None);
-                write.mutate(Surroundings::default(), Time::default()).map_err(|refusal| {
-                    let fault = &refusal.faults()[0];
-                    let message = format!("{} {}", fault.field, fault.problem);
-                    Problem { line: Some(only.line_of(&fault.field)), message }
+                write.mutate(RuleContext::status_only(), Time::default()).map_err(|refusal| {
+                    let error = &refusal.errors()[0];
+                    let message = format!("{} {}", error.field, error.problem);
+                    Problem { line: Some(only.line_of(&error.field)), message }
                 })?;
                 InstanceSpec::deserialize(&only.object["spec"]).map_err(|error| Problem {
                     line: Some(only.line_of("spec")),

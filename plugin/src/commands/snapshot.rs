@@ -1,7 +1,7 @@
 //! `kubectl kimo snapshot`
 
 use clap::Args;
-use kimo_core::definition;
+use kimo_core::operations;
 
 use crate::cli::{self, Format, Options};
 use crate::failure::Failure;
@@ -26,7 +26,7 @@ pub(crate) struct Snapshot {
 impl Snapshot {
     pub(super) async fn run(self, options: &Options) -> Result<(), Failure> {
         let (_, seen) = near_miss::look_up(&self.name, options).await?;
-        let manifest = view::json::stored(&definition::snapshot(&seen.value));
+        let manifest = view::json::stored(&operations::snapshot(&seen.value));
         Ok(console::print(&match options.format() {
             Format::Text => view::yaml::render(&manifest),
             Format::Json => view::json::render(&manifest),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 use kimo_client::{Client, Error, Reply};
-use kimo_core::definition::Launch;
+use kimo_core::operations::Launch;
 use kimo_core::{ChallengeInstance, Code, duration};
 use kube::ResourceExt;
 use tokio::time::{Instant, timeout};

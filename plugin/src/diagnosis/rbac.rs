@@ -1,9 +1,8 @@
 //! Does the controller's service account have the rights that it works with?
 
 use kimo_client::{Error, Right};
-use kimo_core::ChallengeTemplate;
-use kimo_core::children::Kind;
-use kimo_core::site::UNLISTED_REASON;
+use kimo_core::context::network::UNLISTED_REASON;
+use kimo_core::{ChallengeTemplate, ChildKind};
 use kube::ResourceExt;
 
 use super::{Finding, Verdict, first_few};
@@ -27,7 +26,7 @@ pub(crate) struct Rule {
 }
 
 /// What the controller needs, on a cluster that serves these kinds of route.
-pub(crate) fn rules(routes: &[Kind]) -> Vec<Rule> {
+pub(crate) fn rules(routes: &[ChildKind]) -> Vec<Rule> {
     let own = [
         (KIMO, "challengetemplates", &["get", "list", "watch", "patch"][..]),
         (KIMO, "challengesets", READ),
@@ -45,7 +44,7 @@ pub(crate) fn rules(routes: &[Kind]) -> Vec<Rule> {
         ("networking.k8s.io", "networkpolicies", OWN),
     ];
     let own = own.map(|(group, resource, verbs)| Rule { group, resource, verbs, is_route: false });
-    let of_route = |kind: &Kind| Rule {
+    let of_route = |kind: &ChildKind| Rule {
         group: kind.group(),
         resource: kind.plural(),
         verbs: OWN,

@@ -136,7 +136,7 @@ fn each_fault_is_shown_with_its_remedy() {
 
 #[test]
 fn a_missing_right_is_named_and_only_warns_if_it_is_for_a_route_that_nothing_uses() {
-    let rules = rbac::rules(&[kimo_core::children::Kind::IngressRouteTcp]);
+    let rules = rbac::rules(&[kimo_core::ChildKind::IngressRouteTcp]);
     for (lacking, verdict, detail) in [
         ("", Verdict::Ok, None),
         ("ingressroutetcps", Verdict::Warning, Some("watch ingressroutetcps in traefik.io")),

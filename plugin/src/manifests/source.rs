@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::{Contents, Problem};
 
 const MAX_MEBIBYTES: u64 = 64;
-const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+const CRD_ROUTES: [&str; 3] = ["yaml", "yml", "json"];
 const STDIN: &str = "-";
 
 /// A file, or standard input.
@@ -54,7 +54,7 @@ fn search(folder: &Path, found: &mut Vec<Source>) {
         let extension = path.extension().unwrap_or_default();
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             search(&path, found);
-        } else if EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+        } else if CRD_ROUTES.iter().any(|known| extension.eq_ignore_ascii_case(known))
             // A pipe or a device might never end. A broken link is worth its error.
             && (path.is_file() || !path.exists())
         {

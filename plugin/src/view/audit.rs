@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kimo_core::policy::{self, Breach, Policies};
+use kimo_core::context::Policies;
+use kimo_core::policy::{self, Violation};
 use kimo_core::time::Time;
-use kimo_core::{ChallengeInstance, ChallengeTemplate, Surroundings};
+use kimo_core::{ChallengeInstance, ChallengeTemplate, RuleContext};
 use kube::Resource;
 use serde_json::json;
 
@@ -27,7 +28,7 @@ struct Finding<'a> {
     namespace: &'a str,
     kind: &'static str,
     name: &'a str,
-    breach: Breach,
+    violation: Violation,
 }
 
 impl<'a> Report<'a> {
@@ -43,18 +44,17 @@ impl<'a> Report<'a> {
         for (namespace, policies) in namespaces {
             let templates = templates.remove(namespace).unwrap_or_default();
             let instances = instances.remove(namespace).unwrap_or_default();
-            let around = Surroundings::default().with_policies(&policies);
+            let ctx = RuleContext::status_only().with_policies(&policies);
             for (name, template) in &templates {
-                report.add(namespace, "template", name, policy::audit_template(template, around));
+                report.add(namespace, "template", name, policy::audit_template(template, ctx));
             }
             for (name, instance) in &instances {
                 let template = templates.get(instance.spec.template_ref.as_str()).copied();
-                let breaches =
-                    policy::audit_instance(instance, around.with_template(template), now);
-                report.add(namespace, "instance", name, breaches);
+                let violations = policy::audit_instance(instance, ctx.with_template(template), now);
+                report.add(namespace, "instance", name, violations);
             }
-            for (team, breach) in policy::audit_teams(instances.values().copied(), around) {
-                report.add(namespace, TEAM, team, [breach]);
+            for (team, violation) in policy::audit_teams(instances.values().copied(), ctx) {
+                report.add(namespace, TEAM, team, [violation]);
             }
             report.templates += templates.len();
             report.instances += instances.len();
@@ -66,7 +66,7 @@ impl<'a> Report<'a> {
         self.findings.is_empty()
     }
 
-    /// A row for each breach. With none, there are no headings either.
+    /// A row for each violation. With none, there are no headings either.
     pub(crate) fn render(&self, with_namespace: bool) -> String {
         let headings = (!self.is_clean()).then(|| HEADINGS.map(str::to_owned));
         let all = headings.into_iter().chain(self.findings.iter().map(Finding::row));
@@ -74,10 +74,10 @@ impl<'a> Report<'a> {
     }
 
     pub(crate) fn json(&self) -> String {
-        let findings = self.findings.iter().map(|Finding { namespace, kind, name, breach }| {
+        let findings = self.findings.iter().map(|Finding { namespace, kind, name, violation }| {
             json!({
-                "namespace": namespace, "kind": kind, "name": name, "policy": breach.policy,
-                "mode": breach.mode, "limit": breach.limit, "message": problem(breach),
+                "namespace": namespace, "kind": kind, "name": name, "policy": violation.policy,
+                "mode": violation.mode, "limit": violation.limit, "message": problem(violation),
             })
         });
         super::json::render(&json!({
@@ -105,24 +105,24 @@ impl<'a> Report<'a> {
         namespace: &'a str,
         kind: &'static str,
         name: &'a str,
-        breaches: impl IntoIterator<Item = Breach>,
+        violations: impl IntoIterator<Item = Violation>,
     ) {
-        let finding = |breach| Finding { namespace, kind, name, breach };
-        self.findings.extend(breaches.into_iter().map(finding));
+        let finding = |violation| Finding { namespace, kind, name, violation };
+        self.findings.extend(violations.into_iter().map(finding));
     }
 }
 
 impl Finding<'_> {
     fn row(&self) -> [String; 6] {
-        let Self { namespace, kind, name, breach } = self;
+        let Self { namespace, kind, name, violation } = self;
         let name = if *kind == TEAM { &text::clip(name, TEAM_COLUMNS) } else { *name };
-        [namespace, kind, name, breach.limit, breach.mode.as_str(), &problem(breach)]
+        [namespace, kind, name, violation.limit, violation.mode.as_str(), &problem(violation)]
             .map(str::to_owned)
     }
 }
 
-fn problem(breach: &Breach) -> String {
-    format!("{} {}", breach.fault.field, breach.fault.problem)
+fn problem(violation: &Violation) -> String {
+    format!("{} {}", violation.error.field, violation.error.problem)
 }
 
 /// `objects` by their namespace, and then by their name.
@@ -182,7 +182,7 @@ mod tests {
     }
 
     #[test]
-    fn each_breach_has_a_row() {
+    fn each_violation_has_a_row() {
         assert_snapshot!("table", audit(&["ctf", "free"]).0);
     }
 

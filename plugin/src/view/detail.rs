@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::Event;
 use kimo_client::{Dossier, Gap};
 use kimo_core::policy::{self, Allowance};
 use kimo_core::time::{self, Time};
-use kimo_core::{ChallengeInstance, Phase, Surroundings};
+use kimo_core::{ChallengeInstance, Phase, RuleContext};
 use kube::ResourceExt;
 
 use super::life::{self, Life};
@@ -54,7 +54,7 @@ fn fields(instance: &ChallengeInstance, dossier: &Dossier, now: Time) -> Vec<Lin
     let ttl = life::ttl(instance).filter(|ttl| !life::is_zero(ttl));
     // Until admission has seen the template, its default is not known.
     let shutdown = (spec.lifecycle.shutdown_policy.as_ref())
-        .map(|_| Surroundings::default().shutdown_policy(instance).to_string());
+        .map(|_| RuleContext::status_only().shutdown_policy(instance).to_string());
     let [extensions, opens, latest] = allowance(instance, dossier, now);
     let fields = [
         ("Endpoint", status.endpoint.clone()),
@@ -109,7 +109,8 @@ fn allowance(instance: &ChallengeInstance, dossier: &Dossier, now: Time) -> [Opt
     let Some(policies) = &dossier.policies else {
         return [Some(format!("{used} used")), None, None];
     };
-    let allowance = Allowance::of(instance, Surroundings::default().with_policies(policies), now);
+    let allowance =
+        Allowance::of(instance, RuleContext::status_only().with_policies(policies), now);
     let left = (allowance.extensions_left).map_or("no limit".to_owned(), |left| {
         format!("{} left (policy {})", left.value, left.policy)
     });

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 use kimo_core::time::Time;
-use kimo_core::{ChallengeInstance, Surroundings, deadline, duration};
+use kimo_core::{ChallengeInstance, RuleContext, deadline, duration};
 
 /// A working controller ends an instance well within this time of its deadline.
 const GRACE: TimeDelta = TimeDelta::seconds(5);
@@ -40,17 +40,17 @@ pub(crate) fn ends_within(instance: &ChallengeInstance, span: TimeDelta, now: Ti
 
 /// The deadline by the spec, which is right even before the status has caught up with a change.
 pub(crate) fn deadline(instance: &ChallengeInstance) -> Option<Time> {
-    deadline::of(instance, Surroundings::default())
+    deadline::of(instance, RuleContext::status_only())
 }
 
 /// The TTL in effect, if it is known. An absolute expiry leaves none.
 pub(super) fn ttl(instance: &ChallengeInstance) -> Option<String> {
-    deadline::ttl(instance, Surroundings::default())
+    deadline::ttl(instance, RuleContext::status_only())
 }
 
 /// Whether the instance has a TTL, and it has not begun to count.
 pub(super) fn awaits_start(instance: &ChallengeInstance) -> bool {
-    deadline::awaits_start(instance, Surroundings::default())
+    deadline::awaits_start(instance, RuleContext::status_only())
 }
 
 pub(super) fn is_zero(ttl: &str) -> bool {

@@ -1,9 +1,9 @@
 //! The defaults and limits of a namespace, and where each comes from.
 
 use chrono::TimeDelta;
-use kimo_core::policy::{Limits, Policies, Requester, Setting};
+use kimo_core::context::{Limits, Policies, Requester, Setting};
 use kimo_core::{
-    ChallengeInstance, InstanceSpec, LifecyclePolicy, PolicyMode, Surroundings, duration,
+    ChallengeInstance, InstanceSpec, LifecyclePolicy, PolicyMode, RuleContext, duration,
 };
 use kube::ResourceExt;
 use serde_json::{Map, Value, json};
@@ -56,7 +56,7 @@ pub(crate) fn json(namespace: &str, policies: &Policies) -> String {
 fn defaults(policies: &Policies) -> [(&'static str, Sourced<'_>); 4] {
     let (ttl, timeout) = (policies.default_ttl(), policies.default_startup_timeout());
     let blank = ChallengeInstance::new("", InstanceSpec::default());
-    let ending = Surroundings::default().with_policies(policies).shutdown_policy(&blank);
+    let ending = RuleContext::status_only().with_policies(policies).shutdown_policy(&blank);
     [
         ("ttl", (json!(ttl.0), ttl.1)),
         ("startupTimeout", (json!(timeout.0), timeout.1)),

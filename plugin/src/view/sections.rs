@@ -2,10 +2,9 @@
 
 use k8s_openapi::api::core::v1::{Event, Pod};
 use kimo_client::Dossier;
-use kimo_core::children::Kind;
 use kimo_core::deadline::{self, Candidate, Source};
 use kimo_core::time::{self, Time};
-use kimo_core::{ChallengeInstance, Surroundings};
+use kimo_core::{ChallengeInstance, ChildKind, RuleContext};
 use kube::{Resource, ResourceExt};
 
 use super::line::{Line, Span, Tone, plain};
@@ -16,7 +15,7 @@ const RECENT_EVENTS: usize = 8;
 
 /// Every candidate deadline, the earliest first, with the winner marked.
 pub(super) fn deadlines(instance: &ChallengeInstance, now: Time) -> Vec<Line> {
-    let (mut candidates, winner) = deadline::candidates(instance, Surroundings::default());
+    let (mut candidates, winner) = deadline::candidates(instance, RuleContext::status_only());
     candidates.sort_by_key(|candidate| candidate.at);
     let row = |candidate: Candidate| {
         let at = candidate.at;
@@ -50,18 +49,19 @@ pub(super) fn owned(dossier: &Dossier) -> Vec<Line> {
         let ready = deployment.status.as_ref().and_then(|status| status.ready_replicas);
         let wanted = deployment.spec.as_ref().and_then(|spec| spec.replicas);
         let state = format!("{}/{} ready", ready.unwrap_or(0), wanted.unwrap_or(1));
-        child(Kind::Deployment, deployment, Some(state))
+        child(ChildKind::Deployment, deployment, Some(state))
     });
-    let pods = dossier.pods.iter().map(|pod| child(Kind::Pod, pod, pod_state(pod)));
+    let pods = dossier.pods.iter().map(|pod| child(ChildKind::Pod, pod, pod_state(pod)));
     let services = dossier.services.iter().map(|service| {
-        child(Kind::Service, service, service.spec.as_ref().and_then(|s| s.cluster_ip.clone()))
+        child(ChildKind::Service, service, service.spec.as_ref().and_then(|s| s.cluster_ip.clone()))
     });
-    let fences = dossier.network_policies.iter().map(|one| child(Kind::NetworkPolicy, one, None));
+    let fences =
+        dossier.network_policies.iter().map(|one| child(ChildKind::NetworkPolicy, one, None));
     let rows = deployments.chain(pods).chain(services).chain(fences);
     section(["OWNS", "NAME", "STATE"], rows.collect())
 }
 
-fn child(kind: Kind, object: &impl Resource, state: Option<String>) -> Vec<Span> {
+fn child(kind: ChildKind, object: &impl Resource, state: Option<String>) -> Vec<Span> {
     let terminating = object.meta().deletion_timestamp.as_ref().map(|_| "Terminating".to_owned());
     vec![plain(kind.as_str()), plain(object.name_any()), or_dash(terminating.or(state))]
 }

@@ -1,6 +1,7 @@
 //! How an extension is stored, and what later updates do to it.
 
-use kimo_core::extension::{Change, REQUEST_ANNOTATION, Request};
+use kimo_core::extension::{Change, Request};
+use kimo_core::keys::REQUEST_ANNOTATION;
 use kimo_core::{ChallengeInstance, Phase, time};
 use kube::ResourceExt;
 use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 //! Launching, reading, extending, restarting, forking and stopping.
 
 use chrono::TimeDelta;
-use kimo_core::{ChallengeInstance, Phase, queue, time};
+use kimo_core::{ChallengeInstance, Phase, quota, time};
 use serde_json::{Value, json};
 
 use super::{Backend, name_of};
@@ -118,7 +118,7 @@ async fn a_team_is_refused_what_it_can_mend_and_queues_for_the_rest() {
     for team in ["c", "b"] {
         let waiting = launch(json!({"template": "web", "team": team})).await.success(201);
         assert_mentions(&waiting["warnings"][0], &["will be Pending"]);
-        sandbox.wait::<ChallengeInstance>(&name_of(&waiting), queue::is_queued).await;
+        sandbox.wait::<ChallengeInstance>(&name_of(&waiting), quota::is_queued).await;
     }
     let all = backend.get("instances").await.success(200);
     let places = [0, 1, 2].map(|index| all[index]["queue_position"].as_u64());

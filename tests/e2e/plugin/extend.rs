@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use chrono::Utc;
-use kimo_core::extension::REQUEST_ANNOTATION;
+use kimo_core::keys::REQUEST_ANNOTATION;
 use kimo_core::{ChallengeInstance, Phase, time};
 use kimo_tests::Rights;
 use kube::ResourceExt;

@@ -6,7 +6,7 @@ use anyhow::ensure;
 use futures::{StreamExt, TryStreamExt};
 use http::Method;
 use kimo_core::ChallengeInstance;
-use kimo_core::extension::REQUEST_ANNOTATION;
+use kimo_core::keys::REQUEST_ANNOTATION;
 use kimo_tests::{ControlPlane, Output, Rights, workspace};
 use kube::api::{Patch, PatchParams, PostParams};
 use kube::{Api, CustomResourceExt, ResourceExt};

@@ -2,7 +2,7 @@
 
 use anyhow::ensure;
 use chrono::Utc;
-use kimo_core::{Phase, duration, queue, time};
+use kimo_core::{Phase, duration, quota, time};
 use kimo_tests::kubelet::PodState;
 use kimo_tests::{Output, Rights};
 use serde_json::json;
@@ -133,7 +133,7 @@ async fn a_queue_is_shown_as_far_as_the_rights_of_the_user_reach() {
     running(&sandbox, "first", json!({})).await;
     for name in ["second", "third"] {
         sandbox.instance(name, json!({})).await;
-        sandbox.wait(name, queue::is_queued).await;
+        sandbox.wait(name, quota::is_queued).await;
     }
     says(&sandbox, "templates", "yes").await;
     let table = kimo(&sandbox.kubectl(), "templates").await;

@@ -12,7 +12,7 @@ use crate::fixture::{Sandbox, eventually};
 async fn validate_and_the_api_server_give_the_same_verdicts() {
     let (sandbox, folder) = (Sandbox::new().await, tempfile::tempdir().unwrap());
     let (namespace, root) = (&sandbox.namespace, folder.path().display());
-    save(folder.path(), "base.yaml", cases::surroundings(namespace));
+    save(folder.path(), "base.yaml", cases::rule_context(namespace));
     sandbox.kubectl().stdout(["apply", "-f", &format!("{root}/base.yaml")]).await.unwrap();
     let apply = async |manifest: &[u8]| {
         let kubectl = sandbox.kubectl().stdin(manifest);

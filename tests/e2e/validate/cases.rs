@@ -114,7 +114,7 @@ fn object(kind: &str, name: &str, spec: &str) -> String {
 }
 
 /// What the cases are judged against. The policies select `namespace` alone.
-pub(super) fn surroundings(namespace: &str) -> String {
+pub(super) fn rule_context(namespace: &str) -> String {
     let policy = |name: &str, rest: &str| {
         let labels = format!("{{kubernetes.io/metadata.name: {namespace}}}");
         let spec = format!("{{namespaceSelector: {{matchLabels: {labels}}}, {rest}}}");

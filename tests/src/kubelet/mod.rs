@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use chrono::Utc;
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::{Namespace, Pod};
-use kimo_core::names::UID_LABEL;
+use kimo_core::keys::UID_LABEL;
 use kube::api::{Patch, PatchParams};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, ResourceExt};

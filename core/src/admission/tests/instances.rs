@@ -3,7 +3,7 @@
 use super::*;
 
 fn create(spec: &Value) -> String {
-    faults(&Webhook::new().create(&manifest(spec)))
+    errors(&Webhook::new().create(&manifest(spec)))
 }
 
 #[test]
@@ -60,13 +60,13 @@ fn every_time_must_be_a_time_and_in_the_future() {
 
 #[test]
 fn a_message_has_the_code_the_field_the_value_and_the_way_out() {
-    let refusal = Webhook::new().create(&manifest(&json!({"ttlOverride": "2d"}))).unwrap_err();
+    let denial = Webhook::new().create(&manifest(&json!({"ttlOverride": "2d"}))).unwrap_err();
     let expected = r#"invalid_ttl: spec.ttlOverride "2d" is not a Go duration; write "48h""#;
-    assert_eq!((refusal.to_string().as_str(), refusal.admission_status()), (expected, 400));
+    assert_eq!((denial.to_string().as_str(), denial.admission_status()), (expected, 400));
 }
 
 #[test]
-fn all_faults_come_in_one_reply() {
+fn all_errors_come_in_one_reply() {
     let spec =
         json!({"team": 42, "ttlOverride": "2d", "expiresAt": at(-1), "env": [{"name": "X"}]});
     assert_eq!(
@@ -94,7 +94,7 @@ fn env_overrides_only_what_the_template_gives_a_literal_value() {
         (&["LEVEL", "LEVEL"], "invalid_request spec.env[1].name"),
     ] {
         let env: Value = names.iter().map(|name| json!({"name": name, "value": "2"})).collect();
-        assert_eq!(faults(&webhook.create(&manifest(&json!({"env": env})))), expected, "{names:?}");
+        assert_eq!(errors(&webhook.create(&manifest(&json!({"env": env})))), expected, "{names:?}");
     }
 }
 
@@ -127,5 +127,5 @@ fn the_status_in_a_write_counts_for_nothing() {
     let old = running(&json!({"ttlOverride": "1m"}));
     let forged = json!({"spec": {"ttlOverride": "2m"}, "status": {"startedAt": at(0)}});
     let verdict = Webhook::new().admit(&merged(old.clone(), &forged), Some(&old));
-    assert_eq!(faults(&verdict), "instance_expired spec.ttlOverride");
+    assert_eq!(errors(&verdict), "instance_expired spec.ttlOverride");
 }

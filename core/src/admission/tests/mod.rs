@@ -10,7 +10,7 @@ mod updates;
 
 use serde_json::{Value, json};
 
-use crate::fixtures::webhook::{Webhook, assert_warns, faults};
+use crate::fixtures::webhook::{Webhook, assert_warns, errors};
 use crate::fixtures::{at, instance_json, merged, running, template_json, tracked};
 
 fn manifest(spec: &Value) -> Value {

@@ -95,7 +95,7 @@ fn what_no_pod_or_policy_could_be_made_of_is_refused_by_its_field() {
         ),
     ] {
         let verdict = Webhook::new().create(&template_json(&spec));
-        assert_eq!(faults(&verdict), format!("invalid_template spec.{field}"), "{spec}");
+        assert_eq!(errors(&verdict), format!("invalid_template spec.{field}"), "{spec}");
     }
 }
 

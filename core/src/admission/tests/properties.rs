@@ -5,9 +5,10 @@ use proptest::sample::Index;
 
 use super::*;
 use crate::admission::Write;
-use crate::extension::{Change, RECEIPTS_ANNOTATION, REQUEST_ANNOTATION, Request};
 use crate::fixtures::strategies::{any_json, expiry_fields};
 use crate::fixtures::{NOW, annotated, managed, manager, seeded};
+use crate::instance::extension::{Change, Request};
+use crate::resources::keys::{RECEIPTS_ANNOTATION, REQUEST_ANNOTATION};
 
 /// A valid write of each kind with most fields set, so that there is much to damage.
 fn samples() -> [(Value, Value); 2] {
@@ -65,10 +66,10 @@ proptest! {
         for (new, old) in samples() {
             let (new, old) = (damaged(new, to_new.clone()), damaged(old, to_old.clone()));
             let write = Write::new(&new, is_update.then_some(&old));
-            let mutated = write.mutate(webhook.around(), NOW).err();
-            for refusal in mutated.into_iter().chain(write.validate(webhook.around(), NOW).err()) {
-                let message = refusal.to_string();
-                prop_assert!(message.starts_with(refusal.code().as_str()), "{message}");
+            let mutated = write.mutate(webhook.ctx(), NOW).err();
+            for denial in mutated.into_iter().chain(write.validate(webhook.ctx(), NOW).err()) {
+                let message = denial.to_string();
+                prop_assert!(message.starts_with(denial.code().as_str()), "{message}");
                 prop_assert!(!message.contains("immutable"), "{message}");
                 prop_assert!(!message.contains(char::is_control), "{message:?}");
             }
@@ -79,8 +80,8 @@ proptest! {
     fn a_spec_always_decodes_once_its_misfits_are_gone(to_spec in blows(1..4)) {
         for (_, mut object) in samples() {
             object["spec"] = damaged(object["spec"].take(), to_spec.clone());
-            if let Err(refusal) = Webhook::new().create(&object) {
-                prop_assert!(!refusal.to_string().contains("is malformed"), "{refusal}");
+            if let Err(denial) = Webhook::new().create(&object) {
+                prop_assert!(!denial.to_string().contains("is malformed"), "{denial}");
             }
         }
     }
@@ -96,7 +97,7 @@ proptest! {
         let webhook = if has_template { Webhook::new() } else { Webhook::without_template() };
         let stamp = |object: &Value, old| {
             let write = Write::new(object, old).with_manager(Some("kubectl-replace"));
-            write.mutate(webhook.around(), NOW).map(|mutated| mutated.object)
+            write.mutate(webhook.ctx(), NOW).map(|mutated| mutated.object)
         };
         let ours = [manager("kimo", "Update", &["ttlOverride"])];
         let old = old.map(|old| managed(running(&old), &ours));

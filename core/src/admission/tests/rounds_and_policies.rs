@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::fixtures::webhook::{Webhook, assert_warns, faults};
+use crate::fixtures::webhook::{Webhook, assert_warns, errors};
 use crate::fixtures::{at, object_json};
 
 #[test]
@@ -17,7 +17,7 @@ fn a_set_has_readable_times_in_order() {
         (json!({"challenges": ["web", "Web 2"]}), "invalid_request spec.challenges[1]"),
         (json!({"challenges": "web"}), "invalid_request spec.challenges"),
     ] {
-        assert_eq!(faults(&create(spec.clone())), expected, "{spec}");
+        assert_eq!(errors(&create(spec.clone())), expected, "{spec}");
     }
     assert_warns(create(schedule(at(-20), at(-10))), &["has passed"]);
 }
@@ -57,7 +57,7 @@ fn a_policy_is_well_formed_and_agrees_with_itself() {
         (json!({"namespaceSelector": {"matchLabels": {"a=b": "c"}}}), select),
     ] {
         let verdict = Webhook::new().create(&object_json("LifecyclePolicy", "limits", &spec));
-        assert_eq!(faults(&verdict), expected, "{spec}");
+        assert_eq!(errors(&verdict), expected, "{spec}");
     }
 }
 
@@ -67,9 +67,9 @@ fn a_round_that_names_no_template_is_a_warning_with_the_near_miss() {
         crate::fixtures::object_json("ChallengeSet", "finals", &json!({"challenges": challenges}))
     };
     let names = ["heap-note".to_owned(), "web".to_owned()];
-    let around = crate::Surroundings::default().with_template_names(&names);
+    let ctx = crate::RuleContext::status_only().with_template_names(&names);
     let warnings = |new: &serde_json::Value, old| {
-        crate::admission::Write::new(new, old).validate(around, crate::fixtures::NOW).unwrap()
+        crate::admission::Write::new(new, old).validate(ctx, crate::fixtures::NOW).unwrap()
     };
     let misspelt = set(&["web", "heap-nose", "crypto"]);
     assert_eq!(
@@ -93,8 +93,8 @@ fn a_launch_after_the_last_round_is_refused_but_a_manifest_is_not() {
         (vec![], "kimo", "ok"),
         (vec![&over], "kubectl-create", "ok"),
     ] {
-        let schedule = crate::schedule::Schedule::of("web", sets, NOW);
+        let schedule = crate::context::schedule::Schedule::of("web", sets, NOW);
         let webhook = Webhook { schedule, manager: Some(client), ..Webhook::new() };
-        assert_eq!(faults(&webhook.create(&super::manifest(&json!({})))), expected, "{client}");
+        assert_eq!(errors(&webhook.create(&super::manifest(&json!({})))), expected, "{client}");
     }
 }

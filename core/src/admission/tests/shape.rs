@@ -1,14 +1,14 @@
 //! Values of the wrong JSON type, which reach the mutating webhook before the schema sees them.
 
 use super::*;
-use crate::Surroundings;
 use crate::admission::Write;
+use crate::context::RuleContext;
 use crate::fixtures::NOW;
 
 #[track_caller]
 fn assert_refused(object: &Value, code_and_field: &str, advice: &str) {
-    let verdict = Write::new(object, None).mutate(Surroundings::default(), NOW);
-    assert_eq!(faults(&verdict), code_and_field, "{object}");
+    let verdict = Write::new(object, None).mutate(RuleContext::status_only(), NOW);
+    assert_eq!(errors(&verdict), code_and_field, "{object}");
     let message = verdict.unwrap_err().to_string();
     assert!(message.contains(advice), "{message}");
 }
@@ -52,7 +52,7 @@ fn a_number_that_quotes_would_not_mend_gets_its_own_code() {
 }
 
 #[test]
-fn a_misfit_hides_no_other_fault_and_moves_no_index() {
+fn a_misfit_hides_no_other_error_and_moves_no_index() {
     let spec = json!({"container": {"ports": ["http", {"containerPort": 0}]}});
     let expected = "invalid_request spec.container.ports[0], \
                     invalid_template spec.container.ports[1].containerPort";
@@ -60,7 +60,7 @@ fn a_misfit_hides_no_other_fault_and_moves_no_index() {
 }
 
 #[test]
-fn a_misfit_in_a_peer_adds_no_false_fault_and_hides_none() {
+fn a_misfit_in_a_peer_adds_no_false_error_and_hides_none() {
     for (peer, field) in [
         (json!({"namespace": "db", "ports": ["443"]}), "ports[0]"),
         (json!({"namespace": "db", "ports": [80, "https"]}), "ports[1]"),
@@ -75,7 +75,7 @@ fn a_misfit_in_a_peer_adds_no_false_fault_and_hides_none() {
 }
 
 #[test]
-fn an_unknown_field_hides_no_fault_in_one_whose_name_starts_alike() {
+fn an_unknown_field_hides_no_error_in_one_whose_name_starts_alike() {
     let instance = manifest(&json!({"ttl": "1h", "ttlOverride": "2d"}));
     assert_refused(&instance, "invalid_request spec.ttl, invalid_ttl spec.ttlOverride", "48h");
 }
@@ -98,7 +98,7 @@ fn text_that_kubectl_cannot_print_is_refused_wherever_it_is() {
     }
     let printable =
         manifest(&json!({"team": "~\u{a0}\0\n\u{1b}\u{2028}\u{feff}\u{fffd}\u{10ffff}"}));
-    assert_eq!(faults(&Webhook::new().create(&printable)), "ok");
+    assert_eq!(errors(&Webhook::new().create(&printable)), "ok");
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn stored_unprintable_text_blocks_no_update_and_excuses_no_other() {
     for (patch, expected) in [(applied, "ok"), (noted, "invalid_request metadata.annotations.note")]
     {
         let new = merged(old.clone(), &patch);
-        assert_eq!(faults(&Webhook::new().admit(&new, Some(&old))), expected);
+        assert_eq!(errors(&Webhook::new().admit(&new, Some(&old))), expected);
     }
 }
 
@@ -148,10 +148,10 @@ fn an_unknown_field_is_refused_with_the_one_that_was_meant() {
         (template_json(&port), "spec.container.ports[0].exposed", "\"expose\"?"),
     ] {
         let verdict = Webhook::new().create(&object);
-        assert_eq!(faults(&verdict), format!("invalid_request {field}"));
+        assert_eq!(errors(&verdict), format!("invalid_request {field}"));
         assert!(verdict.unwrap_err().to_string().ends_with(advice), "{object}");
         // One that is stored already wedges nothing.
-        assert_eq!(faults(&Webhook::new().admit(&object, Some(&object))), "ok");
+        assert_eq!(errors(&Webhook::new().admit(&object, Some(&object))), "ok");
     }
 }
 
@@ -171,6 +171,6 @@ fn metadata_that_the_api_server_would_answer_with_422_is_refused_first() {
         ),
     ] {
         let object = merged(manifest(&json!({})), &json!({"metadata": metadata}));
-        assert_eq!(faults(&Webhook::new().create(&object)), expected);
+        assert_eq!(errors(&Webhook::new().create(&object)), expected);
     }
 }

@@ -1,6 +1,7 @@
 use super::*;
-use crate::extension::{Change, RECEIPTS_ANNOTATION, REQUEST_ANNOTATION, Request};
 use crate::fixtures::{annotated, object_json};
+use crate::instance::extension::{Change, Request};
+use crate::resources::keys::{RECEIPTS_ANNOTATION, REQUEST_ANNOTATION};
 
 const KIB: usize = 1024;
 
@@ -39,7 +40,7 @@ fn each_kind_has_a_limit_that_is_named_and_the_content_is_not() {
         let fits = objects(limit - 1);
         assert_eq!(crate::admission::Write::new(&fits[index], None).check_size(), Ok(()));
         let verdict = webhook().create(&objects(limit)[index]);
-        assert_eq!(faults(&verdict), "invalid_request spec");
+        assert_eq!(errors(&verdict), "invalid_request spec");
         let message = verdict.unwrap_err().to_string();
         assert!(message.contains(&format!("limit of {limit} KiB")), "{message}");
         assert!(message.len() < 200, "{message}");
@@ -59,7 +60,7 @@ fn metadata_and_escapes_count() {
         (json!({"spec": escaped}), "spec"),
     ] {
         let verdict = webhook().create(&merged(manifest(&json!({})), &patch));
-        assert_eq!(faults(&verdict), format!("invalid_request {field}"));
+        assert_eq!(errors(&verdict), format!("invalid_request {field}"));
     }
 }
 
@@ -89,6 +90,6 @@ fn an_object_that_is_too_large_already_may_change_but_not_grow() {
         (json!({"metadata": {"annotations": {"b": ""}}}), "invalid_request metadata.annotations"),
     ] {
         let verdict = webhook().admit(&merged(stored.clone(), &patch), Some(&stored));
-        assert_eq!(faults(&verdict), expected);
+        assert_eq!(errors(&verdict), expected);
     }
 }

@@ -82,7 +82,7 @@ fn each_mark_of_a_gitops_tool_makes_retain_the_default() {
         let object = merged(manifest(&json!({})), &json!({"metadata": {place: {key: "ctf"}}}));
         let webhook = Webhook::with_template(&policy("Delete"));
         assert_eq!(stamped_policy(&webhook, &object), expected, "{key}");
-        let copy = crate::definition::snapshot(&serde_json::from_value(object).unwrap());
+        let copy = crate::instance::operations::snapshot(&serde_json::from_value(object).unwrap());
         assert_eq!((copy.metadata.labels, copy.metadata.annotations), (None, None), "{key}");
     }
     let early = tracked(manifest(&json!({})));

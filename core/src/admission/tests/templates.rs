@@ -3,7 +3,7 @@
 use super::*;
 
 fn create(spec: &Value) -> String {
-    faults(&Webhook::new().create(&template_json(spec)))
+    errors(&Webhook::new().create(&template_json(spec)))
 }
 
 /// Asserts that each patch to the container is `invalid_template`, for the field beside it.
@@ -114,8 +114,8 @@ fn no_pod_with_a_bad_variable() {
 fn no_refusal_repeats_a_flag() {
     let env = json!([{"name": "FLAG=s3cret"}, {"name": "A", "value": "s3cret", "valueFrom": {}}]);
     let verdict = Webhook::new().create(&template_json(&json!({"container": {"env": env}})));
-    let refusal = verdict.unwrap_err();
-    assert!(refusal.faults().len() == 3 && !refusal.to_string().contains("s3cret"), "{refusal}");
+    let denial = verdict.unwrap_err();
+    assert!(denial.errors().len() == 3 && !denial.to_string().contains("s3cret"), "{denial}");
 }
 
 #[test]
@@ -152,6 +152,6 @@ fn an_update_is_judged_only_on_what_changed() {
         (json!({"ttl": "3d"}), "invalid_ttl spec.ttl"),
         (json!({"maxInstances": -1}), "invalid_request spec.maxInstances"),
     ] {
-        assert_eq!(faults(&Webhook::new().edit(&old, &edit)), expected, "{edit}");
+        assert_eq!(errors(&Webhook::new().edit(&old, &edit)), expected, "{edit}");
     }
 }

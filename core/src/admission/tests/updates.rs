@@ -23,7 +23,7 @@ fn three_fields_are_fixed() {
     for old in [running(&json!({})), tracked(ended("Expired", &json!({})))] {
         for field in ["templateRef", "team", "player"] {
             let verdict = Webhook::new().edit(&old, &json!({field: "other"}));
-            assert_eq!(faults(&verdict), format!("fixed_field spec.{field}"));
+            assert_eq!(errors(&verdict), format!("fixed_field spec.{field}"));
         }
     }
 }
@@ -33,14 +33,14 @@ fn no_expiry_field_changes_from_the_very_second_of_the_deadline() {
     let webhook = |seconds| Webhook { now: later(seconds), ..Webhook::new() };
     let live = running(&json!({}));
     for (edit, field) in expiry_edits() {
-        assert_eq!(faults(&webhook(1699).edit(&live, &edit)), "ok", "{edit}");
+        assert_eq!(errors(&webhook(1699).edit(&live, &edit)), "ok", "{edit}");
         for verdict in [
             webhook(1700).edit(&live, &edit),
             webhook(1700).edit(&tracked(live.clone()), &edit),
             webhook(-60).edit(&ended("Expired", &json!({})), &edit),
             webhook(-60).edit(&ended("Failed", &json!({})), &edit),
         ] {
-            assert_eq!(faults(&verdict), format!("instance_expired {field}"));
+            assert_eq!(errors(&verdict), format!("instance_expired {field}"));
         }
     }
 }
@@ -54,13 +54,13 @@ fn a_manifests_edit_to_a_tracked_instance_that_has_ended_is_only_a_warning() {
         for (edit, field) in expiry_edits().into_iter().chain([env]) {
             let verdict = webhook.edit(&old, &edit);
             if field == "spec.extendedUntil" {
-                assert_eq!(faults(&verdict), "instance_expired spec.extendedUntil");
+                assert_eq!(errors(&verdict), "instance_expired spec.extendedUntil");
             } else {
                 assert_warns(verdict, &[&format!("{field} has no effect")]);
             }
         }
         let malformed = webhook.edit(&old, &json!({"ttlOverride": "2d"}));
-        assert_eq!(faults(&malformed), "invalid_ttl spec.ttlOverride");
+        assert_eq!(errors(&malformed), "invalid_ttl spec.ttlOverride");
     }
 }
 
@@ -85,7 +85,7 @@ fn only_what_changed_is_judged() {
         // The bad TTL would void the new time.
         (json!({"ttlOverride": "2d"}), stop, "invalid_ttl spec.ttlOverride"),
     ] {
-        assert_eq!(faults(&Webhook::new().edit(&running(&old), &edit)), expected, "{old} {edit}");
+        assert_eq!(errors(&Webhook::new().edit(&running(&old), &edit)), expected, "{old} {edit}");
     }
 }
 
@@ -98,7 +98,7 @@ fn a_finalizer_can_always_be_removed() {
         template_json(&json!({"ttl": "2d", "container": null})),
     ] {
         let old = merged(object.clone(), &json!({"metadata": {"finalizers": ["a.b/c"]}}));
-        assert!(!Write::new(&object, Some(&old)).needs_surroundings());
+        assert!(!Write::new(&object, Some(&old)).needs_context());
         let stored = Webhook::without_template().admit(&object, Some(&old)).unwrap();
         assert_eq!((&stored.object["spec"], stored.warnings.len()), (&object["spec"], 0));
     }
@@ -143,7 +143,7 @@ fn no_update_takes_an_extension_back() {
 fn a_malformed_extension_is_refused_and_a_later_one_is_taken() {
     let old = running(&json!({"extendedUntil": at(5000)}));
     let edit = |until: &str| Webhook::new().edit(&old, &json!({"extendedUntil": until}));
-    assert_eq!(faults(&edit("soon")), "invalid_expires_at spec.extendedUntil");
+    assert_eq!(errors(&edit("soon")), "invalid_expires_at spec.extendedUntil");
     assert_eq!(edit(&at(5001)).unwrap().object["spec"]["extendedUntil"], at(5001));
 }
 
@@ -187,6 +187,6 @@ fn a_time_that_set_expiry_wrote_survives_kubectl_replace() {
 fn a_past_time_from_git_does_not_end_an_instance_that_has_started() {
     let typo = json!({"expiresAt": at(-60)});
     let verdict = Webhook::new().edit(&tracked(running(&json!({}))), &typo);
-    assert_eq!(faults(&verdict), "invalid_expires_at spec.expiresAt");
+    assert_eq!(errors(&verdict), "invalid_expires_at spec.expiresAt");
     assert_warns(Webhook::new().edit(&tracked(manifest(&json!({}))), &typo), &["has passed"]);
 }

@@ -3,12 +3,13 @@
 use serde_json::from_value;
 
 use super::*;
-use crate::Refusal;
-use crate::extension::{Change, REQUEST_ANNOTATION, Request};
+use crate::context::Requester;
+use crate::context::schedule::Schedule;
 use crate::fixtures::webhook::Webhook;
 use crate::fixtures::{annotated, instance_json, template_json};
-use crate::policy::Requester;
-use crate::schedule::Schedule;
+use crate::instance::extension::{Change, Request};
+use crate::resources::keys::REQUEST_ANNOTATION;
+use crate::values::error::Denial;
 
 impl Simulator {
     /// Admission as `user` meets it, with `kubectl create` and `kubectl replace`.
@@ -24,7 +25,7 @@ impl Simulator {
     }
 
     /// Has `user` create the instance anew from `object`, and takes no step yet.
-    pub(super) fn create_as(&mut self, user: &'static str, object: &Value) -> Result<(), Refusal> {
+    pub(super) fn create_as(&mut self, user: &'static str, object: &Value) -> Result<(), Denial> {
         let mut stored = self.webhook(user).create(object)?.object;
         stored["status"] = Value::Null;
         self.instance = from_value(stored).unwrap();
@@ -33,17 +34,17 @@ impl Simulator {
     }
 
     /// Has `user` replace the instance with a manifest that has this spec.
-    pub(super) fn replace_as(&mut self, user: &'static str, spec: &Value) -> Result<(), Refusal> {
+    pub(super) fn replace_as(&mut self, user: &'static str, spec: &Value) -> Result<(), Denial> {
         self.update_as(user, &instance_json(spec, &Value::Null))
     }
 
-    pub(super) fn request_as(&mut self, user: &'static str, change: Change) -> Result<(), Refusal> {
+    pub(super) fn request_as(&mut self, user: &'static str, change: Change) -> Result<(), Denial> {
         let id = self.instance.metadata.generation.unwrap().to_string();
         let request = Request::new(id, change).to_annotation();
         self.update_as(user, &annotated(json!(self.instance), REQUEST_ANNOTATION, &request))
     }
 
-    pub(super) fn update_as(&mut self, user: &'static str, object: &Value) -> Result<(), Refusal> {
+    pub(super) fn update_as(&mut self, user: &'static str, object: &Value) -> Result<(), Denial> {
         let old = json!(self.instance);
         let mut stored = self.webhook(user).admit(object, Some(&old))?.object;
         stored["status"] = old["status"].clone();
@@ -53,7 +54,7 @@ impl Simulator {
     }
 
     /// Has `user` create or replace the template with one that has this spec.
-    pub(super) fn template_as(&mut self, user: &'static str, spec: &Value) -> Result<(), Refusal> {
+    pub(super) fn template_as(&mut self, user: &'static str, spec: &Value) -> Result<(), Denial> {
         let old = self.template.as_ref().map(|old| json!(old));
         let stored = self.webhook(user).admit(&template_json(spec), old.as_ref())?.object;
         self.template = Some(from_value(stored).unwrap());

@@ -1,10 +1,11 @@
 //! An instance that is created again from a backup, with no status, goes on where it was.
 
 use super::*;
-use crate::extension::Change;
 use crate::fixtures::{annotated, policies, round};
+use crate::instance::extension::Change;
 use crate::policy::extensions_used;
-use crate::{Code, Phase, checkpoint};
+use crate::resources::{Phase, keys};
+use crate::values::error::Code;
 
 /// Backs the instance up, and restores it `seconds` after the start.
 fn restore(sim: &mut Simulator, seconds: i64) -> String {
@@ -105,7 +106,7 @@ fn a_forged_history_gets_past_no_limit_and_no_count() {
     let backup = sim.backup();
     let forged = |fields: Value| {
         let value = merged(json!({"name": "web-alpha"}), &fields).to_string();
-        annotated(backup.clone(), checkpoint::ANNOTATION, &value)
+        annotated(backup.clone(), keys::CHECKPOINT_ANNOTATION, &value)
     };
     let endless = forged(json!({"startedAt": at(0), "templateTTL": "0s"}));
     for (object, code) in [

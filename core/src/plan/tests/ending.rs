@@ -128,14 +128,14 @@ fn a_deleted_instance_neither_launches_nor_fails() {
 #[test]
 fn leftovers_are_removed_only_where_the_garbage_collector_will_not() {
     let mut sim = Simulator::running(&json!({}), &json!({}));
-    assert_eq!(next_step_for_leftovers(&sim.children()), Step::Rest(None));
+    assert_eq!(next_step_for_leftovers(&sim.children()), Step::Requeue(None));
     for kind in ["NetworkPolicy", "Service", "Deployment"] {
         sim.object(kind).unwrap()["metadata"]["ownerReferences"] = json!([]);
     }
     sim.object("Service").unwrap()["metadata"]["deletionTimestamp"] = json!(at(0));
-    let Step::Remove(children) = next_step_for_leftovers(&sim.children()) else { panic!() };
-    let kinds: Vec<_> = children.iter().map(crate::children::Child::kind).collect();
-    assert_eq!(kinds, [Kind::NetworkPolicy, Kind::Deployment]);
+    let Step::DeleteChildren(children) = next_step_for_leftovers(&sim.children()) else { panic!() };
+    let kinds: Vec<_> = children.iter().map(crate::render::Child::kind).collect();
+    assert_eq!(kinds, [ChildKind::NetworkPolicy, ChildKind::Deployment]);
 }
 
 #[test]

@@ -6,12 +6,13 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::*;
-use crate::extension::Change;
+use crate::context::schedule::Schedule;
 use crate::fixtures::strategies::expiry_fields;
 use crate::fixtures::{policies, seeded};
-use crate::schedule::Schedule;
-use crate::time::Time;
-use crate::{Refusal, deadline};
+use crate::instance::deadline;
+use crate::instance::extension::Change;
+use crate::values::error::Denial;
+use crate::values::time::Time;
 
 #[derive(Clone, Debug)]
 enum Action {
@@ -40,7 +41,7 @@ fn any_action(fields: BoxedStrategy<Value>) -> impl Strategy<Value = Action> {
 }
 
 /// Has the team act. The controller may not get to see it before the next action.
-fn act(sim: &mut Simulator, action: &Action) -> Result<(), Refusal> {
+fn act(sim: &mut Simulator, action: &Action) -> Result<(), Denial> {
     match action {
         Action::Wait(seconds) => sim.now += TimeDelta::seconds(*seconds),
         Action::Replace(spec) => sim.replace_as("team", spec)?,
@@ -62,7 +63,7 @@ fn act(sim: &mut Simulator, action: &Action) -> Result<(), Refusal> {
 /// The deadline, where having none is the latest of all.
 fn deadline(sim: &Simulator) -> Time {
     let schedule = Schedule::of("web", &sim.sets, sim.now);
-    deadline::of(&sim.instance, sim.around().with_schedule(&schedule)).unwrap_or(Time::MAX_UTC)
+    deadline::of(&sim.instance, sim.ctx().with_schedule(&schedule)).unwrap_or(Time::MAX_UTC)
 }
 
 fn without_hard_stops() -> BoxedStrategy<Value> {
@@ -103,7 +104,7 @@ proptest! {
         let limits = json!({
             "maxLifetime": "2h",
             "maxExtensions": max_extensions,
-            "extendWindow": window.map(crate::duration::format),
+            "extendWindow": window.map(crate::values::duration::format),
         });
         let mut sim = Simulator::running(&json!({}), &json!({}));
         sim.policies = policies(&[json!({"exempt": {"users": ["organiser"]}, "limits": limits})]);

@@ -15,7 +15,7 @@ fn both_policies_come_before_the_pod_and_one_write_after_it() {
         (closed, "+standing +NetworkPolicy +Deployment Creating"),
     ] {
         let mut sim = Simulator::new(&json!({}), &template);
-        sim.has_standing_policy = false;
+        sim.has_default_deny_policy = false;
         assert_eq!(sim.settle(), expected);
         assert_eq!((sim.status().expires_at, &sim.status().endpoint), (None, &None));
     }
@@ -120,7 +120,8 @@ fn a_spec_that_got_past_admission_fails_with_admissions_message() {
 #[test]
 fn a_predecessors_name_is_waited_for_in_pending() {
     let mut sim = plain();
-    sim.blocked = Some((Kind::Service, Obstacle::Predecessor(Kind::Service, "web-alpha".into())));
+    sim.blocked =
+        Some((ChildKind::Service, Obstacle::Predecessor(ChildKind::Service, "web-alpha".into())));
     assert_eq!(sim.settle(), "+NetworkPolicy Pending");
     assert_eq!((sim.at(9000).as_str(), sim.reason()), ("", "NameInUse"));
     sim.blocked = None;
@@ -129,7 +130,7 @@ fn a_predecessors_name_is_waited_for_in_pending() {
 
 #[test]
 fn a_foreign_name_fails_only_an_instance_that_has_not_started() {
-    let foreign = (Kind::Service, Obstacle::Foreign(Kind::Service, "web-alpha".into()));
+    let foreign = (ChildKind::Service, Obstacle::Foreign(ChildKind::Service, "web-alpha".into()));
     let mut sim = plain();
     sim.blocked = Some(foreign.clone());
     assert_eq!(sim.settle(), "+NetworkPolicy Failed -NetworkPolicy");
@@ -143,8 +144,8 @@ fn a_foreign_name_fails_only_an_instance_that_has_not_started() {
 #[test]
 fn a_refusal_by_the_api_server_is_shown_and_bounded_by_the_startup_timeout() {
     let mut sim = plain();
-    sim.has_standing_policy = false;
-    sim.blocked = Some((Kind::NetworkPolicy, Obstacle::Refused("over quota".into())));
+    sim.has_default_deny_policy = false;
+    sim.blocked = Some((ChildKind::NetworkPolicy, Obstacle::Refused("over quota".into())));
     assert_eq!((sim.settle().as_str(), sim.message()), ("Creating", "over quota"));
     assert_eq!((sim.at(600).as_str(), sim.at(601).as_str()), ("", "Failed"));
     assert!(sim.objects.is_empty() && sim.message().contains("over quota"), "{}", sim.message());

@@ -121,7 +121,7 @@ fn a_deleted_child_comes_back_from_the_template_as_it_is_now() {
     assert_eq!(sim.delete("Deployment"), "+Pod Unhealthy");
     assert_eq!(sim.pod(&ready()), "Running");
 
-    (sim.template, sim.has_standing_policy) = (None, false);
+    (sim.template, sim.has_default_deny_policy) = (None, false);
     assert_eq!(sim.settle(), "+standing");
     assert_eq!((sim.delete("Pod").as_str(), sim.reason()), ("Unhealthy", "TemplateNotFound"));
 }
@@ -220,7 +220,7 @@ fn a_port_that_the_template_exposes_later_gives_no_false_endpoint() {
 #[test]
 fn a_service_that_is_refused_keeps_no_workload_from_coming_back() {
     let mut sim = Simulator::running(&json!({}), &json!({}));
-    sim.blocked = Some((Kind::Service, Obstacle::Refused("over quota".to_owned())));
+    sim.blocked = Some((ChildKind::Service, Obstacle::Refused("over quota".to_owned())));
     sim.delete("Service");
     assert_eq!(sim.delete("Deployment"), "+Deployment Unhealthy");
 }

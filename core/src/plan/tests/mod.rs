@@ -17,10 +17,10 @@ use serde_json::{Value, json};
 
 use self::simulator::Simulator;
 use super::{Obstacle, Slot};
-use crate::children::Kind;
 use crate::fixtures::kubelet::*;
 use crate::fixtures::{at, later, merged, template};
-use crate::queue::Full;
+use crate::quota::Full;
+use crate::resources::ChildKind;
 
 const LAUNCH: &str = "+NetworkPolicy +Service +Deployment Creating";
 const REMOVE_ALL: &str = "-NetworkPolicy -Service -Deployment";

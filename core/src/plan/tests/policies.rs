@@ -1,12 +1,13 @@
 //! Policies bind whatever came first, and whoever edits the template.
 
 use super::*;
-use crate::definition::RESTART_ANNOTATION;
-use crate::extension::Change;
 use crate::fixtures::{NOW, annotated, instance_json, policies};
-use crate::{Code, availability};
+use crate::instance::extension::Change;
+use crate::plan;
+use crate::resources::keys::RESTART_ANNOTATION;
+use crate::values::error::Code;
 
-fn limits(limits: &Value) -> crate::policy::Policies {
+fn limits(limits: &Value) -> crate::context::Policies {
     policies(&[json!({"exempt": {"users": ["organiser"]}, "limits": limits})])
 }
 
@@ -16,7 +17,7 @@ fn as_root() -> Value {
 
 fn template_reason(sim: &Simulator) -> String {
     let status =
-        availability::status(sim.template.as_ref().unwrap(), sim.around(), true, None, 0, NOW);
+        plan::template_status(sim.template.as_ref().unwrap(), sim.ctx(), true, None, 0, NOW);
     status.conditions[0].reason.clone()
 }
 
@@ -81,7 +82,7 @@ fn a_template_with_no_author_is_exempt_only_if_nothing_else_could_have_let_it_in
         let policy = json!({"metadata": {"name": "p", "generation": generation}, "spec": spec});
         let policy = serde_json::from_value(merged(policy, &created(policy_created))).unwrap();
         let mut sim = Simulator::new(&json!({}), &as_root());
-        sim.policies = crate::policy::Policies::of([std::sync::Arc::new(policy)], &[].into());
+        sim.policies = crate::context::Policies::of([std::sync::Arc::new(policy)], &[].into());
         sim.template = serde_json::from_value(merged(json!(sim.template), &created(0))).unwrap();
         assert_eq!(template_reason(&sim), reason, "{policy_created} {generation} {exempt}");
 

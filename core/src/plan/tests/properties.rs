@@ -8,8 +8,9 @@ use proptest::sample::select;
 use super::*;
 use crate::fixtures::seeded;
 use crate::fixtures::strategies::expiry_fields;
-use crate::time::Time;
-use crate::{Phase, deadline};
+use crate::instance::deadline;
+use crate::resources::Phase;
+use crate::values::time::Time;
 
 #[derive(Clone, Debug)]
 enum Event {
@@ -19,7 +20,7 @@ enum Event {
     Edit(Value),
     Template(Option<Value>),
     Delete(&'static str),
-    Block(Option<(Kind, Obstacle)>),
+    Block(Option<(ChildKind, Obstacle)>),
     DeleteInstance,
 }
 
@@ -28,9 +29,9 @@ fn any_event() -> impl Strategy<Value = Event> {
     let edits = vec![json!({"ttlOverride": "2d"}), json!({"env": [{"name": "A"}]})];
     let templates = vec![json!({}), job(), json!({"ttl": "90s"}), json!({"ttl": "2d"})];
     let obstacles = vec![
-        (Kind::Deployment, Obstacle::Refused("no".into())),
-        (Kind::Service, Obstacle::Foreign(Kind::Service, "web".into())),
-        (Kind::Pod, Obstacle::Predecessor(Kind::Pod, "web".into())),
+        (ChildKind::Deployment, Obstacle::Refused("no".into())),
+        (ChildKind::Service, Obstacle::Foreign(ChildKind::Service, "web".into())),
+        (ChildKind::Pod, Obstacle::Predecessor(ChildKind::Pod, "web".into())),
     ];
     prop_oneof![
         6 => (0..400_000_i64).prop_map(|millis| Event::Wait(TimeDelta::milliseconds(millis))),
@@ -85,7 +86,7 @@ proptest! {
             prop_assert!(!before.phase().is_terminal() || phase == before.phase(), "{log}");
             let start = before.status().started_at;
             prop_assert!(start.is_none() || sim.status().started_at == start);
-            prop_assert_eq!(deadline, deadline::of(&sim.instance, sim.around()));
+            prop_assert_eq!(deadline, deadline::of(&sim.instance, sim.ctx()));
             prop_assert!(phase == Phase::Failed || (phase == Phase::Expired) == is_due, "{log}");
             if log.contains("Delete") {
                 prop_assert!(is_due && phase.is_terminal(), "{log}");

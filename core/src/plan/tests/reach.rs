@@ -1,7 +1,7 @@
 //! Routes, node ports and flag Secrets through an instance's life.
 
 use super::*;
-use crate::site::Site;
+use crate::context::network::NetworkConfig;
 
 const PUBLIC: &str = "+NetworkPolicy +Service +Ingress +Service +IngressRouteTCP";
 
@@ -34,7 +34,7 @@ fn each_way_in_exists_before_the_pod_and_gives_what_a_player_pastes() {
     // Neither an edit of the template nor other settings move an instance that runs.
     sim.template = Some(template(&json!({})));
     assert_eq!(sim.delete("Ingress"), "+Ingress");
-    sim.site = Site { gateway: "edge/public".parse().ok(), ..Site::default() };
+    sim.network = NetworkConfig { gateway: "edge/public".parse().ok(), ..NetworkConfig::default() };
     assert_eq!(sim.settle(), "");
     assert_eq!(sim.status().endpoints, endpoints);
 
@@ -45,9 +45,10 @@ fn each_way_in_exists_before_the_pod_and_gives_what_a_player_pastes() {
 #[test]
 fn the_settings_shape_each_route() {
     let mut sim = Simulator::new(&json!({}), &public());
-    (sim.site.ingress_class, sim.site.tls_secret) = (Some("edge".into()), Some("wildcard".into()));
-    (sim.site.https_port, sim.site.tls_port) = (Some(8443), Some(1337));
-    sim.site.route_annotations.insert("example.org/tier".into(), "ctf".into());
+    (sim.network.ingress_class, sim.network.tls_secret) =
+        (Some("edge".into()), Some("wildcard".into()));
+    (sim.network.https_port, sim.network.tls_port) = (Some(8443), Some(1337));
+    sim.network.route_annotations.insert("example.org/tier".into(), "ctf".into());
     sim.settle();
     sim.pod(&ready());
     let endpoints = &sim.status().endpoints;
@@ -70,7 +71,7 @@ fn the_settings_shape_each_route() {
     }
 
     let mut sim = Simulator::new(&json!({}), &public());
-    sim.site.gateway = "edge/public".parse().ok();
+    sim.network.gateway = "edge/public".parse().ok();
     assert!(sim.settle().contains("+HTTPRoute +Service +TLSRoute"));
     let expected = json!({
         "parentRefs": [{"namespace": "edge", "name": "public"}],
@@ -83,25 +84,25 @@ fn the_settings_shape_each_route() {
 #[test]
 fn a_missing_api_holds_up_a_launch_but_no_repair() {
     let mut sim = Simulator::new(&json!({}), &public());
-    let served = std::mem::take(&mut sim.site.served);
+    let served = std::mem::take(&mut sim.network.served);
     assert_eq!((sim.settle().as_str(), sim.reason()), ("Pending", "TemplateNotReady"));
     assert!(sim.message().contains("port 1337 has via: tls, but the cluster serves no"));
-    sim.site.served = served;
+    sim.network.served = served;
     sim.settle();
     sim.pod(&ready());
-    sim.site = Site::default();
+    sim.network = NetworkConfig::default();
     assert_eq!(sim.delete("Deployment"), "+Deployment Unhealthy");
 }
 
 #[test]
 fn a_route_that_cannot_be_listed_is_presumed_to_exist_and_holds_up_no_end() {
-    for kind in [Kind::Ingress, Kind::IngressRouteTcp] {
+    for kind in [ChildKind::Ingress, ChildKind::IngressRouteTcp] {
         let mut sim = Simulator::running(&policy("Retain"), &public());
         let endpoints = sim.status().endpoints.clone();
-        sim.site.unlisted.insert(kind, "forbidden".into());
+        sim.network.unlisted.insert(kind, "forbidden".into());
         assert_eq!(sim.settle(), "");
         // Settings that call for another kind make no second route.
-        (sim.site.gateway, sim.site.domain) =
+        (sim.network.gateway, sim.network.domain) =
             ("edge/public".parse().ok(), "other.org".parse().ok());
         assert_eq!(sim.settle(), "");
         assert_eq!(sim.delete("Deployment"), "+Deployment Unhealthy");
@@ -109,7 +110,7 @@ fn a_route_that_cannot_be_listed_is_presumed_to_exist_and_holds_up_no_end() {
 
         assert!(sim.at(1800).starts_with("Expired"));
         assert_eq!(sim.objects.len(), 1, "only the route is left");
-        sim.site.unlisted.clear();
+        sim.network.unlisted.clear();
         assert_eq!(sim.settle(), format!("-{kind}"));
     }
 }
@@ -120,8 +121,8 @@ fn a_new_workload_closes_what_its_template_no_longer_opens() {
     let mut sim = Simulator::running(&json!({}), &open);
     sim.template = Some(template(&json!({})));
     sim.delete("Deployment");
-    let kinds: Vec<_> = sim.children().iter().map(crate::children::Child::kind).collect();
-    assert_eq!(kinds, [Kind::NetworkPolicy, Kind::Deployment, Kind::Service]);
+    let kinds: Vec<_> = sim.children().iter().map(crate::render::Child::kind).collect();
+    assert_eq!(kinds, [ChildKind::NetworkPolicy, ChildKind::Deployment, ChildKind::Service]);
     assert_eq!(sim.object("NetworkPolicy").unwrap()["spec"]["egress"], Value::Null);
 }
 
@@ -154,7 +155,7 @@ fn a_restart_makes_the_flag_anew_but_waits_while_its_pod_would_be_worse_off() {
     assert_eq!(sim.settle(), "-Deployment ~Secret +Deployment Unhealthy");
 
     sim.pod(&ready());
-    (sim.template, sim.site) = (Some(template(&public())), Site::default());
+    (sim.template, sim.network) = (Some(template(&public())), NetworkConfig::default());
     assert_eq!(sim.patch(&restart("2")), "");
 }
 

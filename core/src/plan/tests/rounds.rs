@@ -1,8 +1,8 @@
 //! Instances of a challenge that sets list.
 
 use super::*;
-use crate::ChallengeSet;
 use crate::fixtures::round;
+use crate::resources::ChallengeSet;
 
 fn endless(sets: &[ChallengeSet]) -> Simulator {
     let mut simulator = Simulator::new(&json!({"ttlOverride": "0s"}), &json!({}));

@@ -9,16 +9,18 @@ use k8s_openapi::api::networking::v1::NetworkPolicy;
 use kube::core::PartialObjectMeta;
 use serde_json::{Value, from_value, json};
 
-use crate::children::{Blueprint, Child, Kind, STANDING_POLICY};
-use crate::fixtures::{NOW, at, instance_json, kubelet, later, merged, site, template};
+use crate::context::network::NetworkConfig;
+use crate::context::schedule::Schedule;
+use crate::context::{Policies, RuleContext};
+use crate::fixtures::{NOW, at, instance_json, kubelet, later, merged, network, template};
 use crate::plan::{FailedWrites, Observation, Obstacle, Slot, Step, next_step};
-use crate::policy::Policies;
-use crate::schedule::Schedule;
-use crate::site::Site;
-use crate::time::Time;
-use crate::{ChallengeInstance, ChallengeSet, ChallengeTemplate, InstanceStatus, Surroundings};
+use crate::render::{Child, DEFAULT_DENY_POLICY, DesiredObject};
+use crate::resources::{
+    ChallengeInstance, ChallengeSet, ChallengeTemplate, ChildKind, InstanceStatus,
+};
+use crate::values::time::Time;
 
-/// Enough for the standing policy, replacing each child and two status writes.
+/// Enough for the default-deny policy, replacing each child and two status writes.
 const MAX_STEPS: usize = 16;
 
 pub(super) struct Simulator {
@@ -26,13 +28,13 @@ pub(super) struct Simulator {
     pub(super) template: Option<ChallengeTemplate>,
     pub(super) sets: Vec<ChallengeSet>,
     pub(super) policies: Policies,
-    pub(super) site: Site,
+    pub(super) network: NetworkConfig,
     pub(super) slot: Slot,
     pub(super) objects: Vec<Value>,
     pub(super) has_flag_secret: bool,
-    pub(super) has_standing_policy: bool,
+    pub(super) has_default_deny_policy: bool,
     /// What creating an object of this kind runs into.
-    pub(super) blocked: Option<(Kind, Obstacle)>,
+    pub(super) blocked: Option<(ChildKind, Obstacle)>,
     /// What deleting the instance runs into.
     pub(super) undeletable: Option<Obstacle>,
     /// Whether every write of the status fails. Each `settle` makes one attempt.
@@ -52,11 +54,11 @@ impl Simulator {
             template: Some(template(template_spec)),
             sets: Vec::new(),
             policies: Policies::default(),
-            site: site(),
+            network: network(),
             slot: Slot::Granted,
             objects: Vec::new(),
             has_flag_secret: false,
-            has_standing_policy: true,
+            has_default_deny_policy: true,
             blocked: None,
             undeletable: None,
             is_unwritable: false,
@@ -98,9 +100,9 @@ impl Simulator {
         conditions.filter(|c| c.status == "True").map(|c| c.r#type.as_str()).collect()
     }
 
-    pub(super) fn around(&self) -> Surroundings<'_> {
-        let around = Surroundings::default().with_template(self.template.as_ref());
-        around.with_policies(&self.policies).with_site(&self.site)
+    pub(super) fn ctx(&self) -> RuleContext<'_> {
+        let ctx = RuleContext::status_only().with_template(self.template.as_ref());
+        ctx.with_policies(&self.policies).with_network(&self.network)
     }
 
     pub(super) fn object(&mut self, kind: &str) -> Option<&mut Value> {
@@ -115,7 +117,7 @@ impl Simulator {
             "NetworkPolicy" => Child::from(&from_value::<NetworkPolicy>(object).unwrap()),
             "Secret" => Child::from(&from_value::<PartialObjectMeta<Secret>>(object).unwrap()),
             route => Child::of_route(
-                Kind::parse(route).unwrap(),
+                ChildKind::parse(route).unwrap(),
                 &from_value(object["metadata"].clone()).unwrap(),
             ),
         };
@@ -179,27 +181,27 @@ impl Simulator {
         self.failed_writes.retry();
         for _ in 0..MAX_STEPS {
             let mut children = self.children();
-            children.retain(|child| !self.site.unlisted.contains_key(&child.kind()));
-            children.extend(crate::children::presumed_routes(
+            children.retain(|child| !self.network.unlisted.contains_key(&child.kind()));
+            children.extend(crate::render::presumed_routes(
                 &self.instance,
-                &self.site,
+                &self.network,
                 &children,
             ));
             let schedule = Schedule::of("web", &self.sets, self.now);
-            let around = self.around().with_schedule(&schedule);
-            let seen = Observation::new(&self.instance, around, &children)
+            let ctx = self.ctx().with_schedule(&schedule);
+            let seen = Observation::new(&self.instance, ctx, &children)
                 .with_slot(&self.slot)
                 .with_flag_secret(self.has_flag_secret)
-                .with_standing_policy(self.has_standing_policy)
+                .with_default_deny_policy(self.has_default_deny_policy)
                 .with_failed_writes(self.failed_writes)
                 .with_obstacle(obstacle.as_ref());
             match next_step(&seen, self.now) {
-                Step::Record(status) if self.is_unwritable => {
+                Step::UpdateStatus(status) if self.is_unwritable => {
                     if !self.failed_writes.note(&status, self.now) {
                         return log.join(" ");
                     }
                 }
-                Step::Record(status) => {
+                Step::UpdateStatus(status) => {
                     self.failed_writes = FailedWrites::default();
                     log.push(status.phase.unwrap().to_string());
                     self.instance.status = Some(from_value(json!(status)).unwrap());
@@ -207,25 +209,25 @@ impl Simulator {
                 Step::Patch(patch) => {
                     self.instance = from_value(merged(json!(self.instance), &patch)).unwrap();
                 }
-                Step::Create(blueprint) => match &self.blocked {
-                    Some((kind, why)) if *kind == blueprint.kind => obstacle = Some(why.clone()),
-                    _ => log.push(self.create(blueprint)),
+                Step::Create(desired) => match &self.blocked {
+                    Some((kind, why)) if *kind == desired.kind => obstacle = Some(why.clone()),
+                    _ => log.push(self.create(desired)),
                 },
-                Step::Remove(children) => {
+                Step::DeleteChildren(children) => {
                     for kind in children.iter().map(Child::kind) {
                         self.drop_objects(kind.as_str());
                         log.push(format!("-{kind}"));
                     }
                 }
-                Step::Retire { .. } if self.undeletable.is_some() => {
+                Step::DeleteInstance { .. } if self.undeletable.is_some() => {
                     obstacle.clone_from(&self.undeletable);
                 }
-                Step::Retire { foreground } => {
+                Step::DeleteInstance { foreground } => {
                     log.push(if foreground { "DeleteForeground" } else { "Delete" }.to_owned());
                     self.timer = None;
                     return log.join(" ");
                 }
-                Step::Rest(until) => {
+                Step::Requeue(until) => {
                     if !self.failed_writes.has_given_up() {
                         self.failed_writes.interrupt();
                     }
@@ -237,27 +239,26 @@ impl Simulator {
         panic!("the plan does not come to rest: {log:?}");
     }
 
-    fn create(&mut self, blueprint: Blueprint) -> String {
-        if blueprint.name == STANDING_POLICY {
-            self.has_standing_policy = true;
+    fn create(&mut self, desired: DesiredObject) -> String {
+        if desired.name == DEFAULT_DENY_POLICY {
+            self.has_default_deny_policy = true;
             return "+standing".to_owned();
         }
-        if blueprint.is_renewal() {
+        if desired.is_renewal() {
             self.drop_objects("Secret");
-            self.store(blueprint.object);
+            self.store(desired.object);
             return "~Secret".to_owned();
         }
-        let is_same =
-            |child: &Child| (child.kind(), &child.name) == (blueprint.kind, &blueprint.name);
-        assert!(!self.children().iter().any(is_same), "{blueprint:?} exists");
-        self.store(blueprint.object);
-        format!("+{}", blueprint.kind)
+        let is_same = |child: &Child| (child.kind(), &child.name) == (desired.kind, &desired.name);
+        assert!(!self.children().iter().any(is_same), "{desired:?} exists");
+        self.store(desired.object);
+        format!("+{}", desired.kind)
     }
 
     fn store(&mut self, mut object: Value) {
         self.uids += 1;
         object["metadata"]["uid"] = json!(format!("child-{}", self.uids));
-        object["metadata"]["creationTimestamp"] = json!(crate::time::format(self.now));
+        object["metadata"]["creationTimestamp"] = json!(crate::values::time::format(self.now));
         if object["spec"]["type"] == "NodePort" {
             object["spec"]["ports"][0]["nodePort"] = json!(31337);
         }

@@ -4,7 +4,7 @@ use super::*;
 use crate::plan::{Need, Observation};
 
 fn need(simulator: &Simulator) -> Need {
-    Observation::new(&simulator.instance, simulator.around(), &simulator.children())
+    Observation::new(&simulator.instance, simulator.ctx(), &simulator.children())
         .need(simulator.now)
 }
 
@@ -61,13 +61,13 @@ fn a_slot_is_held_for_as_long_as_a_workload_can_run() {
 #[test]
 fn a_workload_holds_the_slot_of_an_instance_that_is_gone() {
     let simulator = Simulator::running(&json!({}), &json!({}));
-    let mut slots = crate::queue::Slots::default();
+    let mut slots = crate::quota::Slots::default();
     simulator.children().iter().for_each(|child| slots.hold_for_owner(child));
 
     let mut successor = simulator.instance.clone();
     successor.metadata.uid = Some("uid-2".to_owned());
-    let caps = crate::queue::Caps::of(simulator.around(), false).unwrap();
-    assert!(slots.grant(vec![(&successor, &caps)])[0].1.is_some());
+    let quota = crate::quota::Quota::of(simulator.ctx(), false).unwrap();
+    assert!(slots.grant(vec![(&successor, &quota)])[0].1.is_some());
     assert!(slots.release("uid-1"));
-    assert_eq!(slots.grant(vec![(&successor, &caps)])[0].1, None);
+    assert_eq!(slots.grant(vec![(&successor, &quota)])[0].1, None);
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::*;
+use crate::context::Policies;
 use crate::fixtures::{object_json, template};
-use crate::policy::Policies;
 
 #[test]
 fn a_policy_applies_where_its_selector_matches() {
@@ -62,7 +62,7 @@ fn the_lifecycle_of_a_policy_comes_after_the_instances_and_the_templates() {
         let stored = webhook.create(&instance_json(spec, &Value::Null)).unwrap().object;
         (
             stored["spec"]["lifecycle"]["shutdownPolicy"].clone(),
-            webhook.around().seconds_after_finished(),
+            webhook.ctx().seconds_after_finished(),
         )
     };
     assert_eq!(stamped(&webhook, &json!({})), (json!("Retain"), Some(7)));
@@ -78,7 +78,7 @@ fn a_policy_that_comes_after_the_finish_ends_nothing() {
     let status = json!({"startedAt": at(-100), "conditions": finished, "observedGeneration": 1});
     let instance = crate::fixtures::instance(&json!({}), &status);
     assert_eq!(
-        crate::deadline::of(&instance, webhook.around()),
+        crate::instance::deadline::of(&instance, webhook.ctx()),
         Some(crate::fixtures::later(1700))
     );
 }

@@ -3,10 +3,11 @@
 use std::sync::LazyLock;
 
 use super::*;
-use crate::ChallengeInstance;
+use crate::context::Requester;
+use crate::context::schedule::Schedule;
 use crate::fixtures::{NOW, annotated, ended, later, round, template};
-use crate::policy::{self, Requester, extensions};
-use crate::schedule::Schedule;
+use crate::policy::{self, extensions};
+use crate::resources::ChallengeInstance;
 
 fn typed(object: &Value) -> ChallengeInstance {
     serde_json::from_value(object.clone()).unwrap()
@@ -14,7 +15,7 @@ fn typed(object: &Value) -> ChallengeInstance {
 
 /// The field that a policy refuses, or `ok`.
 fn refused(verdict: &crate::fixtures::webhook::Verdict) -> String {
-    faults(verdict).replace("policy_violation ", "")
+    errors(verdict).replace("policy_violation ", "")
 }
 
 #[test]
@@ -34,7 +35,7 @@ fn a_template_keeps_within_the_limits() {
         // From before the policy: it can still be edited, and an audit finds it.
         assert_eq!(refused(&webhook.edit(&template_json(&spec), &json!({"points": 1}))), "ok");
         assert_eq!(
-            policy::audit_template(&template(&spec), webhook.around()).is_empty(),
+            policy::audit_template(&template(&spec), webhook.ctx()).is_empty(),
             field == "ok"
         );
     }
@@ -88,7 +89,7 @@ fn no_update_passes_the_lifetime_and_none_is_kept_from_shortening() {
 #[test]
 fn a_refusal_names_the_strictest_policy_its_limit_and_the_most_it_allows() {
     let webhook = under(&[limit("maxLifetime", "2h"), limit("maxLifetime", "60m")]);
-    let refusal =
+    let denial =
         webhook.edit(&running(&json!({})), &json!({"extendedUntil": at(9000)})).unwrap_err();
     let expected = format!(
         "policy_violation: spec.extendedUntil \"{}\" makes the life too long, as policy \"p1\" \
@@ -96,7 +97,7 @@ fn a_refusal_names_the_strictest_policy_its_limit_and_the_most_it_allows() {
         at(9000),
         at(3500),
     );
-    assert_eq!((refusal.to_string(), refusal.admission_status()), (expected, 403));
+    assert_eq!((denial.to_string(), denial.admission_status()), (expected, 403));
 }
 
 #[test]
@@ -184,11 +185,11 @@ fn an_audit_finds_what_is_live_and_over_a_limit() {
         ),
         (ended("Expired", &json!({"ttlOverride": "2h"})), vec![]),
     ] {
-        let breaches = policy::audit_instance(&typed(&object), webhook.around(), NOW);
-        assert_eq!(breaches.iter().map(|breach| breach.limit).collect::<Vec<_>>(), broken);
+        let violations = policy::audit_instance(&typed(&object), webhook.ctx(), NOW);
+        assert_eq!(violations.iter().map(|violation| violation.limit).collect::<Vec<_>>(), broken);
     }
     let instances = ["a", "a", "b"].map(|team| typed(&running(&json!({"team": team}))));
-    let teams = policy::audit_teams(&instances, webhook.around());
+    let teams = policy::audit_teams(&instances, webhook.ctx());
     assert_eq!(teams.iter().map(|(team, _)| *team).collect::<Vec<_>>(), ["a"]);
 }
 
@@ -200,13 +201,13 @@ fn the_allowance_is_what_admission_would_grant() {
         merged(limit("maxExtensions", 0), &json!({"mode": "Warn"})),
     ]);
     let instance = typed(&annotated(running(&json!({})), "kimo.io/extensions", "1"));
-    let allowance = policy::Allowance::of(&instance, webhook.around(), NOW);
+    let allowance = policy::Allowance::of(&instance, webhook.ctx(), NOW);
     assert_eq!(allowance.extensions_left.map(|left| (left.value, left.policy)), Some((2, "p0")));
     assert_eq!(
         [allowance.latest.unwrap().at, allowance.opens_at.unwrap().value],
         [later(3500), later(1400)]
     );
-    assert_eq!(policy::Allowance::of(&instance, webhook.around(), later(1400)).opens_at, None);
+    assert_eq!(policy::Allowance::of(&instance, webhook.ctx(), later(1400)).opens_at, None);
 }
 
 #[test]
@@ -223,12 +224,12 @@ fn the_latest_deadline_is_the_earliest_of_all_limits_and_hard_stops() {
         let rounds = round_end.map(|end| round("finals", -900, end));
         let webhook = Webhook { schedule: Schedule::of("web", &rounds, NOW), ..under(policies) };
         let instance = merged(running(&spec), &json!({"status": {"launchedAt": at(-100)}}));
-        let latest = policy::Allowance::of(&typed(&instance), webhook.around(), NOW).latest;
+        let latest = policy::Allowance::of(&typed(&instance), webhook.ctx(), NOW).latest;
         let found = latest.as_ref().map(|it| ((it.at - NOW).num_seconds(), it.source.as_str()));
         assert_eq!(found, expected, "{spec} {round_end:?}");
 
         let extend = |seconds| webhook.edit(&instance, &json!({"extendedUntil": at(seconds)}));
-        assert_eq!(faults(&extend(expected.map_or(9000, |(seconds, _)| seconds))), "ok");
+        assert_eq!(errors(&extend(expected.map_or(9000, |(seconds, _)| seconds))), "ok");
     }
 }
 
@@ -246,11 +247,8 @@ fn shortening_a_life_does_not_open_the_window() {
 
     webhook.now = NOW;
     let brief = webhook.edit(&shortened, &json!({"expiresAt": at(240)})).unwrap().object;
-    let refusal = webhook.edit(&brief, &extend).unwrap_err().to_string();
-    assert!(
-        refusal.ends_with(&format!("ends before the window opens at {}", at(1400))),
-        "{refusal}"
-    );
+    let denial = webhook.edit(&brief, &extend).unwrap_err().to_string();
+    assert!(denial.ends_with(&format!("ends before the window opens at {}", at(1400))), "{denial}");
 }
 
 #[test]
@@ -271,7 +269,7 @@ fn an_exempt_user_s_extension_uses_up_none_under_the_policy_that_exempts_them() 
             stored = organiser.edit(&stored, &until(seconds)).unwrap().object;
         }
         let instance = typed(&stored);
-        let allowed = policy::Allowance::of(&instance, team.around(), NOW).extensions_left.unwrap();
+        let allowed = policy::Allowance::of(&instance, team.ctx(), NOW).extensions_left.unwrap();
         assert_eq!((extensions::count(&instance), (allowed.value, allowed.policy)), (count, left));
         let extended = team.edit(&stored, &until(4000));
         assert_eq!(extended.is_ok(), left.0 > 0, "{other}");

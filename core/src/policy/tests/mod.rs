@@ -6,7 +6,7 @@ mod privileges;
 
 use serde_json::{Value, json};
 
-use crate::fixtures::webhook::{Webhook, assert_warns, faults};
+use crate::fixtures::webhook::{Webhook, assert_warns, errors};
 use crate::fixtures::{at, instance_json, merged, policies, running, template_json};
 
 fn under(specs: &[Value]) -> Webhook {

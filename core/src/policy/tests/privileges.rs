@@ -1,9 +1,11 @@
 //! `forbid` and `allowedRegistries`.
 
 use super::*;
+use crate::context::Requester;
 use crate::fixtures::{object_json, template};
-use crate::policy::{Requester, audit_template};
-use crate::resources::{Keyword, Privilege};
+use crate::policy::audit_template;
+use crate::resources::Privilege;
+use crate::values::keyword::Keyword;
 
 fn sidecar(security: &Value) -> Value {
     json!({"sidecars": [{"name": "db", "image": "example.org/db", "security": security}]})
@@ -55,7 +57,7 @@ fn each_word_forbids_its_own_privilege_and_no_other() {
                 "ok".into()
             };
             assert_eq!(
-                faults(&webhook.create(&template_json(spec))),
+                errors(&webhook.create(&template_json(spec))),
                 expected,
                 "{forbidden}: {spec}"
             );
@@ -77,7 +79,7 @@ fn a_peer_is_no_way_around_a_forbidden_internet() {
         let verdict =
             webhook.create(&template_json(&json!({"egress": {"peers": [{"cidr": cidr}]}})));
         let expected = if is_public { "policy_violation spec.egress.peers[0].cidr" } else { "ok" };
-        assert_eq!(faults(&verdict), expected, "{cidr}");
+        assert_eq!(errors(&verdict), expected, "{cidr}");
     }
 }
 
@@ -101,7 +103,7 @@ fn an_image_must_come_from_a_listed_place() {
         let webhook = under(&[limit("allowedRegistries", [place])]);
         let verdict = webhook.create(&template_json(&json!({"container": {"image": image}})));
         let expected = if is_allowed { "ok" } else { "policy_violation spec.container.image" };
-        assert_eq!(faults(&verdict), expected, "{image} from {place}");
+        assert_eq!(errors(&verdict), expected, "{image} from {place}");
     }
 }
 
@@ -113,10 +115,10 @@ fn modes_exemptions_updates_and_audits_treat_these_as_any_limit() {
     assert_warns(warning.create(&object), &["forbids capabilities"]);
 
     let mut webhook = under(&[merged(forbid, &json!({"exempt": {"users": ["admin"]}}))]);
-    assert_eq!(faults(&webhook.edit(&object, &json!({"ttl": "1h"}))), "ok");
+    assert_eq!(errors(&webhook.edit(&object, &json!({"ttl": "1h"}))), "ok");
     let more = sidecar(&json!({"capabilities": ["KILL", "SYS_ADMIN"]}));
     assert!(webhook.edit(&object, &more).unwrap_err().to_string().contains("SYS_ADMIN"));
-    assert_eq!(audit_template(&template(&spec), webhook.around())[0].limit, "forbid");
+    assert_eq!(audit_template(&template(&spec), webhook.ctx())[0].limit, "forbid");
     webhook.requester = Requester::new(Some("admin"), &[]);
     assert_warns(webhook.create(&object), &[]);
 }
@@ -131,7 +133,7 @@ fn a_slip_that_would_lift_a_restriction_is_refused() {
     ] {
         let policy = object_json("LifecyclePolicy", "p", &limit(name, [word]));
         assert_eq!(
-            faults(&Webhook::new().create(&policy)),
+            errors(&Webhook::new().create(&policy)),
             format!("invalid_request spec.limits.{name}[0]")
         );
     }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use kimo_client::{Client, Error};
 use kimo_core::admission::{Mutated, Write};
-use kimo_core::policy::Policies;
-use kimo_core::schedule::Schedule;
+use kimo_core::context::Policies;
+use kimo_core::context::schedule::Schedule;
 use kimo_core::time::Time;
-use kimo_core::{ChallengeSet, ChallengeTemplate, Code, LifecyclePolicy, Refusal};
-use kimo_core::{Surroundings, names, queue};
+use kimo_core::{
+    ChallengeSet, ChallengeTemplate, Code, Denial, LifecyclePolicy, RuleContext, names, quota,
+};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
@@ -78,7 +79,7 @@ impl Catalog {
     }
 
     /// What both webhooks make of creating `object`.
-    pub(super) fn admit(&self, namespace: &str, object: &Value) -> Result<Mutated, Refusal> {
+    pub(super) fn admit(&self, namespace: &str, object: &Value) -> Result<Mutated, Denial> {
         let write = Write::new(object, None);
         let known = self.namespaces.get(namespace);
         let challenge = write.template_ref().unwrap_or_default();
@@ -87,17 +88,17 @@ impl Catalog {
             Schedule::of(challenge, known.iter().flat_map(|n| n.sets.values()), self.now);
         let templates = write.listed_challenges().and(known).map(|known| &known.templates);
         let names: Vec<_> = templates.into_iter().flat_map(BTreeMap::keys).cloned().collect();
-        let around = Surroundings::default()
+        let ctx = RuleContext::status_only()
             .with_template_names(&names)
             .with_template(known.and_then(|known| known.templates.get(challenge)))
             .with_policies(&policies)
             .with_schedule(&schedule);
 
-        let mut stamped = write.mutate(around, self.now)?;
+        let mut stamped = write.mutate(ctx, self.now)?;
         let write = Write::new(&stamped.object, None);
-        stamped.warnings.extend(write.validate(around, self.now)?);
+        stamped.warnings.extend(write.validate(ctx, self.now)?);
         // No file says which instances are live, so none is counted.
-        let waits = write.claim().map(|claim| queue::warnings(&claim, around, 0, &[]));
+        let waits = write.quota_key().map(|quota_key| quota::warnings(&quota_key, ctx, 0, &[]));
         stamped.warnings.extend(waits.into_iter().flatten());
         Ok(stamped)
     }

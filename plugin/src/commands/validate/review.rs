@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use kimo_core::Code;
-use kimo_core::names::TRACKING_ANNOTATION;
+use kimo_core::keys::TRACKING_ANNOTATION;
 use serde_json::Value;
 
 use super::catalog::{Catalog, Labels};
@@ -143,10 +143,10 @@ impl Candidate {
                 findings.extend(stamped.warnings.into_iter().map(|w| document.warning(w)));
             }
             Err(refusal) => {
-                let faults = refusal.faults().iter();
-                findings.extend(faults.map(|f| document.error(f.code, &f.field, f.to_string())));
+                let errors = refusal.errors().iter();
+                findings.extend(errors.map(|f| document.error(f.code, &f.field, f.to_string())));
                 if !tracked && admit(true).is_ok() {
-                    let field = refusal.faults().first().map_or("", |fault| &fault.field);
+                    let field = refusal.errors().first().map_or("", |error| &error.field);
                     let hint =
                         "is no fault if Helm or a GitOps tool applies this; if so, add --tracked";
                     findings.push(document.warning(format!("{field} {hint}")));

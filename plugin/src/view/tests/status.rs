@@ -6,7 +6,7 @@ use insta::assert_snapshot;
 use k8s_openapi::api::core::v1::Event;
 use kimo_client::{Dossier, Error, Gap};
 use kimo_core::ChallengeTemplate;
-use kimo_core::policy::Policies;
+use kimo_core::context::Policies;
 use serde_json::{Value, from_value, json};
 use unicode_width::UnicodeWidthStr;
 
@@ -59,7 +59,7 @@ fn the_detail_puts_the_cause_first() {
         all.push(instance("held", &json!({}), &status));
     }
     let views = all.iter().map(|one| {
-        let place = kimo_core::queue::is_queued(one).then_some((2, 3));
+        let place = kimo_core::quota::is_queued(one).then_some((2, 3));
         paint(&detail::render(one, &Dossier { place, ..Dossier::default() }, now()), false)
     });
     assert_snapshot!("detail", views.collect::<Vec<_>>().join("--------\n"));

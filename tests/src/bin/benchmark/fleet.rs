@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use chrono::Utc;
 use futures::{StreamExt, TryStreamExt, stream};
-use kimo_core::names::CHALLENGE_LABEL;
+use kimo_core::keys::CHALLENGE_LABEL;
 use kimo_core::time::{self, Time};
 use kimo_core::{ChallengeInstance, Phase};
 use kimo_tests::Cluster;

@@ -33,7 +33,7 @@ pub(crate) struct Keeper {
 
 impl Keeper {
     pub(crate) fn new(client: &Client, lifetime: Lifetime, presenter: &Presenter) -> Self {
-        let store = Store::new(client, kimo_service::system_namespace());
+        let store = Store::new(client, kimo_runtime::system_namespace());
         Self { store, lifetime, presenter: presenter.clone(), served: None, accepted_until: None }
     }
 

@@ -8,7 +8,7 @@ use k8s_openapi::api::admissionregistration::v1::{
 };
 use k8s_openapi::api::core::v1::Secret;
 use kimo_core::names::FIELD_MANAGER;
-use kimo_service::Kind;
+use kimo_runtime::Watchable;
 use kube::api::{Patch, PatchParams, PostParams};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, ResourceExt};
@@ -140,7 +140,11 @@ impl Store {
     }
 }
 
-async fn publish<K: Kind>(api: &Api<K>, found: &Configuration, bundle: &ByteString) -> Result<()> {
+async fn publish<K: Watchable>(
+    api: &Api<K>,
+    found: &Configuration,
+    bundle: &ByteString,
+) -> Result<()> {
     let wrong =
         found.webhooks.iter().filter(|(_, client)| client.ca_bundle.as_ref() != Some(bundle));
     let webhooks: Vec<_> = wrong
@@ -168,7 +172,7 @@ fn has_won<T>(outcome: kube::Result<T>) -> kube::Result<bool> {
     }
 }
 
-fn changes<K: Kind>(api: Api<K>, name: &str) -> impl Stream<Item = ()> + use<K> {
+fn changes<K: Watchable>(api: Api<K>, name: &str) -> impl Stream<Item = ()> + use<K> {
     let config = watcher::Config::default().fields(&format!("metadata.name={name}"));
     watcher(api, config).default_backoff().map(|event| {
         if let Err(error) = event {

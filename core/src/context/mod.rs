@@ -1,0 +1,11 @@
+//! What a rule reads besides the object that it judges: the template, rounds, policies and the
+//! settings of the network.
+
+pub mod network;
+mod policies;
+mod rule_context;
+pub mod schedule;
+
+pub(crate) use policies::mode_of;
+pub use policies::{Limits, Policies, Requester, Setting};
+pub use rule_context::RuleContext;

@@ -1,0 +1,112 @@
+//! How an instance's pod is shut in: its NetworkPolicies.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde_json::{Value, json};
+
+use super::{DesiredObject, NetworkSpec, labels_and_annotations, metadata, selector};
+use crate::context::network::NetworkConfig;
+use crate::resources::keys::{MANAGED_LABEL, UID_LABEL};
+use crate::resources::{ChallengeInstance, ChildKind, Egress, Peer, Via};
+use crate::values::cidr::Range;
+
+/// The name of the NetworkPolicy that denies all traffic of a namespace's KIMO pods. No child's
+/// name has a dot, so no instance can take it.
+pub const DEFAULT_DENY_POLICY: &str = "kimo.default-deny";
+
+/// All of IPv4, and the part of IPv6 that is routed globally.
+const INTERNET: [&str; 2] = ["0.0.0.0/0", "2000::/3"];
+
+pub(super) fn managed_label() -> (String, String) {
+    (MANAGED_LABEL.0.to_owned(), MANAGED_LABEL.1.to_owned())
+}
+
+/// Belongs to no instance, so a pod that outlives its own policy is shut in and not set free.
+pub(crate) fn default_deny_policy(instance: &ChallengeInstance) -> DesiredObject {
+    let metadata = ObjectMeta {
+        name: Some(DEFAULT_DENY_POLICY.to_owned()),
+        namespace: instance.metadata.namespace.clone(),
+        labels: Some([managed_label()].into()),
+        ..ObjectMeta::default()
+    };
+    let spec = json!({"podSelector": kimo_pods("Exists"), "policyTypes": ["Ingress", "Egress"]});
+    DesiredObject::new(ChildKind::NetworkPolicy, &metadata, &spec)
+}
+
+/// Opens the exposed ports, and what the template lets the pod connect to.
+pub(crate) fn instance_policy(
+    instance: &ChallengeInstance,
+    network_spec: &NetworkSpec,
+    network: &NetworkConfig,
+) -> DesiredObject {
+    let some = |rules: Vec<Value>| Some(rules).filter(|rules| !rules.is_empty());
+    let spec = json!({
+        "podSelector": {"matchLabels": selector(instance)},
+        "policyTypes": ["Ingress", "Egress"],
+        "ingress": some(ingress(network_spec, network)),
+        "egress": network_spec.egress().and_then(|open| some(egress(open, network))),
+    });
+    DesiredObject::new(
+        ChildKind::NetworkPolicy,
+        &metadata(instance, labels_and_annotations(instance, network_spec)),
+        &spec,
+    )
+}
+
+fn ingress(network_spec: &NetworkSpec, network: &NetworkConfig) -> Vec<Value> {
+    let others = json!({"namespaceSelector": {}, "podSelector": kimo_pods("DoesNotExist")});
+    let proxies = network.ingress_ranges.iter().map(|range| block(*range, &[]));
+    let rules = [
+        (&[Via::Cluster][..], json!([others])),
+        (&[Via::Http, Via::Tls], proxies.chain([others.clone()]).collect()),
+        // A node hides the sender behind an address of its own, which may lie in the pods' range.
+        (&[Via::NodePort], Value::Null),
+    ];
+    let rules = rules.into_iter().filter_map(|(ways, from)| {
+        let ports = network_spec.ports().filter(|port| ways.contains(&port.via));
+        let ports: Vec<_> = ports.map(|p| json!({"protocol": "TCP", "port": p.number})).collect();
+        // A rule with no ports would open them all.
+        (!ports.is_empty()).then(|| json!({"from": from, "ports": ports}))
+    });
+    rules.collect()
+}
+
+fn egress(open: &Egress, network: &NetworkConfig) -> Vec<Value> {
+    let dns = (open.dns || open.internet).then(|| Peer {
+        namespace: Some("kube-system".to_owned()),
+        pod_labels: [("k8s-app".to_owned(), "kube-dns".to_owned())].into(),
+        cidr: None,
+        ports: vec![53],
+    });
+    let closed = network.closed_ranges();
+    let peers = dns.iter().chain(&open.peers).filter_map(|peer| to_peer(peer, &closed));
+    let internet = INTERNET.iter().filter(|_| open.internet).flat_map(|text| text.parse());
+    let internet = internet.filter(|range| !closed.iter().any(|closed| closed.contains(*range)));
+    // A rule with no destination would open them all.
+    peers.chain(internet.map(|range| json!({"to": [block(range, &closed)]}))).collect()
+}
+
+fn to_peer(peer: &Peer, closed: &[Range]) -> Option<Value> {
+    let to = if let Some(cidr) = &peer.cidr {
+        block(cidr.parse().ok()?, closed)
+    } else {
+        let mut pods = kimo_pods("DoesNotExist");
+        pods["matchLabels"] = json!(peer.pod_labels);
+        let named = |name| json!({"matchLabels": {"kubernetes.io/metadata.name": name}});
+        json!({"namespaceSelector": peer.namespace.as_ref().map(named), "podSelector": pods})
+    };
+    let ports = peer.ports.iter().flat_map(|port| {
+        ["TCP", "UDP"].map(|protocol| json!({"protocol": protocol, "port": port}))
+    });
+    Some(json!({"to": [to], "ports": ports.collect::<Value>()}))
+}
+
+/// `range`, less the `closed` ranges that are a smaller part of it.
+fn block(range: Range, closed: &[Range]) -> Value {
+    let inside = closed.iter().filter(|closed| range.contains(**closed) && range != **closed);
+    let except: Value = inside.map(Range::to_string).collect();
+    json!({"ipBlock": {"cidr": range.to_string(), "except": except}})
+}
+
+fn kimo_pods(operator: &str) -> Value {
+    json!({"matchExpressions": [{"key": UID_LABEL, "operator": operator}]})
+}

@@ -1,0 +1,90 @@
+//! KIMO's labels and annotations. Clusters store them, so none may change.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+/// On an instance and what it owns: the [`label_value`] of its template's name.
+pub const CHALLENGE_LABEL: &str = "kimo.io/challenge";
+
+/// On an instance and what it owns: the [`label_value`] of its team.
+pub const TEAM_LABEL: &str = "kimo.io/team";
+
+/// On what an instance owns: the [`label_value`] of its name.
+pub const INSTANCE_LABEL: &str = "kimo.io/instance";
+
+/// On what an instance owns: its UID. Selectors use this one, so that a relaunch under the same
+/// name never meets its predecessor's pod.
+pub const UID_LABEL: &str = "kimo.io/uid";
+
+/// The key and the value of a label on all that the controller creates, the default-deny NetworkPolicy
+/// included.
+pub const MANAGED_LABEL: (&str, &str) = ("app.kubernetes.io/managed-by", "kimo");
+
+/// One of the marks of an instance that a GitOps tool applies. This one is Argo CD's.
+pub const TRACKING_ANNOTATION: &str = "argocd.argoproj.io/tracking-id";
+
+/// Admission sets it on an instance that Argo CD tracks by [`INSTANCE_LABEL`].
+pub(crate) const ARGO_CD_ANNOTATION: &str = "kimo.io/tracked-by-argocd";
+
+/// The annotation that carries a [`Request`], as JSON. Admission removes it.
+pub const REQUEST_ANNOTATION: &str = "kimo.io/request";
+
+/// Holds the receipts, as a JSON list. Only admission writes it.
+pub(crate) const RECEIPTS_ANNOTATION: &str = "kimo.io/receipts";
+
+/// When `stop` ended an instance that it could not delete. Only admission writes it.
+pub(crate) const STOP_ANNOTATION: &str = "kimo.io/stopped-at";
+
+/// On a template from a manifest: from when its `ttl` reaches instances that have started. A policy
+/// that limits it may be a moment behind in the same apply. Only admission writes it.
+pub(crate) const TTL_AFTER_ANNOTATION: &str = "kimo.io/ttl-after";
+
+/// Holds the count.
+pub(crate) const COUNT_ANNOTATION: &str = "kimo.io/extensions";
+
+/// For each policy, how many of the counted extensions came from a user who is exempt from it and
+/// not from another. A JSON map.
+pub(crate) const EXEMPT_ANNOTATION: &str = "kimo.io/exempt-extensions";
+
+/// The latest deadline that the instance had before an update shortened its life.
+pub(crate) const LATEST_ANNOTATION: &str = "kimo.io/latest-deadline";
+
+/// When admission first saw an instance. `creationTimestamp` has whole seconds, and in the opening
+/// second of an event the alphabet would decide. Only admission writes it.
+pub(crate) const ARRIVAL_ANNOTATION: &str = "kimo.io/arrived-at";
+
+/// The end of [`APPLY_GRACE`], on an instance that came from a manifest. Only admission writes it.
+pub(crate) const LAUNCH_AFTER_ANNOTATION: &str = "kimo.io/launch-after";
+
+/// A new value gives an instance a new pod. Admission puts it back when an update omits it, since
+/// losing it would restart the pod again.
+pub(crate) const RESTART_ANNOTATION: &str = "kimo.io/restart";
+
+/// Holds the checkpoint, as JSON. Admission undoes an update that does not match the status.
+pub const CHECKPOINT_ANNOTATION: &str = "kimo.io/checkpoint";
+
+/// Holds the [`Author`], as JSON. Only admission writes it.
+pub(crate) const AUTHOR_ANNOTATION: &str = "kimo.io/author";
+
+/// Holds each default that a policy could change, as a JSON map from its path in the spec.
+pub(crate) const DEFAULTS_ANNOTATION: &str = "kimo.io/defaults";
+
+/// The instance's name in full, which [`INSTANCE_LABEL`] may be too short for.
+pub(crate) const NAME_ANNOTATION: &str = "kimo.io/instance-name";
+
+/// On a route, its endpoint. On a NodePort Service, the host at which players reach its ports.
+pub(crate) const ADDRESS_ANNOTATION: &str = "kimo.io/address";
+
+/// What a workload counts towards, for when it outlives its instance.
+pub(crate) const QUOTA_KEY_ANNOTATION: &str = "kimo.io/claim";
+
+/// A hash of the parts of the instance's spec whose change calls for a new pod.
+pub(crate) const REVISION_ANNOTATION: &str = "kimo.io/revision";
+
+pub(crate) const PORTS_ANNOTATION: &str = "kimo.io/ports";
+
+/// Absent for an instance that is reached only from inside and connects to nothing.
+pub(crate) const EXPOSURE_ANNOTATION: &str = "kimo.io/openings";
+
+/// The value of an annotation.
+pub(crate) fn annotation<'a>(meta: &'a ObjectMeta, key: &str) -> Option<&'a str> {
+    meta.annotations.as_ref()?.get(key).map(String::as_str)
+}

@@ -1,0 +1,127 @@
+//! An object as the API server sent it.
+
+use std::borrow::Cow;
+use std::marker::PhantomData;
+
+use kube::Resource;
+use kube::api::ObjectMeta;
+use kube::core::DynamicResourceScope;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use super::Watchable;
+
+/// An object that is decoded only when its turn comes. So a page of a list takes little memory, and
+/// one object that cannot be decoded does not fail every list of its kind, for ever.
+#[derive(Clone, Debug)]
+pub(super) struct Encoded<K> {
+    /// Only what identifies this version of the object.
+    meta: Box<ObjectMeta>,
+    /// Without `managedFields`, which are half of a typical object.
+    json: String,
+    kind: PhantomData<fn() -> K>,
+}
+
+#[derive(Deserialize)]
+struct Outline<'a> {
+    #[serde(borrow)]
+    metadata: OutlineMeta<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct OutlineMeta<'a> {
+    namespace: Option<String>,
+    name: Option<String>,
+    uid: Option<String>,
+    resource_version: Option<String>,
+    #[serde(borrow)]
+    managed_fields: Option<&'a RawValue>,
+}
+
+impl<K: Watchable> Encoded<K> {
+    pub(super) fn decode(&self) -> Option<K> {
+        let complain = |error: &serde_json::Error| {
+            let (kind, ObjectMeta { namespace, name, .. }) = (K::kind(&()), &*self.meta);
+            tracing::warn!(%kind, namespace, name, %error, "ignoring an object that cannot be read");
+        };
+        serde_json::from_str(&self.json).inspect_err(complain).ok()
+    }
+}
+
+impl<'de, K> Deserialize<'de> for Encoded<K> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = <&RawValue>::deserialize(deserializer)?.get();
+        let OutlineMeta { namespace, name, uid, resource_version, managed_fields } =
+            serde_json::from_str::<Outline>(text).map_err(D::Error::custom)?.metadata;
+        let json = match managed_fields.map(RawValue::get) {
+            Some(part) => {
+                let start = part.as_ptr().addr() - text.as_ptr().addr();
+                [&text[..start], "null", &text[start + part.len()..]].concat()
+            }
+            None => text.to_owned(),
+        };
+        let meta = ObjectMeta { namespace, name, uid, resource_version, ..ObjectMeta::default() };
+        Ok(Self { meta: Box::new(meta), json, kind: PhantomData })
+    }
+}
+
+impl<K: Watchable> Resource for Encoded<K> {
+    type DynamicType = ();
+    /// Chosen at run time, by [`super::Cache::within`].
+    type Scope = DynamicResourceScope;
+
+    fn kind((): &()) -> Cow<'_, str> {
+        K::kind(&())
+    }
+
+    fn group((): &()) -> Cow<'_, str> {
+        K::group(&())
+    }
+
+    fn version((): &()) -> Cow<'_, str> {
+        K::version(&())
+    }
+
+    fn plural((): &()) -> Cow<'_, str> {
+        K::plural(&())
+    }
+
+    fn metadata_api() -> bool {
+        K::metadata_api()
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.meta
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.meta
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use k8s_openapi::api::core::v1::ConfigMap;
+    use kube::ResourceExt;
+
+    use super::*;
+
+    #[test]
+    fn only_the_managed_fields_of_the_metadata_are_dropped() {
+        let text = r#"{"data": {"é": "[{}]", "managedFields": "kept"},
+            "metadata": {"name": "a", "managedFields": [{}], "labels": {"b": "c"}}}"#;
+        let object = serde_json::from_str::<Encoded<ConfigMap>>(text).unwrap().decode().unwrap();
+        assert_eq!(object.metadata.managed_fields, None);
+        assert_eq!(object.labels()["b"], "c");
+        assert_eq!(object.data.unwrap().into_values().collect::<Vec<_>>(), ["kept", "[{}]"]);
+    }
+
+    #[test]
+    fn an_object_that_cannot_be_decoded_still_has_its_name() {
+        let text = r#"{"metadata": {"name": "a"}, "data": 7}"#;
+        let encoded: Encoded<ConfigMap> = serde_json::from_str(text).unwrap();
+        assert_eq!((encoded.name_any().as_str(), encoded.decode()), ("a", None));
+    }
+}
