@@ -12,12 +12,12 @@ use kimo_core::pow;
 use sha2::{Digest, Sha256};
 use subtle::{Choice, ConstantTimeEq};
 
-use crate::app::App;
 use crate::error::Error;
 
 /// The SHA-256 of each accepted key, the current one first. Digests have one length, so comparing
 /// them tells nothing about the length of a key. It has no `Debug`, so it cannot reach a log.
-pub(crate) struct Keys(Vec<[u8; 32]>);
+#[derive(Clone)]
+pub(crate) struct Keys(Arc<[[u8; 32]]>);
 
 impl Keys {
     /// Not from flags, which every user of the machine can read.
@@ -48,9 +48,9 @@ fn digest_of(variable: &str) -> anyhow::Result<Option<[u8; 32]>> {
 }
 
 /// Lets a request through only if it has a key.
-pub(crate) async fn guard(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+pub(crate) async fn guard(State(keys): State<Keys>, request: Request, next: Next) -> Response {
     let message = match request.headers().get(header::AUTHORIZATION).and_then(bearer) {
-        Some(token) if app.keys.accept(token) => return next.run(request).await,
+        Some(token) if keys.accept(token) => return next.run(request).await,
         Some(_) => "the key is wrong; send the server's KIMO_API_KEY",
         None => "there is no key; send the header `Authorization: Bearer KEY`",
     };

@@ -9,10 +9,12 @@ mod error;
 mod extract;
 mod limits;
 mod metrics;
-mod mirror;
 mod openapi;
 mod pow;
+mod reader;
+mod router;
 mod routes;
+mod schema;
 mod server;
 mod view;
 
@@ -68,7 +70,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let upkeep = tokio::spawn({
         let (app, admin) = (Arc::clone(&app), admin.clone());
         async move {
-            app.fill().await;
+            app.sync().await;
             admin.set_ready(true);
             pow::sweep(app).await;
         }
@@ -79,5 +81,5 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         admin.set_ready(false);
         stopped
     };
-    server::serve(listener, routes::router(app, metrics), server::CONNECTIONS, stop).await
+    server::serve(listener, router::router(app, metrics), server::MAX_CONNECTIONS, stop).await
 }

@@ -16,37 +16,37 @@ use crate::error::Error;
 
 const BODY_BYTES: usize = 64 * 1024;
 /// For each step of a request: its headers, its body, and the work.
-pub(crate) const STEP: Duration = Duration::from_secs(10);
+pub(crate) const STEP_TIMEOUT: Duration = Duration::from_secs(10);
 /// More would only slow each other down until all run out of time, with writes half done. A request
-/// that gets no turn has changed nothing.
-const AT_WORK: usize = 32;
+/// that gets no permit has changed nothing.
+const MAX_CONCURRENT: usize = 32;
 /// Long enough for the burst of launches with which an event opens.
-const TURN_LIMIT: Duration = Duration::from_secs(20);
+const PERMIT_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// The turns to work on a request.
+/// The permits to work on a request.
 #[derive(Clone)]
-pub(crate) struct Turns(Arc<Semaphore>);
+pub(crate) struct Permits(Arc<Semaphore>);
 
-impl Default for Turns {
+impl Default for Permits {
     fn default() -> Self {
-        Self(Arc::new(Semaphore::new(AT_WORK)))
+        Self(Arc::new(Semaphore::new(MAX_CONCURRENT)))
     }
 }
 
-/// Runs a request within the limits. The body comes first, so that a slow caller holds no turn.
+/// Runs a request within the limits. The body comes first, so that a slow caller holds no permit.
 pub(crate) async fn enforce(
-    State(Turns(turns)): State<Turns>,
+    State(Permits(permits)): State<Permits>,
     request: Request,
     next: Next,
 ) -> Result<Response, Error> {
     let (head, body) = request.into_parts();
     let request = Request::from_parts(head, receive(body).await?.into());
-    let _turn = timeout(TURN_LIMIT, turns.acquire()).await.map_err(|_| {
+    let _permit = timeout(PERMIT_TIMEOUT, permits.acquire()).await.map_err(|_| {
         Error::unavailable("overloaded", "too many requests are waiting for the cluster; try again")
     })?;
     let is_read = request.method().is_safe();
-    timeout(STEP, next.run(request)).await.map_err(|_| {
-        let cause = format!("the cluster gave no answer within {STEP:?}");
+    timeout(STEP_TIMEOUT, next.run(request)).await.map_err(|_| {
+        let cause = format!("the cluster gave no answer within {STEP_TIMEOUT:?}");
         if is_read {
             Error::unavailable("unreachable", cause)
         } else {
@@ -64,10 +64,10 @@ async fn receive(body: Body) -> Result<Bytes, Error> {
     if body.size_hint().lower() > BODY_BYTES as u64 {
         return Err(too_large());
     }
-    match timeout(STEP, Limited::new(body, BODY_BYTES).collect()).await {
+    match timeout(STEP_TIMEOUT, Limited::new(body, BODY_BYTES).collect()).await {
         Ok(Ok(body)) => Ok(body.to_bytes()),
         Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
         Ok(Err(error)) => Err(Error::invalid(format!("the body broke off: {error}"))),
-        Err(_) => Err(Error::too_slow(format!("the body did not arrive within {STEP:?}"))),
+        Err(_) => Err(Error::too_slow(format!("the body did not arrive within {STEP_TIMEOUT:?}"))),
     }
 }

@@ -1,11 +1,16 @@
 //! The OpenAPI document. Each route describes itself; this adds what they have in common.
 
-use kube::Resource;
-use serde_json::{Value, json};
-use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{self, Content, Object, ObjectBuilder, Ref, ResponseBuilder, Type};
-use utoipa::{OpenApi, ToSchema};
+use std::sync::{Arc, LazyLock};
 
+use axum::http::header;
+use axum::response::IntoResponse;
+use serde_json::{Value, json};
+use utoipa::OpenApi;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa::openapi::{self, Content, Ref, ResponseBuilder};
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::app::App;
 use crate::error::Error;
 use crate::routes;
 
@@ -21,15 +26,6 @@ const COMMON_FAILURES: [(&str, &str); 5] = [
 /// The operations that take the name of an instance.
 const ON_INSTANCE: [&str; 5] = ["get_instance", "extend", "set_expiry", "fork", "stop"];
 
-/// A Go duration, such as `90m`, `1h30m` or `1.5h`.
-#[derive(ToSchema)]
-#[schema(
-    pattern = r"^[+-]?(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$",
-    example = "30m"
-)]
-#[expect(dead_code, reason = "it only describes fields that core reads as text")]
-pub(crate) struct Duration(String);
-
 #[derive(OpenApi)]
 #[openapi(
     info(title = "KIMO", description = "Launch, extend and stop challenge instances."),
@@ -38,14 +34,30 @@ pub(crate) struct Duration(String);
 )]
 struct Frame;
 
-/// The OpenAPI document of the API, as JSON.
-pub(crate) fn document() -> String {
+/// The route that serves the document. It needs no key.
+pub(crate) fn route() -> OpenApiRouter<Arc<App>> {
+    OpenApiRouter::default().routes(utoipa_axum::routes!(openapi))
+}
+
+/// Get this document
+#[utoipa::path(
+    get,
+    path = "/api/v1/openapi.json",
+    security(()),
+    responses((status = OK, description = "The OpenAPI document", body = Object))
+)]
+async fn openapi() -> impl IntoResponse {
+    static DOCUMENT: LazyLock<String> = LazyLock::new(document);
+    ([(header::CONTENT_TYPE, "application/json")], DOCUMENT.as_str())
+}
+
+fn document() -> String {
     let mut document = Frame::openapi();
     // The macro takes one from the package, even if that names none.
     document.info.license = None;
     let key = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("key", key);
-    document.merge(routes::open().into_openapi());
+    document.merge(routes::open().merge(route()).into_openapi());
     document.merge(with_failures(routes::guarded().into_openapi()));
 
     let mut document = json!(document);
@@ -84,26 +96,6 @@ fn with_failures(mut routes: openapi::OpenApi) -> openapi::OpenApi {
         }
     }
     routes
-}
-
-/// The outline of a Kubernetes object. Its CRD has the rest, and grows on its own.
-pub(crate) fn stored<K: Resource<DynamicType = ()>>() -> Object {
-    let word = |word| ObjectBuilder::new().schema_type(Type::String).enum_values(Some([word]));
-    let part = |name| {
-        let text = format!("See `kubectl explain {}.{name}`.", K::plural(&()));
-        ObjectBuilder::new().description(Some(text))
-    };
-    ObjectBuilder::new()
-        .property("apiVersion", word(K::api_version(&())))
-        .property("kind", word(K::kind(&())))
-        .property("metadata", part("metadata"))
-        .property("spec", part("spec"))
-        .property("status", part("status"))
-        .required("apiVersion")
-        .required("kind")
-        .required("metadata")
-        .required("spec")
-        .build()
 }
 
 #[cfg(test)]

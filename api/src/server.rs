@@ -1,106 +1,129 @@
 //! Connections: how many there may be, how long each may last, and how they end.
 
-use std::pin::pin;
+use std::convert::Infallible;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use hyper::server::conn::http1;
-use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
+use axum::extract::Request;
+use axum::response::Response;
+use axum_server::accept::Accept;
+use axum_server::{ConnectionShutdown, Handle};
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use hyper::body::Incoming;
+use hyper_util::rt::TokioTimer;
 use tokio::io::{self, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{Semaphore, watch};
-use tokio::time::{sleep, timeout};
+use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore, SetOnce};
+use tokio::time::{Instant, sleep, timeout};
+use tower::util::{BoxCloneService, MapRequest};
 
 use crate::error::Error;
-use crate::limits::STEP;
+use crate::limits::STEP_TIMEOUT;
 
 /// With those to the API server, this stays under the usual limit of 1024 open files.
-pub(crate) const CONNECTIONS: usize = 768;
-/// How many more are told so at a time. The rest are closed without a word.
-const TURNED_AWAY: usize = 64;
+pub(crate) const MAX_CONNECTIONS: usize = 768;
+/// How many connections over the limit get a 503 at a time. The rest are just closed.
+const MAX_OVERFLOW: usize = 64;
 const HEADER_BYTES: usize = 16 * 1024;
 /// Bounds a caller that never reads its response, and spreads callers over new replicas.
 const LIFETIME: Duration = Duration::from_mins(5);
 /// How long the request in flight gets once its connection is to end. A pod gets 30 seconds.
-const DRAIN: Duration = Duration::from_secs(25);
-const LINGER: Duration = Duration::from_secs(1);
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
+const LINGER_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Serves until `stop` resolves, and then until every request in flight has its response.
-pub(crate) async fn serve<T>(
+pub(crate) async fn serve(
     listener: TcpListener,
     routes: Router,
-    connections: usize,
-    stop: impl Future<Output = T>,
-) -> T {
-    let [seats, doorway] = [connections, TURNED_AWAY].map(Semaphore::new).map(Arc::new);
-    let stopping = watch::Sender::new(());
-    let mut stop = pin!(stop);
-    let stopped = loop {
-        let stream = tokio::select! {
-            stopped = &mut stop => break stopped,
-            stream = accept(&listener) => stream,
-        };
-        if let Ok(seat) = Arc::clone(&seats).try_acquire_owned() {
-            let conversation = converse(stream, routes.clone(), stopping.subscribe());
-            tokio::spawn(async move { (conversation.await, seat) });
-        } else if let Ok(place) = Arc::clone(&doorway).try_acquire_owned() {
-            let full =
-                Error::unavailable("overloaded", "there are too many connections; try again");
-            tokio::spawn(async move { (close(stream, Some(full)).await, place) });
-        }
-    };
-    drop(listener);
-    stopping.send_replace(());
-    stopping.closed().await;
-    stopped
+    max_connections: usize,
+    stop: impl Future<Output = anyhow::Result<()>>,
+) -> anyhow::Result<()> {
+    let [permits, overflow] = [max_connections, MAX_OVERFLOW].map(Semaphore::new).map(Arc::new);
+    let handle = Handle::new();
+    let mut server = axum_server::from_tcp(listener.into_std()?)?
+        .acceptor(ConnectionLimit { permits, overflow })
+        .handle(handle.clone())
+        .http1_only();
+    (server.http_builder().http1())
+        .timer(TokioTimer::new())
+        .header_read_timeout(STEP_TIMEOUT)
+        .max_buf_size(HEADER_BYTES);
+    let stop = stop.inspect(|_| handle.graceful_shutdown(Some(DRAIN_TIMEOUT)));
+    tokio::try_join!(async { Ok(server.serve(routes.into_make_service()).await?) }, stop).map(drop)
 }
 
-async fn accept(listener: &TcpListener) -> TcpStream {
-    loop {
-        match listener.accept().await {
-            Ok((stream, _)) => return stream,
-            // Such as a lack of file descriptors, which passes.
-            Err(error) => tracing::warn!(%error, "cannot accept a connection"),
-        }
-        sleep(ACCEPT_PAUSE).await;
+#[derive(Clone)]
+struct ConnectionLimit {
+    permits: Arc<Semaphore>,
+    overflow: Arc<Semaphore>,
+}
+
+impl Accept<TcpStream, Router> for ConnectionLimit {
+    /// The server only borrows the socket, so that [`supervise`] can close it.
+    type Stream = Pin<OwnedMutexGuard<TcpStream>>;
+    type Service = BoxCloneService<Request<Incoming>, Response, Infallible>;
+    type Future = BoxFuture<'static, io::Result<(Self::Stream, Self::Service)>>;
+
+    fn accept(&self, mut socket: TcpStream, routes: Router) -> Self::Future {
+        let Self { permits, overflow } = self.clone();
+        Box::pin(async move {
+            let Ok(permit) = permits.try_acquire_owned() else {
+                let _permit = overflow.try_acquire().map_err(io::Error::other)?;
+                let message = "there are too many connections; try again";
+                close(&mut socket, Some(Error::unavailable("overloaded", message))).await;
+                return Err(io::Error::other(message));
+            };
+            socket.set_nodelay(true)?;
+            // A connection that sends nothing has asked nothing, and is closed without a 408.
+            timeout(STEP_TIMEOUT, socket.peek(&mut [0])).await??;
+
+            let (socket, shutdown) = (Arc::new(Mutex::new(socket)), Arc::new(SetOnce::new()));
+            let borrowed = Pin::new(Arc::clone(&socket).lock_owned().await);
+            tokio::spawn(supervise(socket, Arc::clone(&shutdown)).map(|()| drop(permit)));
+            let routes = MapRequest::new(routes, move |request: Request<Incoming>| {
+                let _ = request.extensions().get().cloned().map(|handle| shutdown.set(handle));
+                request
+            });
+            Ok((borrowed, BoxCloneService::new(routes)))
+        })
     }
 }
 
-/// Answers the requests of one connection. The server waits for `stopping` to be dropped.
-async fn converse(stream: TcpStream, routes: Router, mut stopping: watch::Receiver<()>) {
-    let _ = stream.set_nodelay(true);
-    let mut connection = http1::Builder::new()
-        .timer(TokioTimer::new())
-        .header_read_timeout(STEP)
-        .max_buf_size(HEADER_BYTES)
-        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes));
-    let outcome = tokio::select! {
-        outcome = &mut connection => outcome,
-        _ = timeout(LIFETIME, stopping.changed()) => {
-            std::pin::Pin::new(&mut connection).graceful_shutdown();
-            timeout(DRAIN, &mut connection).await.unwrap_or(Ok(()))
-        }
+/// Ends a connection after its lifetime, and closes it once the server has let go of it. `shutdown`
+/// is set by its first request.
+async fn supervise(socket: Arc<Mutex<TcpStream>>, shutdown: Arc<SetOnce<ConnectionShutdown>>) {
+    let began = Instant::now();
+    let expire = async {
+        let connection = shutdown.wait().await;
+        sleep(LIFETIME).await;
+        connection.graceful_shutdown();
+        sleep(DRAIN_TIMEOUT).await;
+        connection.shutdown();
+        std::future::pending().await
     };
-    // The same timer ends a connection that is merely idle, which has asked nothing.
-    let parts = connection.into_parts();
-    let is_cut_off = outcome.is_err_and(|error| error.is_timeout()) && !parts.read_buf.is_empty();
-    let slow = || Error::too_slow(format!("the headers did not arrive within {STEP:?}"));
-    close(parts.io.into_inner(), is_cut_off.then(slow)).await;
+    let mut socket = tokio::select! {
+        socket = socket.lock() => socket,
+        never = expire => never,
+    };
+    let is_cut_off = !shutdown.initialized() && began.elapsed() >= STEP_TIMEOUT;
+    let slow = || Error::too_slow(format!("the headers did not arrive within {STEP_TIMEOUT:?}"));
+    close(&mut socket, is_cut_off.then(slow)).await;
 }
 
 /// Closing with input unread would reset the connection, and the caller could lose the response.
-async fn close(mut stream: TcpStream, last_word: Option<Error>) {
-    let goodbye = async {
-        if let Some(error) = last_word {
-            stream.write_all(error.to_http().as_bytes()).await?;
+async fn close(socket: &mut TcpStream, response: Option<Error>) {
+    let linger = async {
+        if let Some(error) = response {
+            socket.write_all(error.to_http().as_bytes()).await?;
         }
-        stream.shutdown().await?;
-        io::copy(&mut stream, &mut io::sink()).await
+        // The server may have done this already.
+        let _ = socket.shutdown().await;
+        io::copy(socket, &mut io::sink()).await
     };
-    let _ = timeout(LINGER, goodbye).await;
+    let _ = timeout(LINGER_TIMEOUT, linger).await;
 }
 
 #[cfg(test)]
@@ -110,10 +133,10 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_connection_too_many_is_told_so_until_a_seat_is_free() {
+    async fn a_connection_too_many_is_told_so_until_another_ends() {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
-        tokio::spawn(serve(listener, Router::new(), 1, std::future::pending::<()>()));
+        tokio::spawn(serve(listener, Router::new(), 1, std::future::pending()));
         let ask = async |mut stream: TcpStream| {
             stream.write_all(b"GET / HTTP/1.0\r\n\r\n").await.unwrap();
             let mut response = String::new();
@@ -122,11 +145,11 @@ mod tests {
         };
         let connect = async || TcpStream::connect(address).await.unwrap();
 
-        let seated = connect().await;
+        let first = connect().await;
         let refusal = ask(connect().await).await;
         assert!(refusal.contains(" 503 ") && refusal.contains("overloaded"), "{refusal}");
-        assert!(ask(seated).await.contains(" 404 "));
+        assert!(ask(first).await.contains(" 404 "));
         let freed = async { while !ask(connect().await).await.contains(" 404 ") {} };
-        timeout(STEP, freed).await.unwrap();
+        timeout(STEP_TIMEOUT, freed).await.unwrap();
     }
 }

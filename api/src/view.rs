@@ -11,13 +11,13 @@ use kube::ResourceExt;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::mirror::Mirror;
+use crate::reader::Reader;
 
 /// A ChallengeInstance as Kubernetes stores it, with its deadline worked out.
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Instance {
     #[serde(flatten)]
-    #[schema(schema_with = crate::openapi::stored::<ChallengeInstance>)]
+    #[schema(schema_with = crate::schema::stored::<ChallengeInstance>)]
     stored: Arc<ChallengeInstance>,
     /// The deadline, which `status.expiresAt` may not show yet. It is null if there is none, as
     /// while a TTL waits for the instance to start.
@@ -40,13 +40,13 @@ pub(crate) struct Instance {
 }
 
 impl Instance {
-    pub(crate) fn of(stored: &Arc<ChallengeInstance>, mirror: &Mirror) -> Self {
-        let places = places(std::slice::from_ref(stored), mirror);
-        Self::new(stored, &mirror.context(&stored.spec.template_ref), &places)
+    pub(crate) fn of(stored: &Arc<ChallengeInstance>, reader: &Reader) -> Self {
+        let places = places(std::slice::from_ref(stored), reader);
+        Self::new(stored, &reader.context(&stored.spec.template_ref), &places)
     }
 
-    pub(crate) fn all(stored: &[Arc<ChallengeInstance>], mirror: &Mirror) -> Vec<Self> {
-        let (contexts, places) = (mirror.contexts(stored), places(stored, mirror));
+    pub(crate) fn all(stored: &[Arc<ChallengeInstance>], reader: &Reader) -> Vec<Self> {
+        let (contexts, places) = (reader.contexts(stored), places(stored, reader));
         stored
             .iter()
             .map(|one| Self::new(one, &contexts[&*one.spec.template_ref], &places))
@@ -54,8 +54,8 @@ impl Instance {
     }
 
     /// The answer to a write.
-    pub(crate) fn written(reply: Reply<ChallengeInstance>, mirror: &Mirror) -> Self {
-        Self { warnings: reply.warnings, ..Self::of(&mirror.remember(reply.value), mirror) }
+    pub(crate) fn written(reply: Reply<ChallengeInstance>, reader: &Reader) -> Self {
+        Self { warnings: reply.warnings, ..Self::of(&reader.write_through(reply.value), reader) }
     }
 
     fn new(stored: &Arc<ChallengeInstance>, context: &CatalogView, places: &Places) -> Self {
@@ -108,12 +108,12 @@ impl Allowance {
 type Places = HashMap<String, usize>;
 
 /// The places in every queue, if any of the `shown` is in one.
-fn places(shown: &[Arc<ChallengeInstance>], mirror: &Mirror) -> Places {
+fn places(shown: &[Arc<ChallengeInstance>], reader: &Reader) -> Places {
     if !shown.iter().any(|instance| quota::is_queued(instance)) {
         return Places::new();
     }
-    let queued = mirror.queued();
-    let contexts = mirror.contexts(&queued);
+    let queued = reader.queued();
+    let contexts = reader.contexts(&queued);
     let ctx = |one: &ChallengeInstance| contexts[&*one.spec.template_ref].rule_context();
     let places = quota::places(queued.iter().map(Arc::as_ref), ctx);
     places.into_iter().map(|(name, place)| (name.to_owned(), place)).collect()
@@ -124,7 +124,7 @@ fn places(shown: &[Arc<ChallengeInstance>], mirror: &Mirror) -> Places {
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Template {
     #[serde(flatten)]
-    #[schema(schema_with = crate::openapi::stored::<ChallengeTemplate>)]
+    #[schema(schema_with = crate::schema::stored::<ChallengeTemplate>)]
     redacted: ChallengeTemplate,
 }
 

@@ -1,6 +1,6 @@
 //! Where objects are in the API. Names come from users, so none reaches a URL unchecked.
 
-use kimo_core::{ChallengeInstance, Code, names};
+use kimo_core::{ChallengeInstance, ChildKind, Code, names};
 use kube::Resource;
 use kube::core::Request;
 
@@ -13,6 +13,13 @@ pub(crate) fn collection<K: Resource<DynamicType = ()>>(
     namespace: Option<&str>,
 ) -> Result<Request, Error> {
     Ok(Request::new(K::url_path(&(), namespace.map(self::namespace).transpose()?)))
+}
+
+/// The builder of requests for the objects of a kind that instances own.
+pub(crate) fn children(kind: ChildKind, namespace: &str) -> Result<Request, Error> {
+    let root = if kind.group().is_empty() { "api" } else { "apis" };
+    let (version, namespace) = (kind.api_version(), self::namespace(namespace)?);
+    Ok(Request::new(format!("/{root}/{version}/namespaces/{namespace}/{}", kind.plural())))
 }
 
 /// `name`, if a namespace could have it.

@@ -35,7 +35,7 @@ impl Client {
         self.move_deadline_of(namespace, name, None, change, Effect::Store).await
     }
 
-    /// The same, perhaps as a dry run. With a `uid`, a successor of that name is `not_found`.
+    /// Moves a deadline, perhaps as a dry run. With a `uid`, a successor of that name is `not_found`.
     pub async fn move_deadline_of(
         &self,
         namespace: &str,
@@ -68,7 +68,7 @@ fn carrying(request: Option<&Request>, uid: Option<&str>) -> Value {
 
 impl Move {
     fn of(instance: ChallengeInstance, request: &Request) -> Self {
-        if let Some(receipt) = request.receipt(&instance) {
+        if let Some(receipt) = request.receipt(&instance.metadata) {
             return Self { instance, changed: true, from: receipt.from, to: receipt.to };
         }
         let deadline = deadline::of(&instance, RuleContext::status_only());

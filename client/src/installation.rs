@@ -6,11 +6,13 @@ use k8s_openapi::api::admissionregistration::v1::{
 };
 use k8s_openapi::api::authorization::v1::{SelfSubjectAccessReview, SubjectAccessReview};
 use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use k8s_openapi::apimachinery::pkg::version::Info;
 use kimo_core::ChallengeInstance;
+use kimo_core::render::DEFAULT_DENY_POLICY;
 use kube::Resource;
-use kube::api::{GetParams, PostParams};
+use kube::api::{GetParams, ListParams, PostParams};
 use serde_json::json;
 
 use crate::{Client, Error, Reply, address, listing};
@@ -86,11 +88,20 @@ impl Client {
         self.send(&request).await?.try_map(|body| listing::decode("Lease", &body))
     }
 
+    /// Lists the default-deny NetworkPolicy of one namespace, or those of all.
+    pub async fn default_deny_policies(
+        &self,
+        namespace: Option<&str>,
+    ) -> Result<Vec<NetworkPolicy>, Error> {
+        let params = ListParams::default().fields(&format!("metadata.name={DEFAULT_DENY_POLICY}"));
+        Ok(self.list_with("NetworkPolicy", namespace, params).await?.value.items)
+    }
+
     /// Finds KIMO's webhooks by their own names, whatever their configurations are called.
     pub async fn webhooks(&self) -> Result<Vec<Webhook>, Error> {
         let (mutating, validating) = tokio::try_join!(
-            self.list::<MutatingWebhookConfiguration>("configuration", None),
-            self.list::<ValidatingWebhookConfiguration>("configuration", None),
+            self.list_all::<MutatingWebhookConfiguration>("configuration", None),
+            self.list_all::<ValidatingWebhookConfiguration>("configuration", None),
         )?;
         let mutating = mutating.value.items.into_iter().filter_map(|all| all.webhooks).flatten();
         let mutating = mutating.map(|hook| Webhook {

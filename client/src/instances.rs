@@ -25,7 +25,7 @@ impl Client {
         self.instances_matching(namespace, &Filter::default()).await
     }
 
-    /// The same, but only those that `filter` takes. The API server does the filtering.
+    /// Lists the instances that `filter` takes. The API server does the filtering.
     pub async fn instances_matching(
         &self,
         namespace: Option<&str>,

@@ -13,11 +13,11 @@ use crate::{Client, Effect, Error, Reply, address};
 
 /// Tells a launch whose reply was lost from someone else's launch of the same.
 const LAUNCH_ANNOTATION: &str = "kimo.io/launch";
-/// A launch takes at most five looks at its names, unless others keep taking and freeing them.
-const MAX_LOOKS: usize = 10;
+/// A launch checks its names at most five times, unless others keep taking and freeing them.
+const MAX_NAME_CHECKS: usize = 10;
 
 /// What stands between a launch and its name.
-enum Claim {
+enum NameCheck {
     Free(String),
     /// This very launch has been stored.
     Made(Reply<ChallengeInstance>),
@@ -60,25 +60,29 @@ impl Client {
         }
         new.annotations_mut().insert(LAUNCH_ANNOTATION.to_owned(), writing::unique_id());
         let mut may_exist = false;
-        self.take_a_name(namespace, new, &mut may_exist).await.map_err(|error| match error {
-            Error::Refused { .. } | Error::Gone(_) | Error::OutcomeUnknown(_) => error,
-            unseen if may_exist => Error::OutcomeUnknown(Box::new(unseen)),
-            other => other,
+        self.create_under_free_name(namespace, new, &mut may_exist).await.map_err(|error| {
+            match error {
+                Error::Refused { .. } | Error::Gone(_) | Error::OutcomeUnknown(_) => error,
+                unseen if may_exist => Error::OutcomeUnknown(Box::new(unseen)),
+                other => other,
+            }
         })
     }
 
     /// Sets `may_exist` once the instance in the way of a create may be that create's own.
-    async fn take_a_name(
+    async fn create_under_free_name(
         &self,
         namespace: &str,
         mut new: ChallengeInstance,
         may_exist: &mut bool,
     ) -> Result<Reply<ChallengeInstance>, Error> {
-        for _ in 0..MAX_LOOKS {
-            match self.claim(namespace, &new).await? {
-                Claim::Made(reply) => return Ok(reply),
-                Claim::Ended(holder) => self.clear_away(namespace, &holder, &new).await?,
-                Claim::Free(name) => {
+        for _ in 0..MAX_NAME_CHECKS {
+            match self.check_names(namespace, &new).await? {
+                NameCheck::Made(reply) => return Ok(reply),
+                NameCheck::Ended(holder) => {
+                    self.remove_predecessor(namespace, &holder, &new).await?;
+                }
+                NameCheck::Free(name) => {
                     new.metadata.name = Some(name);
                     match self.create(namespace, &new, Effect::Store).await {
                         Err(error) if is_conflict(&error) => {
@@ -94,22 +98,26 @@ impl Client {
     }
 
     /// Looks at every name, as the first may have come free since the second was taken.
-    async fn claim(&self, namespace: &str, new: &ChallengeInstance) -> Result<Claim, Error> {
+    async fn check_names(
+        &self,
+        namespace: &str,
+        new: &ChallengeInstance,
+    ) -> Result<NameCheck, Error> {
         let id = new.annotations().get(LAUNCH_ANNOTATION);
         let names = operations::names(&new.spec);
         let (mut free, mut ended) = (None, None);
         for name in &names {
             match self.instance(namespace, name).await {
                 Ok(holder) if holder.value.annotations().get(LAUNCH_ANNOTATION) == id => {
-                    return Ok(Claim::Made(holder));
+                    return Ok(NameCheck::Made(holder));
                 }
                 Ok(holder) if operations::is_same_launch(&holder.value.spec, &new.spec) => {
                     operations::check_replaceable(&holder.value)?;
-                    ended = Some(Claim::Ended(holder.value));
+                    ended = Some(NameCheck::Ended(holder.value));
                 }
                 Ok(_) => {}
                 Err(error) if is_not_found(&error) => {
-                    free.get_or_insert_with(|| Claim::Free(name.clone()));
+                    free.get_or_insert_with(|| NameCheck::Free(name.clone()));
                 }
                 Err(error) => return Err(error),
             }
@@ -121,7 +129,7 @@ impl Client {
     }
 
     /// Deletes `holder`, or waits for it to go if that has been done.
-    async fn clear_away(
+    async fn remove_predecessor(
         &self,
         namespace: &str,
         holder: &ChallengeInstance,

@@ -15,8 +15,9 @@
 //! No rule is decided here. An operation asks the cluster, and reports what admission made of it.
 
 mod address;
+mod brief;
 mod deadline;
-mod dossier;
+mod describe;
 mod error;
 mod filter;
 mod follow;
@@ -31,14 +32,13 @@ mod retry;
 mod rule_context;
 mod stop;
 mod stream;
-mod survey;
 mod transport;
 mod versions;
 mod watch;
 mod writing;
 
 pub use deadline::Move;
-pub use dossier::{Dossier, Gap};
+pub use describe::{Description, Gap};
 pub use error::Error;
 pub use filter::Filter;
 pub use installation::{Right, Webhook};
@@ -47,5 +47,5 @@ pub use reply::Reply;
 pub use stream::Stream;
 pub use transport::Client;
 pub use versions::Version;
-pub use watch::News;
+pub use watch::WatchEvent;
 pub use writing::Effect;

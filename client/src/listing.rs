@@ -56,7 +56,7 @@ impl<K> Listing<K> {
 
 impl Client {
     /// Lists the objects in one namespace, or in the whole cluster. Messages call one a `noun`.
-    pub(crate) async fn list<K: Resource<DynamicType = ()> + DeserializeOwned>(
+    pub(crate) async fn list_all<K: Resource<DynamicType = ()> + DeserializeOwned>(
         &self,
         noun: &str,
         namespace: Option<&str>,
@@ -64,7 +64,7 @@ impl Client {
         self.list_with(noun, namespace, ListParams::default()).await
     }
 
-    /// The same, with the selectors in `params`.
+    /// Lists the objects that match the selectors in `params`. Messages call one a `noun`.
     pub(crate) async fn list_with<K: Resource<DynamicType = ()> + DeserializeOwned>(
         &self,
         noun: &str,

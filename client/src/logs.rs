@@ -45,7 +45,7 @@ impl Client {
 
 fn no_pod(instance: &ChallengeInstance) -> Error {
     let (name, phase) = (instance.name_any(), instance.phase());
-    let (code, lack) = if phase.is_terminal() || instance.is_deleted() {
+    let (code, lack) = if instance.is_over() {
         (Code::InstanceExpired, "its pod and logs are gone")
     } else {
         (Code::NotStarted, "has no pod on a node yet")

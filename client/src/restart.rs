@@ -17,7 +17,7 @@ impl Client {
         self.renew(instance, operations::restart(instance, &writing::unique_id(), now)?).await
     }
 
-    /// The same, and gives it the `env` of `snapshot`.
+    /// Gives an instance that was read at `now` the `env` of `snapshot`, and replaces its pod.
     pub async fn restore(
         &self,
         instance: &ChallengeInstance,

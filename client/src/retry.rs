@@ -10,9 +10,9 @@ use crate::Error;
 
 /// No attempt starts later. That is well inside the five minutes for which admission knows a retry
 /// from a new request.
-const PATIENCE: Duration = Duration::from_mins(2);
+const RETRY_TIMEOUT: Duration = Duration::from_mins(2);
 /// How long a server that is down gets to come back.
-const OUTAGE_PATIENCE: Duration = Duration::from_secs(20);
+const OUTAGE_TIMEOUT: Duration = Duration::from_secs(20);
 /// A write is repeated only with this much more time left than its last attempt took. An attempt
 /// that the time limit cuts off would turn a certain failure into an unknown outcome.
 const WRITE_MARGIN: Duration = Duration::from_secs(1);
@@ -23,14 +23,14 @@ const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
     .without_max_times();
 
 /// One attempt that failed.
-pub(crate) struct Setback {
+pub(crate) struct FailedAttempt {
     pub(crate) error: Error,
-    pub(crate) kind: Kind,
+    pub(crate) outcome: Outcome,
     pub(crate) retry_after: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum Outcome {
     /// The request never left.
     Unsent,
     /// It was not carried out, as a webhook gave no verdict.
@@ -56,9 +56,9 @@ pub(crate) struct Delay {
 /// The attempts at one request so far.
 pub(crate) struct Retries {
     is_write: bool,
-    patience: Duration,
+    retry_timeout: Duration,
     may_be_stored: bool,
-    /// When the cluster last seemed slow rather than down. `None` before the first setback.
+    /// When the cluster last seemed slow rather than down. `None` before the first failure.
     last_up: Option<Duration>,
     pauses: ExponentialBackoff,
     delay: Option<Delay>,
@@ -68,7 +68,7 @@ impl Retries {
     pub(crate) fn new(method: &Method) -> Self {
         Self {
             is_write: !method.is_safe(),
-            patience: PATIENCE,
+            retry_timeout: RETRY_TIMEOUT,
             may_be_stored: false,
             last_up: None,
             pauses: PAUSES.build(),
@@ -78,7 +78,7 @@ impl Retries {
 
     /// Starts no attempt after `limit`, if that is sooner than usual.
     pub(crate) fn within(self, limit: Duration) -> Self {
-        Self { patience: self.patience.min(limit), ..self }
+        Self { retry_timeout: self.retry_timeout.min(limit), ..self }
     }
 
     /// What held the request up, if it was repeated.
@@ -89,19 +89,19 @@ impl Retries {
     /// How long to wait before the next attempt, or the error to give up with.
     pub(crate) fn pause_after(
         &mut self,
-        setback: Setback,
+        failure: FailedAttempt,
         elapsed: Duration,
     ) -> Result<Duration, Error> {
-        let Setback { error, kind, retry_after } = setback;
+        let FailedAttempt { error, outcome, retry_after } = failure;
         let pause = self.pauses.next().max(retry_after).unwrap_or_default();
         let next_attempt = elapsed.saturating_add(pause);
-        self.may_be_stored |= self.is_write && kind == Kind::InDoubt;
-        let may_pass = match (kind, self.last_up) {
-            (Kind::Final, _) | (Kind::Unsent, None) => false,
-            (Kind::Unsent | Kind::Unjudged, _) => {
-                next_attempt < *self.last_up.get_or_insert(elapsed) + OUTAGE_PATIENCE
+        self.may_be_stored |= self.is_write && outcome == Outcome::InDoubt;
+        let may_pass = match (outcome, self.last_up) {
+            (Outcome::Final, _) | (Outcome::Unsent, None) => false,
+            (Outcome::Unsent | Outcome::Unjudged, _) => {
+                next_attempt < *self.last_up.get_or_insert(elapsed) + OUTAGE_TIMEOUT
             }
-            (Kind::Throttled | Kind::InDoubt, _) => {
+            (Outcome::Throttled | Outcome::InDoubt, _) => {
                 self.last_up = Some(elapsed);
                 true
             }
@@ -112,8 +112,8 @@ impl Retries {
         } else {
             Duration::ZERO
         };
-        if may_pass && next_attempt.saturating_add(needed) < self.patience {
-            let reached_admission = kind == Kind::Unjudged
+        if may_pass && next_attempt.saturating_add(needed) < self.retry_timeout {
+            let reached_admission = outcome == Outcome::Unjudged
                 || self.delay.as_ref().is_some_and(|delay| delay.reached_admission);
             self.delay = Some(Delay { cause: error, length: next_attempt, reached_admission });
             Ok(pause)
@@ -126,18 +126,18 @@ impl Retries {
     }
 }
 
-impl Setback {
+impl FailedAttempt {
     pub(crate) fn of_reply(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {
         let error = Error::from_reply(status, body);
-        let kind = match error {
-            Error::Denied { .. } => Kind::Final,
-            _ if error.is_webhook_failure() => Kind::Unjudged,
-            _ if status == StatusCode::TOO_MANY_REQUESTS => Kind::Throttled,
-            _ if status.is_server_error() => Kind::InDoubt,
-            _ => Kind::Final,
+        let outcome = match error {
+            Error::Denied { .. } => Outcome::Final,
+            _ if error.is_webhook_failure() => Outcome::Unjudged,
+            _ if status == StatusCode::TOO_MANY_REQUESTS => Outcome::Throttled,
+            _ if status.is_server_error() => Outcome::InDoubt,
+            _ => Outcome::Final,
         };
         let seconds = headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-        Self { error, kind, retry_after: seconds.map(Duration::from_secs) }
+        Self { error, outcome, retry_after: seconds.map(Duration::from_secs) }
     }
 }
 
@@ -147,23 +147,23 @@ mod tests {
 
     use super::*;
 
-    /// Goes through setbacks, each at its second, and returns the code that it gives up with.
-    fn verdict(method: &Method, setbacks: &[(u64, Kind)]) -> Option<&'static str> {
+    /// Goes through failures, each at its second, and returns the code that it gives up with.
+    fn verdict(method: &Method, failures: &[(u64, Outcome)]) -> Option<&'static str> {
         let mut retries = Retries::new(method);
-        setbacks.iter().find_map(|&(second, kind)| {
-            let error = match kind {
-                Kind::Final => Error::Refused { code: Code::NotFound, message: String::new() },
+        failures.iter().find_map(|&(second, outcome)| {
+            let error = match outcome {
+                Outcome::Final => Error::Refused { code: Code::NotFound, message: String::new() },
                 _ => Error::Unreachable { server: String::new(), cause: String::new() },
             };
-            let setback = Setback { error, kind, retry_after: None };
-            Some(retries.pause_after(setback, Duration::from_secs(second)).err()?.code())
+            let failure = FailedAttempt { error, outcome, retry_after: None };
+            Some(retries.pause_after(failure, Duration::from_secs(second)).err()?.code())
         })
     }
 
     #[test]
     fn a_slow_cluster_gets_more_time_than_one_that_is_down() {
-        use Kind::{Final, InDoubt, Throttled, Unjudged, Unsent};
-        for (setbacks, code) in [
+        use Outcome::{Final, InDoubt, Throttled, Unjudged, Unsent};
+        for (failures, code) in [
             (&[(0, Unsent)][..], Some("unreachable")),
             (&[(0, Unjudged), (15, Unjudged)], None),
             (&[(0, Unjudged), (20, Unjudged)], Some("unreachable")),
@@ -173,7 +173,7 @@ mod tests {
             (&[(0, Throttled), (120, Throttled)], Some("unreachable")),
             (&[(15, InDoubt), (16, Final)], Some("not_found")),
         ] {
-            assert_eq!(verdict(&Method::PATCH, setbacks), code, "{setbacks:?}");
+            assert_eq!(verdict(&Method::PATCH, failures), code, "{failures:?}");
         }
     }
 
@@ -182,15 +182,15 @@ mod tests {
         for (took, is_repeated) in [(1, true), (4, false)] {
             let mut retries = Retries::new(&Method::POST).within(Duration::from_secs(8));
             let error = Error::WebhookDown(String::new());
-            let setback = Setback { error, kind: Kind::Unjudged, retry_after: None };
-            let pause = retries.pause_after(setback, Duration::from_secs(took));
+            let failure = FailedAttempt { error, outcome: Outcome::Unjudged, retry_after: None };
+            let pause = retries.pause_after(failure, Duration::from_secs(took));
             assert_eq!(pause.is_ok(), is_repeated, "{took}s");
         }
     }
 
     #[test]
     fn a_read_is_never_in_doubt() {
-        assert_eq!(verdict(&Method::GET, &[(120, Kind::InDoubt)]), Some("unreachable"));
+        assert_eq!(verdict(&Method::GET, &[(120, Outcome::InDoubt)]), Some("unreachable"));
     }
 
     #[test]
@@ -201,28 +201,28 @@ mod tests {
             let message = format!("admission webhook {webhook:?} denied the request: not now");
             serde_json::json!({"message": message}).to_string()
         };
-        for (status, body, kind) in [
-            (400, "", Kind::Final),
-            (403, "", Kind::Final),
-            (429, "", Kind::Throttled),
-            (500, webhook_down, Kind::Unjudged),
-            (500, other_down, Kind::Unjudged),
-            (503, denial("mutate.kimo.kimo.io").as_str(), Kind::Unjudged),
-            (503, denial("opa").as_str(), Kind::Final),
-            (500, "etcdserver: request timed out", Kind::InDoubt),
-            (504, "", Kind::InDoubt),
+        for (status, body, outcome) in [
+            (400, "", Outcome::Final),
+            (403, "", Outcome::Final),
+            (429, "", Outcome::Throttled),
+            (500, webhook_down, Outcome::Unjudged),
+            (500, other_down, Outcome::Unjudged),
+            (503, denial("mutate.kimo.kimo.io").as_str(), Outcome::Unjudged),
+            (503, denial("opa").as_str(), Outcome::Final),
+            (500, "etcdserver: request timed out", Outcome::InDoubt),
+            (504, "", Outcome::InDoubt),
         ] {
             let status = StatusCode::from_u16(status).unwrap();
-            let setback = Setback::of_reply(status, &HeaderMap::new(), body.as_bytes());
-            assert_eq!(setback.kind, kind, "{status} {body}");
+            let failure = FailedAttempt::of_reply(status, &HeaderMap::new(), body.as_bytes());
+            assert_eq!(failure.outcome, outcome, "{status} {body}");
         }
     }
 
     #[test]
     fn the_server_may_say_when_to_retry() {
         let headers = HeaderMap::from_iter([(RETRY_AFTER, 3.into())]);
-        let setback = Setback::of_reply(StatusCode::TOO_MANY_REQUESTS, &headers, b"");
-        let pause = Retries::new(&Method::GET).pause_after(setback, Duration::ZERO);
+        let failure = FailedAttempt::of_reply(StatusCode::TOO_MANY_REQUESTS, &headers, b"");
+        let pause = Retries::new(&Method::GET).pause_after(failure, Duration::ZERO);
         assert_eq!(pause, Ok(Duration::from_secs(3)));
     }
 }

@@ -33,7 +33,7 @@ impl Client {
         &self,
         namespace: Option<&str>,
     ) -> Result<Reply<Listing<ChallengeTemplate>>, Error> {
-        self.list("template", namespace).await
+        self.list_all("template", namespace).await
     }
 
     /// Lists the sets of one namespace, or of all.
@@ -41,12 +41,12 @@ impl Client {
         &self,
         namespace: Option<&str>,
     ) -> Result<Reply<Listing<ChallengeSet>>, Error> {
-        self.list("set", namespace).await
+        self.list_all("set", namespace).await
     }
 
     /// Lists the cluster's policies, whichever namespaces they select.
     pub async fn policies(&self) -> Result<Reply<Listing<LifecyclePolicy>>, Error> {
-        self.list("policy", None).await
+        self.list_all("policy", None).await
     }
 
     /// Reads the labels by which policies select a namespace. A missing one is `not_found`.
@@ -62,7 +62,7 @@ impl Client {
 
     /// Reads the labels of every namespace, by its name.
     pub async fn labels_by_namespace(&self) -> Result<Reply<BTreeMap<String, Labels>>, Error> {
-        self.list::<Namespace>("namespace", None).await?.try_map(|listing| {
+        self.list_all::<Namespace>("namespace", None).await?.try_map(|listing| {
             if let Some(error) = listing.unreadable.into_iter().next() {
                 return Err(error);
             }

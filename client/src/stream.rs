@@ -9,7 +9,7 @@ use kube::client::Body;
 use crate::{Client, Error};
 
 /// How long the API server gets to begin its reply.
-const OPENING_LIMIT: Duration = Duration::from_secs(30);
+const OPENING_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A reply that is still arriving, such as the output of a pod.
 pub struct Stream {
@@ -28,7 +28,7 @@ impl Client {
             }
             Err(Error::from_reply(head.status, &body.collect_bytes().await.unwrap_or_default()))
         };
-        let limit = OPENING_LIMIT.min(self.time_limit);
+        let limit = OPENING_TIMEOUT.min(self.time_limit);
         tokio::time::timeout(limit, opening).await.unwrap_or_else(|_| {
             let cause = format!("waited {limit:?}");
             Err(Error::Unreachable { server: self.server.clone(), cause })

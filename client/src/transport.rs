@@ -7,20 +7,20 @@ use http::Request;
 use kube::client::{AuthError, Body};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::retry::{Delay, Kind, Retries, Setback};
+use crate::retry::{Delay, FailedAttempt, Outcome, Retries};
 use crate::{Error, Reply};
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(10);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Longer than the API server waits for a webhook, so that a hanging one is reported as such.
-const ATTEMPT_LIMIT: Duration = Duration::from_secs(15);
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(15);
 /// How long an ended instance gets to give up its name to a launch.
-const DELETION_LIMIT: Duration = Duration::from_mins(1);
+const DELETION_TIMEOUT: Duration = Duration::from_mins(1);
 
 /// A connection to a cluster with KIMO on it. Clones share it.
 ///
 /// Operations retry lost replies, time-outs, 429 and 5xx for two minutes, or until the API server
 /// or the webhook has been down for 20 seconds. They fail at once if the first attempt finds no
-/// API server. See [`Client::within`] and [`Client::without_retries`] for less patience.
+/// API server. See [`Client::within`] and [`Client::without_retries`] to give up sooner.
 #[derive(Clone)]
 pub struct Client {
     pub(crate) kube: kube::Client,
@@ -35,18 +35,23 @@ impl Client {
     pub fn new(mut config: kube::Config) -> Result<Self, Error> {
         // kube's own retries go on for minutes, and hide whether a write may have been stored.
         config.default_retry = false;
-        config.connect_timeout = Some(CONNECT_LIMIT);
+        config.connect_timeout = Some(CONNECT_TIMEOUT);
         let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
         match kube::Client::try_from(config) {
-            Ok(kube) => Ok(Self {
-                kube,
-                server,
-                time_limit: Duration::MAX,
-                deletion_limit: DELETION_LIMIT,
-                may_retry: true,
-            }),
+            Ok(kube) => Ok(Self::over(kube, server)),
             Err(kube::Error::Auth(error)) => Err(Error::from_login(&error)),
             Err(error) => Err(Error::Unreachable { server, cause: error.to_string() }),
+        }
+    }
+
+    /// Uses a connection to the URL `server` that exists. It must not retry by itself.
+    pub fn over(kube: kube::Client, server: String) -> Self {
+        Self {
+            kube,
+            server,
+            time_limit: Duration::MAX,
+            deletion_limit: DELETION_TIMEOUT,
+            may_retry: true,
         }
     }
 
@@ -83,15 +88,15 @@ impl Client {
         request: &Request<Vec<u8>>,
     ) -> Result<Reply<Vec<u8>>, (Error, Option<Delay>)> {
         let start = Instant::now();
-        let patience = if self.may_retry { self.time_limit } else { Duration::ZERO };
-        let mut retries = Retries::new(request.method()).within(patience);
+        let retry_timeout = if self.may_retry { self.time_limit } else { Duration::ZERO };
+        let mut retries = Retries::new(request.method()).within(retry_timeout);
         loop {
-            let limit = self.time_limit.saturating_sub(start.elapsed()).min(ATTEMPT_LIMIT);
-            let setback = match self.attempt(request, limit).await {
+            let limit = self.time_limit.saturating_sub(start.elapsed()).min(ATTEMPT_TIMEOUT);
+            let failure = match self.attempt(request, limit).await {
                 Ok(reply) => return Ok(reply),
-                Err(setback) => setback,
+                Err(failure) => failure,
             };
-            match retries.pause_after(setback, start.elapsed()) {
+            match retries.pause_after(failure, start.elapsed()) {
                 Ok(pause) => sleep(pause).await,
                 Err(error) => return Err((error, retries.into_delay())),
             }
@@ -102,7 +107,7 @@ impl Client {
         &self,
         request: &Request<Vec<u8>>,
         limit: Duration,
-    ) -> Result<Reply<Vec<u8>>, Setback> {
+    ) -> Result<Reply<Vec<u8>>, FailedAttempt> {
         let exchange = async {
             let (head, body) = self.kube.send(request.clone().map(Body::from)).await?.into_parts();
             kube::Result::Ok((head, body.collect_bytes().await?))
@@ -111,32 +116,32 @@ impl Client {
             Ok(Ok((head, body))) if head.status.is_success() => {
                 Ok(Reply::new(body.into(), &head.headers))
             }
-            Ok(Ok((head, body))) => Err(Setback::of_reply(head.status, &head.headers, &body)),
+            Ok(Ok((head, body))) => Err(FailedAttempt::of_reply(head.status, &head.headers, &body)),
             Ok(Err(error)) => Err(self.broken(&error)),
             Err(_) => {
-                Err(self.silent(Kind::InDoubt, format!("waited {:.1}s", limit.as_secs_f32())))
+                Err(self.silent(Outcome::InDoubt, format!("waited {:.1}s", limit.as_secs_f32())))
             }
         }
     }
 
-    pub(crate) fn broken(&self, error: &kube::Error) -> Setback {
+    pub(crate) fn broken(&self, error: &kube::Error) -> FailedAttempt {
         let causes = || std::iter::successors(Some(error as &dyn StdError), |e| (*e).source());
         if let Some(cause) = causes().find_map(|cause| cause.downcast_ref::<AuthError>()) {
-            return Setback {
+            return FailedAttempt {
                 error: Error::from_login(cause),
-                kind: Kind::Final,
+                outcome: Outcome::Final,
                 retry_after: None,
             };
         }
         let never_left = causes()
             .filter_map(|cause| cause.downcast_ref())
             .any(hyper_util::client::legacy::Error::is_connect);
-        let kind = if never_left { Kind::Unsent } else { Kind::InDoubt };
-        self.silent(kind, causes().last().unwrap_or(error).to_string())
+        let outcome = if never_left { Outcome::Unsent } else { Outcome::InDoubt };
+        self.silent(outcome, causes().last().unwrap_or(error).to_string())
     }
 
-    fn silent(&self, kind: Kind, cause: String) -> Setback {
+    fn silent(&self, outcome: Outcome, cause: String) -> FailedAttempt {
         let error = Error::Unreachable { server: self.server.clone(), cause };
-        Setback { error, kind, retry_after: None }
+        FailedAttempt { error, outcome, retry_after: None }
     }
 }

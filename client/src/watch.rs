@@ -14,29 +14,29 @@ use serde_json::json;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use crate::{Client, Error, Filter, Listing, Reply, address, listing, survey};
+use crate::{Client, Error, Filter, Listing, Reply, address, brief, listing};
 
 /// The API server ends each watch after this long, so a longer silence is a dead connection.
 const WATCH_SECONDS: u32 = 20;
-const SILENCE_LIMIT: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 10);
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 10);
 /// The least time between two attempts.
 const PAUSE: Duration = Duration::from_secs(1);
 
 /// What a watch has to tell. Instances come without `metadata.managedFields`.
 #[derive(Clone, Debug, PartialEq)]
-pub enum News {
+pub enum WatchEvent {
     /// All instances, which replace those known so far. It comes first, and after each loss.
     Listed(Reply<Listing<ChallengeInstance>>),
     /// An instance is new or has changed.
     Changed(Box<ChallengeInstance>),
     /// An instance is gone, or no longer matches the filter.
     Deleted(Box<ChallengeInstance>),
-    /// Changes go unseen until the next [`News::Listed`].
+    /// Changes go unseen until the next [`WatchEvent::Listed`].
     Lost(Error),
 }
 
 #[derive(Deserialize)]
-struct Event {
+struct RawEvent {
     r#type: String,
     object: Box<RawValue>,
 }
@@ -65,13 +65,13 @@ impl Client {
     /// Follows the instances that `filter` takes, or only the one called `name`.
     ///
     /// The stream never ends. It yields an error only until a watch has been opened once, and from
-    /// then on reports each failure as [`News::Lost`] and tries again.
+    /// then on reports each failure as [`WatchEvent::Lost`] and tries again.
     pub fn watch(
         &self,
         namespace: Option<&str>,
         name: Option<&str>,
         filter: &Filter,
-    ) -> Result<impl Stream<Item = Result<News, Error>> + use<>, Error> {
+    ) -> Result<impl Stream<Item = Result<WatchEvent, Error>> + use<>, Error> {
         if let Some(name) = name {
             address::instance(namespace.unwrap_or_default(), name)?;
         }
@@ -94,28 +94,28 @@ impl Client {
 }
 
 impl Watch {
-    async fn next(&mut self) -> Result<News, Error> {
+    async fn next(&mut self) -> Result<WatchEvent, Error> {
         loop {
             match self.step().await {
                 Ok(None) => {}
-                Ok(Some(news)) => return Ok(news),
+                Ok(Some(event)) => return Ok(event),
                 Err(error) => {
                     // A fresh list mends every kind of loss, an expired version included.
                     (self.version, self.lines) = (None, None);
-                    return if self.has_worked { Ok(News::Lost(error)) } else { Err(error) };
+                    return if self.has_worked { Ok(WatchEvent::Lost(error)) } else { Err(error) };
                 }
             }
         }
     }
 
-    async fn step(&mut self) -> Result<Option<News>, Error> {
+    async fn step(&mut self) -> Result<Option<WatchEvent>, Error> {
         let Some(version) = self.version.clone() else { return self.list().await.map(Some) };
         let Some(lines) = &mut self.lines else {
             self.lines = Some(self.open(&version).await?);
             self.has_worked = true;
             return Ok(None);
         };
-        let next = timeout(SILENCE_LIMIT, lines.next()).await;
+        let next = timeout(SILENCE_TIMEOUT, lines.next()).await;
         let Some(line) = next.map_err(|error| self.broken(&error))? else {
             self.lines = None;
             self.pace().await;
@@ -129,22 +129,22 @@ impl Watch {
         self.next_attempt = Instant::now() + PAUSE;
     }
 
-    async fn list(&mut self) -> Result<News, Error> {
+    async fn list(&mut self) -> Result<WatchEvent, Error> {
         self.pace().await;
         let WatchParams { label_selector, field_selector, .. } = self.params.clone();
         let params = ListParams { label_selector, field_selector, ..ListParams::default() };
-        let list = self.client.list_versioned(self.namespace.as_deref(), params, survey::decode);
+        let list = self.client.list_versioned(self.namespace.as_deref(), params, brief::decode);
         let reply = list.await?.try_map(|(listing, version)| {
             self.version = Some(version);
             Ok(listing)
         });
-        reply.map(News::Listed)
+        reply.map(WatchEvent::Listed)
     }
 
     async fn open(&mut self, version: &str) -> Result<Lines, Error> {
         let collection = address::collection::<ChallengeInstance>(self.namespace.as_deref())?;
         let request = self.client.kube.request_stream(collection.watch(&self.params, version)?);
-        match timeout(SILENCE_LIMIT, request).await {
+        match timeout(SILENCE_TIMEOUT, request).await {
             Ok(Ok(body)) => Ok(Box::pin(body.lines())),
             Ok(Err(kube::Error::Api(status))) => Err(failure(&status)),
             Ok(Err(error)) => Err(self.broken(&error)),
@@ -152,8 +152,8 @@ impl Watch {
         }
     }
 
-    fn read(&mut self, line: &str) -> Result<Option<News>, Error> {
-        let Event { r#type, object } = listing::decode("change", line.as_bytes())?;
+    fn read(&mut self, line: &str) -> Result<Option<WatchEvent>, Error> {
+        let RawEvent { r#type, object } = listing::decode("change", line.as_bytes())?;
         if r#type == "ERROR" {
             return Err(failure(&listing::decode("status", object.get().as_bytes())?));
         }
@@ -162,15 +162,15 @@ impl Watch {
         if r#type == "BOOKMARK" {
             return Ok(None);
         }
-        let Ok(instance) = survey::decode(&object).map(Box::new) else {
+        let Ok(instance) = brief::decode(&object).map(Box::new) else {
             // A list leaves it out, and says why.
             (self.version, self.lines) = (None, None);
             return Ok(None);
         };
         Ok(Some(if r#type == "DELETED" {
-            News::Deleted(instance)
+            WatchEvent::Deleted(instance)
         } else {
-            News::Changed(instance)
+            WatchEvent::Changed(instance)
         }))
     }
 

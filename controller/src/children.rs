@@ -10,14 +10,14 @@ use k8s_openapi::api::networking::v1::NetworkPolicy;
 use kimo_core::ChildKind;
 use kimo_core::keys::{MANAGED_LABEL, UID_LABEL};
 use kimo_core::render::Child;
+use kimo_runtime::retry::CallError;
 use kimo_runtime::{Cache, Changes};
 use kube::Client;
 use kube::core::{Expression, PartialObjectMeta, Request};
 use parking_lot::RwLock;
 use serde_json::Value;
 
-use crate::context::By;
-use crate::retry::CallError;
+use crate::index::By;
 
 pub(crate) struct Children(RwLock<Vec<(ChildKind, Arc<dyn OneKind>)>>);
 
@@ -27,7 +27,7 @@ pub(crate) trait OneKind: Send + Sync {
     fn get(&self, namespace: &str, name: &str) -> Option<Arc<Child>>;
     fn find(&self, namespace: &str, term: &str) -> Vec<Arc<Child>>;
     fn all(&self, namespace: &str) -> Vec<Arc<Child>>;
-    fn remember(&self, object: Value) -> kube::Result<()>;
+    fn write_through(&self, object: Value) -> Result<Arc<Child>, CallError>;
     fn refresh<'a>(
         &'a self,
         namespace: &'a str,
@@ -38,25 +38,25 @@ pub(crate) trait OneKind: Send + Sync {
 impl Children {
     /// Watches only objects with KIMO's labels, however many others the cluster has. The kinds of
     /// route are [added](Self::add) later.
-    pub(crate) async fn fill(client: &Client) -> (Self, Vec<Changes<Child>>) {
+    pub(crate) async fn sync(client: &Client) -> (Self, Vec<Changes<Child>>) {
         // The default-deny policy belongs to no instance.
         let (label, value) = MANAGED_LABEL;
         let managed = Expression::Equal(label.to_owned(), value.to_owned());
-        let (kinds, fills): (Vec<_>, Vec<_>) = [
-            (ChildKind::NetworkPolicy, fill(client, managed, read::<NetworkPolicy>).boxed()),
-            (ChildKind::Service, fill_owned(client, read::<Service>).boxed()),
-            (ChildKind::Deployment, fill_owned(client, read::<Deployment>).boxed()),
+        let (kinds, syncs): (Vec<_>, Vec<_>) = [
+            (ChildKind::NetworkPolicy, sync(client, managed, read::<NetworkPolicy>).boxed()),
+            (ChildKind::Service, sync_owned(client, read::<Service>).boxed()),
+            (ChildKind::Deployment, sync_owned(client, read::<Deployment>).boxed()),
             (
                 ChildKind::ReplicaSet,
-                fill_owned(client, read::<PartialObjectMeta<ReplicaSet>>).boxed(),
+                sync_owned(client, read::<PartialObjectMeta<ReplicaSet>>).boxed(),
             ),
-            (ChildKind::Pod, fill_owned(client, read::<Pod>).boxed()),
-            (ChildKind::Secret, fill_owned(client, read::<PartialObjectMeta<Secret>>).boxed()),
+            (ChildKind::Pod, sync_owned(client, read::<Pod>).boxed()),
+            (ChildKind::Secret, sync_owned(client, read::<PartialObjectMeta<Secret>>).boxed()),
         ]
         .into_iter()
         .unzip();
-        let (caches, feeds): (Vec<_>, _) = join_all(fills).await.into_iter().unzip();
-        (Self(RwLock::new(kinds.into_iter().zip(caches).collect())), feeds)
+        let (caches, changes): (Vec<_>, _) = join_all(syncs).await.into_iter().unzip();
+        (Self(RwLock::new(kinds.into_iter().zip(caches).collect())), changes)
     }
 
     pub(crate) fn add(&self, kind: ChildKind, cache: Arc<dyn OneKind>) {
@@ -66,7 +66,13 @@ impl Children {
     pub(crate) fn of_kind(&self, kind: ChildKind) -> Result<Arc<dyn OneKind>, CallError> {
         let caches = self.0.read();
         let found = caches.iter().find(|(candidate, _)| *candidate == kind);
-        found.map(|(_, cache)| Arc::clone(cache)).ok_or(CallError::Unwatched(kind))
+        found.map(|(_, cache)| Arc::clone(cache)).ok_or_else(|| {
+            CallError::Other(format!("this controller does not watch the kind {kind}"))
+        })
+    }
+
+    pub(crate) fn get(&self, kind: ChildKind, namespace: &str, name: &str) -> Option<Child> {
+        self.of_kind(kind).ok()?.get(namespace, name).map(Arc::unwrap_or_clone)
     }
 
     pub(crate) fn in_namespace(&self, namespace: &str) -> Vec<Arc<Child>> {
@@ -91,22 +97,22 @@ where
 }
 
 /// A cache of the objects of one kind that belong to instances.
-pub(crate) async fn fill_owned<K: kimo_runtime::Watchable>(
+pub(crate) async fn sync_owned<K: kimo_runtime::Watchable>(
     client: &Client,
-    keep: fn(K) -> Child,
+    transform: fn(K) -> Child,
 ) -> (Arc<dyn OneKind>, Changes<Child>) {
-    fill(client, Expression::Exists(UID_LABEL.to_owned()), keep).await
+    sync(client, Expression::Exists(UID_LABEL.to_owned()), transform).await
 }
 
-async fn fill<K: kimo_runtime::Watchable>(
+async fn sync<K: kimo_runtime::Watchable>(
     client: &Client,
     labels: Expression,
-    keep: fn(K) -> Child,
+    transform: fn(K) -> Child,
 ) -> (Arc<dyn OneKind>, Changes<Child>) {
-    let (cache, changes) = Cache::keeping(client, keep)
+    let (cache, changes) = Cache::transforming(client, transform)
         .selecting(labels)
         .indexed(|child| child.owner.iter().map(|owner| By::Uid(&owner.uid).term()).collect())
-        .fill_and_follow()
+        .sync_and_watch()
         .await;
     (cache, changes)
 }
@@ -128,9 +134,10 @@ impl<K: kimo_runtime::Watchable> OneKind for Cache<K, Child> {
         self.all(namespace)
     }
 
-    fn remember(&self, object: Value) -> kube::Result<()> {
-        self.remember(serde_json::from_value(object).map_err(kube::Error::SerdeError)?);
-        Ok(())
+    fn write_through(&self, object: Value) -> Result<Arc<Child>, CallError> {
+        // Serde's own error could quote a Secret.
+        let unreadable = |_| CallError::Other(format!("cannot read a {}", K::kind(&())));
+        Ok(self.write_through(serde_json::from_value(object).map_err(unreadable)?))
     }
 
     fn refresh<'a>(

@@ -6,20 +6,22 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::Secret;
 use kimo_core::context::network::NetworkConfig;
 use kimo_core::render::Child;
-use kimo_core::{ChallengeInstance, ChallengeTemplate, ChildKind, names};
-use kimo_runtime::{Cache, Catalog, CatalogChanges, Changes};
+use kimo_core::{ChallengeInstance, ChallengeTemplate, ChildKind};
+use kimo_notify::Outbox;
+use kimo_runtime::retry::CallError;
+use kimo_runtime::work_queue::Key;
+use kimo_runtime::{Cache, Catalog, CatalogChanges, Changes, SingleFlight};
+use kube::Client;
 use kube::core::PartialObjectMeta;
-use kube::{Client, ResourceExt};
 use parking_lot::RwLock;
 use tokio::sync::{mpsc, watch};
 
 use crate::children::Children;
-use crate::freshness::Freshness;
-use crate::lanes::PriorityLimiter;
+use crate::index::{By, instance_terms};
+use crate::lanes::Lanes;
 use crate::metrics::Metrics;
-use crate::outbox::Outbox;
-use crate::queue::{Nudge, Queues};
 use crate::routes::{self, Listing};
+use crate::slots::{Enqueue, Queues};
 
 pub(crate) struct Context {
     pub(crate) client: Client,
@@ -34,57 +36,31 @@ pub(crate) struct Context {
     untried_routes: watch::Sender<BTreeSet<ChildKind>>,
     pub(crate) queues: Queues,
     pub(crate) outbox: Arc<Outbox>,
-    pub(crate) challenge_reads: Freshness,
-    pub(crate) limiter: PriorityLimiter,
+    /// The live reads of a template and its rounds, which all that expire at one moment share.
+    pub(crate) challenge_reads: SingleFlight<Key, (), CallError>,
+    pub(crate) lanes: Lanes,
     pub(crate) metrics: Metrics,
 }
 
 /// The changes of each cache of a [`Context`].
-pub(crate) struct Feeds {
+pub(crate) struct Watches {
     pub(crate) instances: Changes<ChallengeInstance>,
     pub(crate) catalog: CatalogChanges,
     pub(crate) secrets: Changes<String>,
     pub(crate) children: Vec<Changes<Child>>,
     pub(crate) routes: mpsc::UnboundedReceiver<(ChildKind, Listing)>,
-    pub(crate) nudges: mpsc::UnboundedReceiver<Nudge>,
-}
-
-/// What objects are looked up by, so that nothing scans a cache.
-#[derive(Clone, Copy)]
-pub(crate) enum By<'a> {
-    /// An instance and its children, by the instance's UID.
-    Uid(&'a str),
-    /// Instances, by the name that their children get.
-    ChildName(&'a str),
-    /// Instances, by their template.
-    Template(&'a str),
-    /// Live instances, by their template.
-    LiveOf(&'a str),
-    /// Instances that are still to be launched.
-    Waiting,
-}
-
-impl By<'_> {
-    pub(crate) fn term(self) -> String {
-        match self {
-            Self::Uid(uid) => format!("uid/{uid}"),
-            Self::ChildName(name) => format!("child/{name}"),
-            Self::Template(name) => format!("template/{name}"),
-            Self::LiveOf(name) => format!("live/{name}"),
-            Self::Waiting => "waiting".to_owned(),
-        }
-    }
+    pub(crate) enqueued: mpsc::UnboundedReceiver<Enqueue>,
 }
 
 impl Context {
-    /// Returns once every cache is full: a child that is merely not listed yet would be made again.
+    /// Returns once every cache has synced: a child that is merely not listed yet would be made again.
     /// It does not wait for those of routes, which may never be.
-    pub(crate) async fn fill(
+    pub(crate) async fn sync(
         client: Client,
         mut network: NetworkConfig,
         outbox: Arc<Outbox>,
         metrics: Metrics,
-    ) -> (Arc<Self>, Feeds) {
+    ) -> (Arc<Self>, Watches) {
         let routes = routes::follow(&client, &network.wanted().collect::<Vec<_>>());
         network.unlisted =
             ChildKind::ROUTES.map(|kind| (kind, "it has not tried yet".to_owned())).into();
@@ -93,16 +69,16 @@ impl Context {
             Cache::new(&client)
                 .indexed(instance_terms)
                 .observed_by(move |change| listener.observe(change))
-                .fill_and_follow(),
-            Catalog::fill(&client),
-            Cache::keeping(&client, |it: PartialObjectMeta<Secret>| it
+                .sync_and_watch(),
+            Catalog::sync(&client),
+            Cache::transforming(&client, |it: PartialObjectMeta<Secret>| it
                 .metadata
                 .resource_version
                 .unwrap_or_default())
-            .fill_and_follow(),
-            Children::fill(&client),
+            .sync_and_watch(),
+            Children::sync(&client),
         );
-        let (queues, nudges) = Queues::new();
+        let (queues, enqueued) = Queues::new();
         let ctx = Self {
             client,
             instances: instances.0,
@@ -113,19 +89,19 @@ impl Context {
             untried_routes: watch::Sender::new(ChildKind::ROUTES.into()),
             queues,
             outbox,
-            challenge_reads: Freshness::default(),
-            limiter: PriorityLimiter::new(),
+            challenge_reads: SingleFlight::default(),
+            lanes: Lanes::new(),
             metrics,
         };
-        let feeds = Feeds {
+        let watches = Watches {
             instances: instances.1,
             catalog: catalog.1,
             secrets: secrets.1,
             children: children.1,
             routes,
-            nudges,
+            enqueued,
         };
-        (Arc::new(ctx), feeds)
+        (Arc::new(ctx), watches)
     }
 
     pub(crate) fn network(&self) -> Arc<NetworkConfig> {
@@ -145,11 +121,11 @@ impl Context {
                 }
                 network.unlisted.insert(kind, error);
             }
-            Listing::Watched(cache, feed) => {
-                // Before the site says so, or a worker could take a route for missing.
+            Listing::Watched(cache, watched) => {
+                // Before the network settings say so, or a worker could take a route for missing.
                 self.children.add(kind, cache);
                 network.served.insert(kind);
-                changes = Some(feed);
+                changes = Some(watched);
             }
         }
         *self.network.write() = Arc::new(network);
@@ -180,15 +156,4 @@ impl Context {
     ) -> Option<Arc<String>> {
         self.secrets.get(namespace, template.spec.flag_secret()?)
     }
-}
-
-fn instance_terms(instance: &ChallengeInstance) -> Vec<String> {
-    let template = &instance.spec.template_ref;
-    let uid = instance.metadata.uid.as_deref().unwrap_or_default();
-    [By::Uid(uid), By::ChildName(&names::child_name(&instance.name_any())), By::Template(template)]
-        .into_iter()
-        .chain(instance.is_live().then_some(By::LiveOf(template)))
-        .chain(instance.is_waiting().then_some(By::Waiting))
-        .map(By::term)
-        .collect()
 }

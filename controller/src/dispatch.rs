@@ -9,30 +9,33 @@ use kimo_core::render::{Child, DEFAULT_DENY_POLICY};
 use kimo_core::{
     ChallengeInstance, ChallengeSet, ChallengeTemplate, LifecyclePolicy, RuleContext, deadline,
 };
+use kimo_runtime::work_queue::WorkQueue;
 use kimo_runtime::{Change, Changes};
 
-use crate::context::{By, Context, Feeds};
+use crate::context::{Context, Watches};
 use crate::events;
+use crate::index::By;
 use crate::instance::InstanceWorker;
-use crate::queue::{Nudge, QueueWorker};
-use crate::set::SetWorker;
+use crate::queue::QueueWorker;
+use crate::round::RoundWorker;
+use crate::slots::Enqueue;
 use crate::template::TemplateWorker;
-use crate::worker::Workers;
 
-/// Wakes workers for as long as changes come. The first changes are the objects that already
+/// Enqueues workers for as long as changes come. The first changes are the objects that already
 /// exist, so whatever fell due while no controller ran is handled at once.
-pub(crate) async fn run(ctx: Arc<Context>, feeds: Feeds) {
-    let Feeds { mut instances, mut catalog, mut secrets, children, mut routes, mut nudges } = feeds;
-    let as_stream = |mut feed: Changes<Child>| stream::poll_fn(move |cx| feed.poll_recv(cx));
+pub(crate) async fn run(ctx: Arc<Context>, watches: Watches) {
+    let Watches { mut instances, mut catalog, mut secrets, children, mut routes, mut enqueued } =
+        watches;
+    let as_stream = |mut changes: Changes<Child>| stream::poll_fn(move |cx| changes.poll_recv(cx));
     let mut children = stream::select_all(children.into_iter().map(as_stream));
     let dispatcher = Dispatcher {
-        instances: Workers::new(&ctx),
-        templates: Workers::new(&ctx),
-        sets: Workers::new(&ctx),
-        queues: Workers::new(&ctx),
+        instances: WorkQueue::new(&ctx),
+        templates: WorkQueue::new(&ctx),
+        sets: WorkQueue::new(&ctx),
+        queues: WorkQueue::new(&ctx),
         ctx,
     };
-    dispatcher.wake_overdue();
+    dispatcher.enqueue_overdue();
     loop {
         tokio::select! {
             Some(change) = instances.recv() => dispatcher.instance_changed(&change),
@@ -47,11 +50,11 @@ pub(crate) async fn run(ctx: Arc<Context>, feeds: Feeds) {
             Some(change) = catalog.templates.recv() => dispatcher.template_changed(&change),
             Some(change) = catalog.sets.recv() => dispatcher.set_changed(&change),
             Some(change) = catalog.policies.recv() => dispatcher.policy_changed(&change),
-            Some(change) = catalog.namespaces.recv() => dispatcher.wake_namespace(&change.name),
+            Some(change) = catalog.namespaces.recv() => dispatcher.enqueue_namespace(&change.name),
             Some(change) = secrets.recv() => dispatcher.secret_changed(&change),
-            Some(nudge) = nudges.recv() => match nudge {
-                Nudge::Queue { namespace } => dispatcher.wake_queue(&namespace),
-                Nudge::Instance(key) => dispatcher.instances.wake(&key.namespace, &key.id),
+            Some(enqueue) = enqueued.recv() => match enqueue {
+                Enqueue::Queue { namespace } => dispatcher.enqueue_queue(&namespace),
+                Enqueue::Instance(key) => dispatcher.instances.enqueue(&key.namespace, &key.id),
             },
             else => return,
         }
@@ -61,22 +64,22 @@ pub(crate) async fn run(ctx: Arc<Context>, feeds: Feeds) {
 struct Dispatcher {
     ctx: Arc<Context>,
     /// By the instance's UID, so that a relaunch under the same name has a worker of its own.
-    instances: Workers<InstanceWorker>,
-    templates: Workers<TemplateWorker>,
-    sets: Workers<SetWorker>,
-    queues: Workers<QueueWorker>,
+    instances: WorkQueue<InstanceWorker>,
+    templates: WorkQueue<TemplateWorker>,
+    sets: WorkQueue<RoundWorker>,
+    queues: WorkQueue<QueueWorker>,
 }
 
 impl Dispatcher {
     fn instance_changed(&self, change: &Change<ChallengeInstance>) {
         let Change { namespace, old, new, .. } = change;
-        self.wake_instances(namespace, old.iter().chain(new));
+        self.enqueue_instances(namespace, old.iter().chain(new));
         let [before, after] = [old, new].map(|version| {
             version.as_ref().filter(|instance| instance.is_live()).map(|i| &i.spec.template_ref)
         });
         if before != after {
             for template in before.into_iter().chain(after) {
-                self.templates.wake(namespace, template);
+                self.templates.enqueue(namespace, template);
             }
         }
         self.ctx.metrics.instance_changed(change);
@@ -85,17 +88,16 @@ impl Dispatcher {
 
     fn child_changed(&self, Change { namespace, name, old, new, .. }: &Change<Child>) {
         for owner in old.iter().chain(new).filter_map(|child| child.owner.as_ref()) {
-            self.instances.wake(namespace, &owner.uid);
-        }
-        if new.is_some() {
-            return;
+            self.instances.enqueue(namespace, &owner.uid);
         }
         if name == DEFAULT_DENY_POLICY {
-            self.wake_namespace(namespace);
-        } else {
+            if old.is_some() {
+                self.enqueue_namespace(namespace);
+            }
+        } else if new.as_ref().is_none_or(|child| child.is_leaving()) {
             // A successor may be waiting for the name, which has a suffix on routes and Secrets.
             let stem = name.split_once('.').map_or(name.as_str(), |(stem, _)| stem);
-            self.wake_found(namespace, By::ChildName(stem));
+            self.enqueue_found(namespace, By::ChildName(stem));
         }
     }
 
@@ -103,20 +105,20 @@ impl Dispatcher {
         &self,
         Change { namespace, name, old, new, .. }: &Change<ChallengeTemplate>,
     ) {
-        self.templates.wake(namespace, name);
+        self.templates.enqueue(namespace, name);
         if old.as_ref().map(|old| &old.spec) != new.as_ref().map(|new| &new.spec) {
-            self.wake_challenge(namespace, name);
+            self.enqueue_challenge(namespace, name);
             for set in self.ctx.catalog.sets.find(namespace, name) {
-                self.sets.wake(namespace, set.metadata.name.as_deref().unwrap_or_default());
+                self.sets.enqueue(namespace, set.metadata.name.as_deref().unwrap_or_default());
             }
         }
     }
 
     fn set_changed(&self, Change { namespace, name, old, new, .. }: &Change<ChallengeSet>) {
-        self.sets.wake(namespace, name);
+        self.sets.enqueue(namespace, name);
         if old.as_ref().map(|old| &old.spec) != new.as_ref().map(|new| &new.spec) {
             for challenge in old.iter().chain(new).flat_map(|set| &set.spec.challenges) {
-                self.wake_challenge(namespace, challenge);
+                self.enqueue_challenge(namespace, challenge);
             }
         }
     }
@@ -126,7 +128,7 @@ impl Dispatcher {
             let mut namespaces = self.ctx.instances.namespaces();
             namespaces.extend(self.ctx.catalog.templates.namespaces());
             for namespace in namespaces.into_iter().collect::<BTreeSet<_>>() {
-                self.wake_namespace(&namespace);
+                self.enqueue_namespace(&namespace);
             }
         }
     }
@@ -134,56 +136,57 @@ impl Dispatcher {
     fn secret_changed(&self, Change { namespace, name, .. }: &Change<String>) {
         for template in self.ctx.catalog.templates.find(namespace, name) {
             let name = template.metadata.name.as_deref().unwrap_or_default();
-            self.templates.wake(namespace, name);
-            self.wake_challenge(namespace, name);
+            self.templates.enqueue(namespace, name);
+            self.enqueue_challenge(namespace, name);
         }
     }
 
     fn network_changed(&self) {
         for namespace in self.ctx.catalog.templates.namespaces() {
-            self.wake_namespace(&namespace);
+            self.enqueue_namespace(&namespace);
         }
     }
 
-    /// At the start, so that they need not wait for a first look at all the others.
-    fn wake_overdue(&self) {
+    /// Puts the overdue instances first at the start, so that they need not wait for a first look at all the others.
+    fn enqueue_overdue(&self) {
         let (instances, now) = (&self.ctx.instances, Utc::now());
         let is_due = |instance: &&Arc<ChallengeInstance>| {
             deadline::of(instance, RuleContext::status_only()).is_some_and(|at| at <= now)
         };
         for namespace in instances.namespaces() {
-            self.wake_instances(&namespace, instances.all(&namespace).iter().filter(is_due));
+            self.enqueue_instances(&namespace, instances.all(&namespace).iter().filter(is_due));
         }
     }
 
-    fn wake_namespace(&self, namespace: &str) {
+    fn enqueue_namespace(&self, namespace: &str) {
         for template in self.ctx.catalog.templates.all(namespace) {
-            self.templates.wake(namespace, template.metadata.name.as_deref().unwrap_or_default());
+            self.templates
+                .enqueue(namespace, template.metadata.name.as_deref().unwrap_or_default());
         }
-        self.wake_instances(namespace, &self.ctx.instances.all(namespace));
-        self.wake_queue(namespace);
+        self.enqueue_instances(namespace, &self.ctx.instances.all(namespace));
+        self.enqueue_queue(namespace);
     }
 
-    fn wake_challenge(&self, namespace: &str, template: &str) {
-        self.wake_found(namespace, By::Template(template));
-        self.wake_queue(namespace);
+    fn enqueue_challenge(&self, namespace: &str, template: &str) {
+        self.enqueue_found(namespace, By::Template(template));
+        self.enqueue_queue(namespace);
     }
 
-    fn wake_queue(&self, namespace: &str) {
-        self.queues.wake(namespace, "");
+    fn enqueue_queue(&self, namespace: &str) {
+        self.queues.enqueue(namespace, "");
     }
 
-    fn wake_found(&self, namespace: &str, by: By) {
-        self.wake_instances(namespace, &self.ctx.instances.find(namespace, &by.term()));
+    fn enqueue_found(&self, namespace: &str, by: By) {
+        self.enqueue_instances(namespace, &self.ctx.instances.find(namespace, &by.term()));
     }
 
-    fn wake_instances<'a>(
+    fn enqueue_instances<'a>(
         &self,
         namespace: &str,
         instances: impl IntoIterator<Item = &'a Arc<ChallengeInstance>>,
     ) {
         for uid in instances.into_iter().filter_map(|instance| instance.metadata.uid.as_ref()) {
-            self.instances.wake(namespace, uid);
+            self.instances.enqueue(namespace, uid);
         }
     }
 }

@@ -9,13 +9,11 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Registry, Unit};
 
-use crate::outbox;
-
 #[derive(Clone)]
 pub(crate) struct Metrics {
     pub(crate) expiry_lateness: Histogram,
     pub(crate) errors: Counter,
-    pub(crate) events: outbox::Metrics,
+    pub(crate) events: kimo_notify::Metrics,
     leader: Gauge,
     instances: Family<[(&'static str, &'static str); 1], Gauge>,
     queue_length: Gauge,
@@ -27,7 +25,7 @@ impl Metrics {
         let metrics = Self {
             expiry_lateness: Histogram::new(exponential_buckets(0.003_125, 2.0, 16)),
             errors: Counter::default(),
-            events: outbox::Metrics::register(registry),
+            events: kimo_notify::Metrics::register(registry),
             leader: Gauge::default(),
             instances: Family::default(),
             queue_length: Gauge::default(),
@@ -52,14 +50,14 @@ impl Metrics {
         self.leader.set(is_at_work.into());
     }
 
-    pub(crate) fn begin_term(&self) {
+    pub(crate) fn begin_session(&self) {
         for phase in Phase::all() {
             self.count(phase, 0);
         }
     }
 
     /// A standby reports no instances, so that a sum over all controllers is right.
-    pub(crate) fn end_term(&self) {
+    pub(crate) fn end_session(&self) {
         self.set_leading(false);
         self.instances.clear();
         self.queue_length.set(0);

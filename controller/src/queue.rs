@@ -1,88 +1,18 @@
-//! Handing out slots, one namespace at a time.
-//!
-//! The slots live in memory. A slot is taken before the workload is created and freed after it is
-//! deleted, and after a restart the workloads themselves say which slots are taken. So no count is
-//! ever exceeded, and a place in the queue costs no write.
+//! Giving the free slots of a namespace to the instances that wait.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use chrono::Utc;
 use kimo_core::ChallengeInstance;
-use kimo_core::plan::{self, Need, Slot};
-use kimo_core::quota::{Full, Quota, Slots};
+use kimo_core::plan;
+use kimo_core::quota::{Quota, Slots};
 use kimo_runtime::CatalogView;
-use parking_lot::Mutex;
-use tokio::sync::mpsc;
+use kimo_runtime::work_queue::{Key, Next, Trigger, Worker};
 
-use crate::context::{By, Context};
-use crate::worker::{Key, Next, Trigger, Worker};
-
-/// A worker that has something new to look at, though nothing in the cluster has changed.
-pub(crate) enum Nudge {
-    Queue { namespace: String },
-    Instance(Key),
-}
-
-/// The queue of each namespace.
-pub(crate) struct Queues {
-    by_namespace: Mutex<HashMap<String, Queue>>,
-    nudges: mpsc::UnboundedSender<Nudge>,
-}
-
-#[derive(Default)]
-struct Queue {
-    slots: Slots,
-    /// Why each waiting instance has no slot, by its UID.
-    denied: HashMap<String, Full>,
-    /// Whether `slots` has all that held one before this process started.
-    is_complete: bool,
-}
-
-impl Queues {
-    pub(crate) fn new() -> (Self, mpsc::UnboundedReceiver<Nudge>) {
-        let (nudges, receiver) = mpsc::unbounded_channel();
-        (Self { by_namespace: Mutex::default(), nudges }, receiver)
-    }
-
-    /// Takes note of what an instance needs, and answers with what it has.
-    ///
-    /// Only its own worker frees its slot, since only that knows that no create is under way.
-    pub(crate) fn report(
-        &self,
-        key: &Key,
-        instance: Option<&ChallengeInstance>,
-        need: Need,
-    ) -> Slot {
-        let Key { namespace, id: uid } = key;
-        let mut queues = self.by_namespace.lock();
-        let queue = queues.entry(namespace.clone()).or_default();
-        let (slot, is_news) = match need {
-            Need::Holds => {
-                if let Some(instance) = instance {
-                    queue.slots.hold(instance);
-                }
-                (Slot::Granted, false)
-            }
-            Need::Wants if queue.slots.is_held_by(uid) => (Slot::Granted, false),
-            Need::Wants => match queue.denied.get(uid) {
-                Some(full) => return Slot::Denied(full.clone()),
-                None => (Slot::Undecided, true),
-            },
-            Need::Nothing => (Slot::Undecided, queue.slots.release(uid) || instance.is_none()),
-        };
-        queue.denied.remove(uid);
-        if is_news {
-            self.nudge(Nudge::Queue { namespace: namespace.clone() });
-        }
-        slot
-    }
-
-    fn nudge(&self, nudge: Nudge) {
-        // The receiver only goes when the controller stops.
-        let _ = self.nudges.send(nudge);
-    }
-}
+use crate::context::Context;
+use crate::index::By;
+use crate::slots::Enqueue;
 
 /// Gives the free slots of one namespace to those that wait. However many are freed at once, it
 /// goes through the queue about once.
@@ -92,6 +22,8 @@ pub(crate) struct QueueWorker {
 }
 
 impl Worker for QueueWorker {
+    type Context = Context;
+
     fn new(ctx: Arc<Context>, key: Key) -> Self {
         Self { ctx, namespace: key.namespace }
     }
@@ -127,8 +59,10 @@ impl Worker for QueueWorker {
         for (instance, full) in queue.slots.grant(in_line) {
             let id = uid(instance).to_owned();
             if full.is_none() || before.get(&id) != full.as_ref() {
-                ctx.queues
-                    .nudge(Nudge::Instance(Key { namespace: namespace.clone(), id: id.clone() }));
+                ctx.queues.enqueue(Enqueue::Instance(Key {
+                    namespace: namespace.clone(),
+                    id: id.clone(),
+                }));
             }
             queue.denied.extend(full.map(|full| (id, full)));
         }

@@ -14,6 +14,7 @@ use kimo_core::ChildKind;
 use kimo_core::keys::UID_LABEL;
 use kimo_core::render::Child;
 use kimo_runtime::Changes;
+use kimo_runtime::retry::{CallError, QUICK_CALL, call};
 use kube::api::{ListParams, ObjectMeta};
 use kube::{Api, Client, Resource};
 use serde::Deserialize;
@@ -21,7 +22,6 @@ use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use crate::children::{self, OneKind};
-use crate::retry::{CallError, QUICK_CALL, call};
 
 /// How often a kind is tried again. Neither discovery nor one's own rights can be watched.
 const RETRY_INTERVAL: Duration = Duration::from_secs(5);
@@ -78,11 +78,11 @@ impl<const INDEX: usize> Route<INDEX> {
                 }
                 sleep(RETRY_INTERVAL).await;
             }
-            let keep = |route: Self| Child::of_route(Self::KIND, &route.metadata);
-            let mut fill = children::fill_owned(&client, keep).boxed();
+            let transform = |route: Self| Child::of_route(Self::KIND, &route.metadata);
+            let mut sync = children::sync_owned(&client, transform).boxed();
             // The cache tries for as long as it takes, so a timeout is only reported.
             loop {
-                match timeout(QUICK_CALL, &mut fill).await {
+                match timeout(QUICK_CALL, &mut sync).await {
                     Ok((cache, changes)) => return report(Listing::Watched(cache, changes)),
                     Err(_) => report(Listing::Failed(CallError::TimedOut(QUICK_CALL).to_string())),
                 }

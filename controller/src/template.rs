@@ -7,13 +7,13 @@ use k8s_openapi::api::core::v1::Secret;
 use kimo_core::ChallengeTemplate;
 use kimo_core::flag::{Recipe, Unusable};
 use kimo_core::plan::{self, late_defaults};
+use kimo_runtime::retry::{CallError, QUICK_CALL, call};
+use kimo_runtime::work_queue::{Key, Next, Trigger, Worker};
 use kube::Api;
 
-use crate::context::{By, Context};
-use crate::patch;
-use crate::retry::{CallError, QUICK_CALL, call};
+use crate::context::Context;
+use crate::index::By;
 use crate::status::Publisher;
-use crate::worker::{Key, Next, Trigger, Worker};
 
 const RETRY: TimeDelta = TimeDelta::seconds(5);
 /// Short, as the usual cause is a webhook that has yet to hear of the policy.
@@ -28,6 +28,8 @@ pub(crate) struct TemplateWorker {
 }
 
 impl Worker for TemplateWorker {
+    type Context = Context;
+
     fn new(ctx: Arc<Context>, key: Key) -> Self {
         Self { ctx, key, publisher: Publisher::default(), inspected: None }
     }
@@ -53,7 +55,7 @@ impl Worker for TemplateWorker {
             plan::template_status(&template, rule_ctx, has_secret, unusable.as_ref(), live, now);
         let mut retry_at = None;
         if let Some(patch) = late_defaults::of_template(&template, rule_ctx, now) {
-            match patch::apply(&ctx.client, templates, &template, patch).await {
+            match templates.patch(&template, patch).await {
                 // The change in the cache wakes this worker again.
                 Ok(()) => return Next::At(None),
                 Err(error) => {
@@ -70,7 +72,7 @@ impl Worker for TemplateWorker {
 }
 
 impl TemplateWorker {
-    /// So that an organiser hears of a wrong key before the first team does.
+    /// Why no flag can be made of the Secret, if none can. An organiser then hears of a wrong key before the first team does.
     async fn inspect_secret(
         &mut self,
         template: &ChallengeTemplate,

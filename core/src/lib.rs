@@ -23,8 +23,8 @@
 pub mod admission;
 pub mod context;
 mod ctf;
-pub mod events;
 mod instance;
+mod lifetime;
 pub mod plan;
 pub mod policy;
 pub mod quota;
@@ -38,7 +38,9 @@ mod fixtures;
 
 pub use context::RuleContext;
 pub use ctf::{flag, pow};
+pub use instance::checkpoint::restored_status;
 pub use instance::{deadline, extension, operations};
 pub use resources::*;
 pub use values::error::{Code, Denial, FieldError};
+pub use values::mac::mac;
 pub use values::{certificate, cidr, duration, names, printable, suggest, time};

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// From the lowest to the highest.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 12] = [
     "values",
     "resources",
     "validation",
@@ -19,7 +19,6 @@ const LAYERS: [&str; 13] = [
     "quota",
     "plan",
     "admission",
-    "events",
 ];
 
 /// The source files under `folder`, less those that hold only tests.
@@ -64,6 +63,18 @@ fn no_layer_imports_a_higher_one() {
         }
     }
     assert!(found.is_empty(), "{found:#?}");
+}
+
+#[test]
+fn the_rules_of_a_lifetime_name_no_kind() {
+    for file in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/lifetime")) {
+        let source = fs::read_to_string(&file).unwrap();
+        let imports = source.lines().filter_map(|line| line.strip_prefix("use crate::resources::"));
+        for import in imports {
+            let is_plain = import.starts_with("keys") || import == "PolicyMode;";
+            assert!(is_plain, "{} imports {import}", file.display());
+        }
+    }
 }
 
 #[test]

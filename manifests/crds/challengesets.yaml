@@ -37,7 +37,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: "A round: its challenges run only inside its schedule, or that of another set that lists them."
+        description: "A round: its challenges run only inside its schedule, or that of another round that lists them."
         properties:
           spec:
             default: {}

@@ -8,14 +8,11 @@ use kimo_client::{Effect, Error};
 use kimo_core::Code;
 use serde_json::Value;
 
-use crate::cli::{Format, Options};
 use crate::failure::Failure;
-use crate::targets::{Found, Target};
+use crate::options::{Format, Options};
+use crate::targets::{CONCURRENCY, Found, Target};
 use crate::view::batch::Miss;
 use crate::{console, view};
-
-/// Enough to hide the round trips, and few enough to leave the webhook to others too.
-pub(crate) const CONCURRENCY: usize = 16;
 
 /// What became of one instance.
 pub(crate) struct Done {
@@ -65,10 +62,10 @@ pub(crate) async fn run(
             }
             // During an event, some instance of a selection is nearly always waiting to start.
             Err(error @ Error::Refused { code: Code::NotStarted, .. }) if found.is_selection => {
-                skipped.push(Miss::of(target, &prefix, &error));
+                skipped.push(Miss::of(&target.namespace, &target.name, &prefix, &error));
             }
             Err(error) => {
-                let miss = Miss::of(target, &prefix, &error);
+                let miss = Miss::of(&target.namespace, &target.name, &prefix, &error);
                 console::remark(&miss.line());
                 misses.push(miss);
                 advice.extend(Failure::from(error).advice());

@@ -1,13 +1,13 @@
-//! The command line, and the options that every command takes.
+//! The command line.
 
 use std::ffi::OsString;
 
-use clap::builder::{StringValueParser, TypedValueParser};
 use clap::error::ErrorKind;
-use clap::{Args, CommandFactory, FromArgMatches, Parser, ValueEnum};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::commands::Command;
-use crate::connection::Connection;
+use crate::options::{Options, Output};
+use crate::usage::misuse;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,27 +37,6 @@ pub(crate) struct Cli {
     pub(crate) options: Options,
 }
 
-/// What may come before or after any command.
-#[derive(Debug, Args)]
-#[command(next_help_heading = "Global options")]
-pub(crate) struct Options {
-    /// The format of the result. status and templates add wide, yaml and name; validate adds github
-    #[arg(short, long, global = true, value_name = "FORMAT", default_value = "text")]
-    pub(crate) output: Output,
-    #[command(flatten)]
-    pub(crate) connection: Connection,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Output {
-    Text,
-    Wide,
-    Json,
-    Yaml,
-    Name,
-    Github,
-}
-
 impl Output {
     /// Refuses a format that `command` does not have.
     fn check(self, command: &Command) -> Result<(), clap::Error> {
@@ -75,19 +54,6 @@ impl Output {
         let spell = |output: &Self| format!("{output:?}").to_lowercase();
         let choices = offered.iter().map(spell).collect::<Vec<_>>().join(", ");
         Err(misuse(&format!("this command has no -o {}; use one of {choices}", spell(&self))))
-    }
-}
-
-/// The outputs that every command has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Format {
-    Text,
-    Json,
-}
-
-impl Options {
-    pub(crate) fn format(&self) -> Format {
-        if self.output == Output::Json { Format::Json } else { Format::Text }
     }
 }
 
@@ -109,19 +75,6 @@ pub(crate) fn parse(args: &[OsString]) -> Result<Cli, clap::Error> {
     let cli = Cli::from_arg_matches(&matches?)?;
     cli.options.output.check(&cli.command)?;
     Ok(cli)
-}
-
-/// Reads a name, also with its kind in front as `kubectl get -o name` prints it.
-pub(crate) fn instance_name() -> impl TypedValueParser<Value = String> {
-    const KINDS: [&str; 2] = ["challengeinstance/", "challengeinstance.kimo.kimo.io/"];
-    StringValueParser::new().map(|text| {
-        KINDS.iter().find_map(|kind| text.strip_prefix(kind)).unwrap_or(&text).to_owned()
-    })
-}
-
-/// Wrong usage that clap's own rules cannot express.
-pub(crate) fn misuse(message: &str) -> clap::Error {
-    clap::Error::raw(ErrorKind::ArgumentConflict, format!("{message}\n"))
 }
 
 #[cfg(test)]

@@ -12,10 +12,10 @@ use kimo_client::Client;
 use kimo_core::duration;
 use kube::config::{ExecInteractiveMode, Kubeconfig};
 
-use crate::cli;
 use crate::failure::Failure;
+use crate::usage;
 use overrides::Overrides;
-use target::Target;
+use target::{Target, given};
 
 /// kubectl's flags for where a command acts.
 #[derive(Debug, Args)]
@@ -50,7 +50,7 @@ impl Connection {
     /// shell variable that is not set would then end everything.
     pub(crate) fn refuse_blanks(&self) -> Result<(), clap::Error> {
         if [&self.namespace, &self.context].into_iter().flatten().any(String::is_empty) {
-            return Err(cli::misuse("-n or --context is empty; is a shell variable not set?"));
+            return Err(usage::misuse("-n or --context is empty; is a shell variable not set?"));
         }
         Ok(())
     }
@@ -58,7 +58,7 @@ impl Connection {
     /// Refuses `-A`, for a command that is given a name.
     pub(crate) fn require_one_namespace(&self) -> Result<(), clap::Error> {
         if self.all_namespaces {
-            return Err(cli::misuse("a name means nothing across namespaces; use -n, not -A"));
+            return Err(usage::misuse("a name means nothing across namespaces; use -n, not -A"));
         }
         Ok(())
     }
@@ -80,7 +80,7 @@ impl Connection {
         self.connect(self.target()?).await
     }
 
-    /// The same, but a credential plugin may neither prompt nor print.
+    /// Connects, and lets a credential plugin neither prompt nor print.
     pub(crate) async fn open_silently(&self) -> Result<Cluster, Failure> {
         let mut target = self.target()?;
         if let Some(plugin) = &mut target.user.exec {
@@ -94,9 +94,9 @@ impl Connection {
         let context = given(self.context.as_ref()).or_else(|| kubeconfig.current_context.clone());
         let is_absent = kubeconfig.clusters.is_empty() && kubeconfig.contexts.is_empty();
         let mut target = match context {
-            Some(name) => Target::of_context(&kubeconfig, &name, &self.overrides)?,
+            Some(name) => Target::of_context(&kubeconfig, &name, &self.overrides.choice())?,
             None if self.overrides.name_a_server() => {
-                Target::of_flags(&kubeconfig, &self.overrides)?
+                Target::of_flags(&kubeconfig, &self.overrides.choice())?
             }
             None if is_absent && self.kubeconfig.is_none() => Target::of_pod()?,
             None => return Err(Failure::Kubeconfig("it has no current context".into())),
@@ -112,11 +112,6 @@ impl Connection {
         let client = Client::new(target.into_config().await?)?;
         Ok(Cluster { client: client.within(self.time_limit().unwrap_or(Duration::MAX)), namespace })
     }
-}
-
-/// To kubectl, empty text is the same as none.
-fn given(text: Option<&String>) -> Option<String> {
-    text.filter(|text| !text.is_empty()).cloned()
 }
 
 /// kubectl takes a bare number for seconds.

@@ -5,6 +5,7 @@ pub(crate) mod certificate;
 pub(crate) mod clock;
 pub(crate) mod controller;
 pub(crate) mod definitions;
+pub(crate) mod isolation;
 pub(crate) mod permissions;
 pub(crate) mod rbac;
 
@@ -24,6 +25,7 @@ pub(crate) enum Check {
     Certificate,
     Controller,
     Rbac,
+    Isolation,
     Permissions,
     Clock,
 }
@@ -91,9 +93,12 @@ impl Finding {
 
 /// The findings when not even the first request is answered.
 pub(crate) fn without_cluster(failure: &Failure) -> Vec<(Check, Finding)> {
-    use Check::{Admission, Certificate, Clock, Controller, Crds, Permissions, Rbac, Webhook};
-    let rest = [Crds, Admission, Webhook, Certificate, Controller, Rbac, Permissions, Clock]
-        .map(|check| (check, Finding::new(Verdict::Skipped, "it needs the cluster")));
+    use Check::{
+        Admission, Certificate, Clock, Controller, Crds, Isolation, Permissions, Rbac, Webhook,
+    };
+    let rest =
+        [Crds, Admission, Webhook, Certificate, Controller, Rbac, Isolation, Permissions, Clock]
+            .map(|check| (check, Finding::new(Verdict::Skipped, "it needs the cluster")));
     [(Check::Cluster, Finding::of_failure(failure))].into_iter().chain(rest).collect()
 }
 

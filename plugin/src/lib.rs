@@ -13,9 +13,11 @@ mod diagnosis;
 mod failure;
 mod manifests;
 mod near_miss;
+mod options;
 mod selection;
 mod targets;
 mod terminal;
+mod usage;
 mod view;
 
 use std::ffi::OsString;

@@ -6,10 +6,10 @@ use kimo_core::{ChallengeInstance, Code, suggest};
 use kube::ResourceExt;
 use tokio::sync::OnceCell;
 
-use crate::cli::Options;
 use crate::connection::Cluster;
 use crate::console;
 use crate::failure::Failure;
+use crate::options::Options;
 use crate::view::detail;
 
 /// The names in a namespace, which are listed only once one is not found.
@@ -53,8 +53,17 @@ pub(crate) async fn look_up(
 ) -> Result<(Cluster, Reply<ChallengeInstance>), Failure> {
     options.connection.require_one_namespace()?;
     let cluster = options.connection.open().await?;
+    let reply = find(name, &cluster).await?;
+    Ok((cluster, reply))
+}
+
+/// Reads an instance. If there is none, the error says how it ended or which may be meant.
+pub(crate) async fn find(
+    name: &str,
+    cluster: &Cluster,
+) -> Result<Reply<ChallengeInstance>, Failure> {
     match console::wait_for(cluster.client.instance(&cluster.namespace, name)).await {
-        Ok(reply) => Ok((cluster, reply)),
-        Err(error) => Err(NearMisses::new(&cluster).explain(name, error).await.into()),
+        Ok(reply) => Ok(reply),
+        Err(error) => Err(NearMisses::new(cluster).explain(name, error).await.into()),
     }
 }

@@ -3,7 +3,7 @@
 use clap::Args;
 use kimo_client::Filter;
 
-use crate::cli;
+use crate::usage;
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Filters")]
@@ -31,7 +31,9 @@ impl Selection {
     /// For a command that changes instances, where letting the last flag win would hit the wrong ones.
     pub(crate) fn refuse_repeats(&self) -> Result<(), clap::Error> {
         if self.team.len() > 1 || self.challenge.len() > 1 {
-            return Err(cli::misuse("give --team and --challenge once; run the command for each"));
+            return Err(usage::misuse(
+                "give --team and --challenge once; run the command for each",
+            ));
         }
         Ok(())
     }

@@ -8,17 +8,20 @@ use kimo_client::{Effect, Error, Filter};
 use kimo_core::{ChallengeInstance, Code, RuleContext, deadline};
 use kube::ResourceExt;
 
-use crate::batch::CONCURRENCY;
-use crate::cli::{self, Options};
 use crate::connection::Cluster;
 use crate::failure::Failure;
+use crate::options::Options;
 use crate::selection::Selection;
+use crate::usage;
 use crate::{console, view};
+
+/// Enough to hide the round trips, and few enough to leave the webhook to others too.
+pub(crate) const CONCURRENCY: usize = 16;
 
 #[derive(Debug, Args)]
 pub(crate) struct Targets {
     /// The instances
-    #[arg(value_name = "NAME", value_parser = cli::instance_name())]
+    #[arg(value_name = "NAME", value_parser = usage::instance_name())]
     pub(crate) names: Vec<String>,
     /// Every instance in the namespace that has not ended
     #[arg(long)]
@@ -62,9 +65,9 @@ impl Targets {
         match (self.names.is_empty(), self.is_selection()) {
             (true, true) => Ok(()),
             (true, false) => {
-                Err(cli::misuse("say which instances: names, --team, --challenge, -l or --all"))
+                Err(usage::misuse("say which instances: names, --team, --challenge, -l or --all"))
             }
-            (false, true) => Err(cli::misuse("give either names, or filters or --all")),
+            (false, true) => Err(usage::misuse("give either names, or filters or --all")),
             (false, false) => options.connection.require_one_namespace(),
         }
     }
@@ -104,8 +107,8 @@ impl Targets {
         let reply =
             console::wait_for(cluster.client.instances_matching(namespace, &filter)).await?;
         console::warn(&reply.warnings);
-        let (ended, left): (Vec<_>, Vec<_>) = (reply.value.items.into_iter())
-            .partition(|instance| instance.phase().is_terminal() || instance.is_deleted());
+        let (ended, left): (Vec<_>, Vec<_>) =
+            (reply.value.items.into_iter()).partition(ChallengeInstance::is_over);
 
         let skipped = format!("{} that had ended", view::batch::instances(ended.len()));
         if left.is_empty() && reply.value.unreadable.is_empty() {

@@ -15,7 +15,7 @@ use crate::{Cache, Changes};
 
 type Labels = BTreeMap<String, String>;
 
-/// Caches of all that [`RuleContext`] are made of.
+/// Caches of all that a [`RuleContext`] is made of.
 #[non_exhaustive]
 pub struct Catalog {
     /// Templates, filed under the name of their flag Secret.
@@ -49,7 +49,7 @@ pub struct CatalogView {
 }
 
 impl CatalogView {
-    /// The same, as the rules take it.
+    /// This view, as the rules take it.
     pub fn rule_context(&self) -> RuleContext<'_> {
         RuleContext::status_only()
             .with_template(self.template())
@@ -62,25 +62,25 @@ impl CatalogView {
         self.template.as_deref()
     }
 
-    /// Whether any set lists the challenge.
-    pub fn has_sets(&self) -> bool {
-        self.schedule.has_sets()
+    /// Whether any round lists the challenge.
+    pub fn has_rounds(&self) -> bool {
+        self.schedule.has_rounds()
     }
 }
 
 impl Catalog {
-    /// Returns once every cache is full.
-    pub async fn fill(client: &Client) -> (Self, CatalogChanges) {
+    /// Returns once every cache has synced.
+    pub async fn sync(client: &Client) -> (Self, CatalogChanges) {
         let secret =
             |t: &ChallengeTemplate| t.spec.flag_secret().map(str::to_owned).into_iter().collect();
         let labels = |n: PartialObjectMeta<Namespace>| n.metadata.labels.unwrap_or_default();
         let (templates, sets, policies, namespaces) = tokio::join!(
-            Cache::new(client).indexed(secret).fill_and_follow(),
+            Cache::new(client).indexed(secret).sync_and_watch(),
             Cache::<ChallengeSet>::new(client)
                 .indexed(|set| set.spec.challenges.clone())
-                .fill_and_follow(),
-            Cache::new(client).fill_and_follow(),
-            Cache::keeping(client, labels).fill_and_follow(),
+                .sync_and_watch(),
+            Cache::new(client).sync_and_watch(),
+            Cache::transforming(client, labels).sync_and_watch(),
         );
         (
             Self {

@@ -1,13 +1,24 @@
-//! What KIMO's servers share: logs, probes, metrics, caches and shutdown.
+//! What KIMO's servers share, and what knows none of its rules: the process, probes and metrics,
+//! caches, a work queue, a priority limiter and leader election.
 
 mod admin;
 mod cache;
 mod catalog;
 mod connection;
+mod election;
+mod events;
+mod limiter;
 mod process;
+pub mod retry;
+mod single_flight;
+pub mod work_queue;
 
 pub use admin::Admin;
 pub use cache::{Cache, Change, Changes, Watchable};
 pub use catalog::{Catalog, CatalogChanges, CatalogView};
 pub use connection::connect;
-pub use process::{run, runtime, stop_requested, system_namespace};
+pub use election::{LeaderSession, LeaseGuard, run_as_leader};
+pub use events::Notice;
+pub use limiter::{Lane, Permit, PriorityLimiter, Scheduling};
+pub use process::{run, stop_requested, system_namespace};
+pub use single_flight::SingleFlight;

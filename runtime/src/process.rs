@@ -43,7 +43,7 @@ fn start_logs() -> anyhow::Result<()> {
 }
 
 /// A runtime of the size that suits a server.
-pub fn runtime() -> anyhow::Result<Runtime> {
+pub(crate) fn runtime() -> anyhow::Result<Runtime> {
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     builder.worker_threads(WORKER_THREADS).enable_all().build().context("cannot start the runtime")
 }

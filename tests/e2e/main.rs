@@ -11,6 +11,7 @@ mod backups;
 mod certificates;
 mod chart;
 mod children;
+mod desired_state;
 mod docs;
 mod ending;
 mod events;

@@ -147,26 +147,40 @@ async fn an_instance_can_be_relaunched_at_once_again_and_again() {
 }
 
 #[tokio::test]
-async fn a_relaunch_waits_while_its_predecessors_child_holds_the_name() {
+async fn a_finalizer_on_the_deployment_keeps_no_pod_and_holds_up_no_relaunch() {
+    let sandbox = with_template().await;
+    let first = sandbox.run_instance("alpha", json!({})).await;
+    set_finalizers::<Deployment>(&sandbox, "alpha", &["example.org/hold"]).await;
+
+    delete(&sandbox, "alpha", DeleteParams::background()).await;
+    sandbox.wait_gone::<Pod>(first.status().pod_name.as_ref().unwrap()).await;
+
+    let second = sandbox.run_instance("alpha", json!({})).await;
+    let held: Deployment = sandbox.get("alpha").await;
+    assert_eq!(held.labels().get(UID_LABEL), first.metadata.uid.as_ref());
+    set_finalizers::<Deployment>(&sandbox, "alpha", &[]).await;
+    sandbox.wait_no_leftovers(&first).await;
+    assert_eq!(sandbox.get::<ChallengeInstance>("alpha").await.status, second.status);
+}
+
+#[tokio::test]
+async fn a_relaunch_waits_while_its_predecessors_service_holds_the_address() {
     let sandbox = with_template().await;
     sandbox.run_instance("alpha", json!({})).await;
-    set_finalizers::<Deployment>(&sandbox, "alpha", &["example.org/hold"]).await;
+    set_finalizers::<Service>(&sandbox, "alpha", &["example.org/hold"]).await;
     delete(&sandbox, "alpha", DeleteParams::background()).await;
 
-    // Of another team, as the old pod still counts for its own.
-    sandbox.instance("alpha", json!({"team": "beta"})).await;
+    sandbox.instance("alpha", json!({})).await;
 
-    let waits_for_deployment = |instance: &ChallengeInstance| {
-        instance.status().message.as_ref().is_some_and(|text| text.contains("Deployment alpha"))
+    let waits_for_service = |instance: &ChallengeInstance| {
+        instance.status().message.as_ref().is_some_and(|text| text.contains("Service alpha"))
     };
-    let waiting = sandbox.wait("alpha", waits_for_deployment).await;
+    let waiting = sandbox.wait("alpha", waits_for_service).await;
     assert_eq!(waiting.phase(), Phase::Pending);
     assert_eq!(waiting.status().reason.as_deref(), Some("NameInUse"));
 
-    set_finalizers::<Deployment>(&sandbox, "alpha", &[]).await;
+    set_finalizers::<Service>(&sandbox, "alpha", &[]).await;
     sandbox.wait("alpha", in_phase(Phase::Running)).await;
-    let deployment: Deployment = sandbox.get("alpha").await;
-    assert_eq!(deployment.labels().get(UID_LABEL), waiting.metadata.uid.as_ref());
 }
 
 #[tokio::test]

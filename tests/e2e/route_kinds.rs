@@ -147,9 +147,9 @@ async fn withhold_routes(sandbox: &Sandbox) -> Value {
 }
 
 async fn grant(sandbox: &Sandbox, rules: Value) {
-    let roles = Api::<ClusterRole>::all(sandbox.client.clone());
+    let api = Api::<ClusterRole>::all(sandbox.client.clone());
     let patch = Patch::Merge(json!({"rules": rules}));
-    roles.patch("kimo-controller", &PatchParams::default(), &patch).await.unwrap();
+    api.patch("kimo-controller", &PatchParams::default(), &patch).await.unwrap();
 }
 
 /// Passes requests on to the API server, but for Traefik's API group, whose discovery and lists

@@ -176,7 +176,7 @@ async fn what_cannot_be_read_gives_status_2_and_the_rest_is_still_judged() {
     let parts = [
         "<stdin>: error: it is over 64 MiB",
         "absent.yaml: error: cannot read it",
-        "error: aliases expand to over 16 MiB",
+        "error: aliases expand to too much",
         "deep.json:1: error: lists and maps nest over 100 deep",
         "huge.yaml: error: it is over 64 MiB",
         "torn.yaml:2: error: not YAML",

@@ -11,7 +11,6 @@ use axum::response::{IntoResponse, Response};
 use fastrand::Rng;
 use futures::StreamExt;
 use http::StatusCode;
-use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -93,11 +92,10 @@ impl Proxy {
     }
 }
 
+/// The proxy decides what is retried, so its clients do not.
 async fn config_in(kubeconfig: &Path) -> Result<Config> {
-    let kubeconfig = Kubeconfig::read_from(kubeconfig)?;
-    let mut config =
-        Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
-    (config.proxy_url, config.default_retry) = (None, false);
+    let mut config = kimo_tests::client_config(kubeconfig).await?;
+    config.default_retry = false;
     Ok(config)
 }
 

@@ -21,6 +21,6 @@ mod state;
 mod tether;
 
 pub use cluster::{Balancer, Cluster, Replica, RestApi, Rival};
-pub use control_plane::{ControlPlane, Rights, Write};
+pub use control_plane::{ControlPlane, Rights, Write, client_config};
 pub use daemon::Daemon;
 pub use kubectl::{Kubectl, Output};

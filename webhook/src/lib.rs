@@ -2,11 +2,11 @@
 //!
 //! The rules are in [`kimo_core::admission`]. This crate fetches what they need and speaks HTTP.
 
-mod case;
 mod drain;
 mod intake;
 mod lookup;
 mod metrics;
+mod request;
 mod review;
 mod tls;
 
@@ -21,10 +21,10 @@ use chrono::TimeDelta;
 use kimo_runtime::Admin;
 use prometheus_client::registry::Registry;
 
-#[cfg(feature = "fuzz")]
-pub use case::fuzz;
 use drain::Drain;
-use tls::{Files, Keeper, Lifetime, Presenter};
+#[cfg(feature = "fuzz")]
+pub use request::fuzz;
+use tls::{CertResolver, CertRotator, Files, Lifetime};
 
 /// KIMO's admission webhook. It uses KUBECONFIG, or else its pod's service account.
 #[derive(Debug, clap::Parser)]
@@ -57,26 +57,26 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         options;
     let mut registry = Registry::with_prefix("kimo");
     let metrics = metrics::Metrics::register(&mut registry);
-    let presenter = Presenter::register(&mut registry);
+    let resolver = CertResolver::register(&mut registry);
     let files = match tls_cert.zip(tls_key) {
-        Some((chain, key)) => Some(Files::load(chain, key, &presenter).await?),
+        Some((chain, key)) => Some(Files::load(chain, key, &resolver).await?),
         None => None,
     };
     let admin = Admin::serve(admin_listen, registry).await?;
     let client = kimo_runtime::connect().await?;
     match files {
         Some(files) => tokio::spawn(files.follow()),
-        None => tokio::spawn(Keeper::new(&client, cert_lifetime, &presenter).run()),
+        None => tokio::spawn(CertRotator::new(&client, cert_lifetime, &resolver).run()),
     };
 
     let mut stop = std::pin::pin!(kimo_runtime::stop_requested());
     let lookup = tokio::select! {
-        lookup = lookup::Lookup::fill(&client) => lookup,
+        lookup = lookup::Lookup::sync(&client) => lookup,
         stopped = &mut stop => return stopped,
     };
     let (handle, drain) = (Handle::new(), Drain::default());
     let mut server = axum_server::bind(listen)
-        .acceptor(RustlsAcceptor::new(presenter.config()?).acceptor(NoDelayAcceptor::new()))
+        .acceptor(RustlsAcceptor::new(resolver.config()?).acceptor(NoDelayAcceptor::new()))
         .handle(handle.clone());
     (server.http_builder().http2())
         .max_concurrent_streams(intake::MAX_STREAMS)
@@ -89,7 +89,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     };
     let report_readiness = async {
         if handle.listening().await.is_some() {
-            presenter.report_trust(|is_trusted| admin.set_ready(is_trusted)).await;
+            resolver.report_trust(|is_trusted| admin.set_ready(is_trusted)).await;
         }
     };
     let supervise = async {

@@ -11,7 +11,7 @@ use kube::Client;
 
 /// Two rounds of reads fit in the time that the API server gives the webhook, so the user hears
 /// the cause.
-const PATIENCE: Duration = Duration::from_secs(4);
+const TIMEOUT: Duration = Duration::from_secs(4);
 
 pub(crate) struct Lookup {
     catalog: Catalog,
@@ -20,15 +20,15 @@ pub(crate) struct Lookup {
 }
 
 impl Lookup {
-    pub(crate) async fn fill(client: &Client) -> Self {
-        let quota_keys = Cache::keeping(client, |instance: ChallengeInstance| {
+    pub(crate) async fn sync(client: &Client) -> Self {
+        let quota_keys = Cache::transforming(client, |instance: ChallengeInstance| {
             instance.is_live().then(|| QuotaKey::of(&instance))
         });
         let terms = |quota_key: &Option<QuotaKey>| {
             quota_key.iter().flat_map(|c| [by_template(&c.template), by_team(&c.team)]).collect()
         };
         let ((catalog, _), quota_keys) =
-            tokio::join!(Catalog::fill(client), quota_keys.indexed(terms).in_pages_of(100).fill());
+            tokio::join!(Catalog::sync(client), quota_keys.indexed(terms).in_pages_of(100).sync());
         Self { catalog, quota_keys }
     }
 
@@ -73,7 +73,7 @@ impl Lookup {
         let Some(mut listed) = write.listed_challenges() else { return Vec::new() };
         if write.needs_context() && listed.any(|name| templates.get(namespace, name).is_none()) {
             // They serve only a warning, so the cache's will do if this fails.
-            let _ = tokio::time::timeout(PATIENCE / 4, templates.refresh_all(namespace)).await;
+            let _ = tokio::time::timeout(TIMEOUT / 4, templates.refresh_all(namespace)).await;
         }
         templates.all(namespace).iter().filter_map(|it| it.metadata.name.clone()).collect()
     }
@@ -118,12 +118,12 @@ impl Lookup {
 }
 
 async fn patiently<T>(reads: impl Future<Output = kube::Result<T>>) -> anyhow::Result<T> {
-    let cause = match tokio::time::timeout(PATIENCE, reads).await {
+    let cause = match tokio::time::timeout(TIMEOUT, reads).await {
         Ok(Ok(found)) => return Ok(found),
         // kube's own message for this is a debug dump of the whole `Status`.
         Ok(Err(kube::Error::Api(status))) => status.message,
         Ok(Err(error)) => error.to_string(),
-        Err(_) => format!("the API server did not answer within {}s", PATIENCE.as_secs()),
+        Err(_) => format!("the API server did not answer within {}s", TIMEOUT.as_secs()),
     };
     anyhow::bail!("cannot read the template or its namespace: {cause}")
 }

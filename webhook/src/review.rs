@@ -1,4 +1,4 @@
-//! The two routes: each looks up what a case needs, and answers it.
+//! The two routes: each looks up what a request needs, and answers it.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -12,9 +12,9 @@ use chrono::Utc;
 use kimo_core::Denial;
 use kimo_runtime::CatalogView;
 
-use crate::case::{Admitted, Case, Review, Webhook};
 use crate::lookup::Lookup;
 use crate::metrics::Metrics;
+use crate::request::{AdmissionRequest, Admitted, Review, Webhook};
 
 struct Reviewer {
     lookup: Lookup,
@@ -34,19 +34,19 @@ async fn review(
     body: Bytes,
 ) -> Result<Json<Review>, (StatusCode, String)> {
     let began = Instant::now();
-    let case = Case::decode(&body)
+    let request = AdmissionRequest::decode(&body)
         .map_err(|error| (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {error}\n")))?;
     drop(body);
 
-    let (verdict, answer) = match judge(webhook, &case, &reviewer.lookup).await {
+    let (verdict, answer) = match judge(webhook, &request, &reviewer.lookup).await {
         Ok(verdict) => {
             let label = verdict.as_ref().map_or_else(|no| no.code().as_str(), |_| "allowed");
-            (label, case.answer(verdict))
+            (label, request.answer(verdict))
         }
         Err(error) => {
-            let request = &case.request;
-            tracing::warn!(request.namespace, request.name, "{error:#}");
-            ("error", case.deny(503, &format!("{error:#}; try again")))
+            let fields = &request.fields;
+            tracing::warn!(namespace = fields.namespace, name = fields.name, "{error:#}");
+            ("error", request.deny(503, &format!("{error:#}; try again")))
         }
     };
     let webhook = match webhook {
@@ -57,13 +57,14 @@ async fn review(
     Ok(Json(answer))
 }
 
-/// The verdict on a case, or the error that kept the webhook from reaching one.
+/// The verdict on a request, or the error that kept the webhook from reaching one.
 async fn judge(
     webhook: Webhook,
-    case: &Case,
+    request: &AdmissionRequest,
     lookup: &Lookup,
 ) -> anyhow::Result<Result<Admitted, Denial>> {
-    let (write, namespace) = (case.write(), case.request.namespace.as_deref().unwrap_or_default());
+    let (write, namespace) =
+        (request.write(), request.fields.namespace.as_deref().unwrap_or_default());
     // Before any look-up, so that a large object is not held while the API server answers.
     if let Err(refusal) = write.check_size() {
         return Ok(Err(refusal));
@@ -73,10 +74,10 @@ async fn judge(
         Webhook::Validate => lookup.template_names(namespace, write).await,
     };
     let decide = |context: &CatalogView| {
-        let live = lookup.live_instances(namespace, &case.request.name);
+        let live = lookup.live_instances(namespace, &request.fields.name);
         let ctx =
             context.rule_context().with_live_instances(live).with_template_names(&template_names);
-        let mut admitted = case.decide(webhook, ctx, Utc::now())?;
+        let mut admitted = request.decide(webhook, ctx, Utc::now())?;
         if let Webhook::Validate = webhook
             && let Some(quota_key) = write.quota_key()
         {

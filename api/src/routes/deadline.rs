@@ -20,14 +20,14 @@ use crate::view::Instance;
 #[schema(example = json!({"by": "30m"}))]
 pub(super) struct Extension {
     /// End this long after the start. With a plus sign, as in `+30m`, it is the same as `by`.
-    #[schema(value_type = Option<crate::openapi::Duration>)]
+    #[schema(value_type = Option<crate::schema::Duration>)]
     ttl: Option<String>,
     /// End this long after the present deadline.
-    #[schema(value_type = Option<crate::openapi::Duration>)]
+    #[schema(value_type = Option<crate::schema::Duration>)]
     by: Option<String>,
     /// End this long after now.
     #[serde(rename = "in")]
-    #[schema(value_type = Option<crate::openapi::Duration>)]
+    #[schema(value_type = Option<crate::schema::Duration>)]
     from_now: Option<String>,
     /// End at this time.
     #[schema(format = DateTime)]
@@ -40,7 +40,7 @@ pub(super) struct Extension {
 #[schema(example = json!({"ttl": "1h"}))]
 pub(super) struct Expiry {
     /// End this long after now, as a Go duration. `0s` means never.
-    #[schema(value_type = Option<crate::openapi::Duration>)]
+    #[schema(value_type = Option<crate::schema::Duration>)]
     ttl: Option<String>,
     /// End at this time.
     #[schema(format = DateTime)]
@@ -120,8 +120,8 @@ fn one_of<const N: usize>(fields: [(&str, Option<Change>); N]) -> Result<Change,
 }
 
 async fn apply(app: &App, name: &str, change: Change) -> Result<Json<Instance>, Error> {
-    let mirror = app.mirror().await?;
+    let reader = app.reader().await?;
     let Reply { value, warnings, now } =
         app.client.move_deadline(&app.namespace, name, change).await?;
-    Ok(Json(Instance::written(Reply { value: value.instance, warnings, now }, mirror)))
+    Ok(Json(Instance::written(Reply { value: value.instance, warnings, now }, reader)))
 }

@@ -94,7 +94,7 @@ async fn by_template(
     app: &App,
     Submission { template, team, flag }: &Submission,
 ) -> Result<flag::Verdict, Error> {
-    let recipe = Recipe::of(&*app.mirror().await?.template(template).await?).ok_or_else(|| {
+    let recipe = Recipe::of(&*app.reader().await?.template(template).await?).ok_or_else(|| {
         Error::refused(Code::NotFound, format!("the template {template:?} has no flagSecretRef"))
     })?;
     recipe.verify(&read(app, recipe.secret()).await?, team, flag).map_err(unavailable)

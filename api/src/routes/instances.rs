@@ -49,10 +49,10 @@ pub(super) async fn list_instances(
     let mut filter = Filter::default();
     (filter.team, filter.challenge) = (given(team), given(challenge));
 
-    let mirror = app.mirror().await?;
-    let mut instances = mirror.instances(&filter).await?;
+    let reader = app.reader().await?;
+    let mut instances = reader.instances(&filter).await?;
     instances.retain(|instance| phase.is_none_or(|phase| instance.phase() == phase));
-    Ok(Json(Instance::all(&instances, mirror)))
+    Ok(Json(Instance::all(&instances, reader)))
 }
 
 /// Takes `running` for `Running`.
@@ -79,8 +79,8 @@ pub(super) async fn get_instance(
     Name(name): Name,
     _: NoQuery,
 ) -> Result<Json<Instance>, Error> {
-    let mirror = app.mirror().await?;
-    Ok(Json(Instance::of(&mirror.instance(&name).await?, mirror)))
+    let reader = app.reader().await?;
+    Ok(Json(Instance::of(&reader.instance(&name).await?, reader)))
 }
 
 /// Restart an instance
@@ -102,9 +102,9 @@ pub(super) async fn restart(
     Name(name): Name,
     _: NoQuery,
 ) -> Result<Json<Instance>, Error> {
-    let mirror = app.mirror().await?;
+    let reader = app.reader().await?;
     let seen = app.client.instance(&app.namespace, &name).await?;
-    Ok(Json(Instance::written(app.client.restart(&seen.value, seen.now).await?, mirror)))
+    Ok(Json(Instance::written(app.client.restart(&seen.value, seen.now).await?, reader)))
 }
 
 /// Stop an instance

@@ -15,8 +15,8 @@ use utoipa::ToSchema;
 use crate::app::App;
 use crate::error::Error;
 use crate::extract::{Body, Name, NoQuery};
-use crate::mirror::Mirror;
 use crate::pow;
+use crate::reader::Reader;
 use crate::view::Instance;
 
 type Created = (StatusCode, [(HeaderName, String); 1], Json<Instance>);
@@ -36,7 +36,7 @@ pub(super) struct LaunchRequest {
     #[schema(max_length = 256)]
     player: Option<String>,
     /// Its whole life in place of the template's TTL, as a Go duration. `0s` means no TTL.
-    #[schema(value_type = Option<crate::openapi::Duration>)]
+    #[schema(value_type = Option<crate::schema::Duration>)]
     ttl: Option<String>,
     /// When it ends. Never together with `ttl`.
     #[schema(format = DateTime)]
@@ -62,7 +62,7 @@ pub(super) struct ForkRequest {
     #[schema(max_length = 256)]
     player: Option<String>,
     /// Its whole life in place of the template's TTL, as a Go duration. `0s` means no TTL.
-    #[schema(value_type = Option<crate::openapi::Duration>)]
+    #[schema(value_type = Option<crate::schema::Duration>)]
     ttl: Option<String>,
     /// When it ends. Never together with `ttl`.
     #[schema(format = DateTime)]
@@ -92,13 +92,13 @@ pub(super) async fn launch(
 ) -> Result<Created, Error> {
     let launch = order(request.team, request.player, request.ttl, request.expires_at);
     let new = launch.instance(&request.template)?;
-    let mirror = app.mirror().await?;
-    let template = check_room(&new, mirror).await?;
+    let reader = app.reader().await?;
+    let template = check_room(&new, reader).await?;
     let challenge = request.pow_challenge.as_deref();
     let solution = pow::check(&template, &app.keys, challenge, request.pow_nonce)?;
     let (client, namespace) = (app.client.clone(), app.namespace.clone());
     let launching = async move { client.launch(&namespace, &request.template, &launch).await };
-    Ok(created(pow::pay_for(&app, solution, launching).await?, mirror))
+    Ok(created(pow::pay_for(&app, solution, launching).await?, reader))
 }
 
 /// Fork an instance
@@ -124,10 +124,10 @@ pub(super) async fn fork(
     Body(request): Body<ForkRequest>,
 ) -> Result<Created, Error> {
     let launch = order(request.team, request.player, request.ttl, request.expires_at);
-    let mirror = app.mirror().await?;
-    let original = mirror.instance(&name).await?;
-    check_room(&launch.fork(&original)?, mirror).await?;
-    Ok(created(app.client.fork(&original, &launch).await?, mirror))
+    let reader = app.reader().await?;
+    let original = reader.instance(&name).await?;
+    check_room(&launch.fork(&original)?, reader).await?;
+    Ok(created(app.client.fork(&original, &launch).await?, reader))
 }
 
 fn order(team: String, player: Option<String>, ttl: Option<String>, at: Option<String>) -> Launch {
@@ -140,19 +140,19 @@ fn order(team: String, player: Option<String>, ttl: Option<String>, at: Option<S
 /// Returns the template.
 async fn check_room(
     new: &ChallengeInstance,
-    mirror: &Mirror,
+    reader: &Reader,
 ) -> Result<Arc<ChallengeTemplate>, Error> {
     let mut of_team = Filter::default();
     of_team.team = Some(new.spec.team.clone());
     let (template, existing) =
-        tokio::try_join!(mirror.template(&new.spec.template_ref), mirror.instances(&of_team))?;
-    let context = mirror.context(&new.spec.template_ref);
+        tokio::try_join!(reader.template(&new.spec.template_ref), reader.instances(&of_team))?;
+    let context = reader.context(&new.spec.template_ref);
     let ctx = context.rule_context().with_template(Some(&template));
     quota::check_launch(new, existing.iter().map(Arc::as_ref), ctx)?;
     Ok(template)
 }
 
-fn created(reply: Reply<ChallengeInstance>, mirror: &Mirror) -> Created {
+fn created(reply: Reply<ChallengeInstance>, reader: &Reader) -> Created {
     let location = format!("/api/v1/instances/{}", reply.value.name_any());
-    (StatusCode::CREATED, [(header::LOCATION, location)], Json(Instance::written(reply, mirror)))
+    (StatusCode::CREATED, [(header::LOCATION, location)], Json(Instance::written(reply, reader)))
 }

@@ -63,7 +63,7 @@ pub(super) async fn get_puzzle(
     headers: HeaderMap,
     Query(query): Query<PuzzleQuery>,
 ) -> Result<([(HeaderName, &'static str); 1], Json<Work>), Error> {
-    let template = app.mirror().await?.template(&query.template).await?;
+    let template = app.reader().await?.template(&query.template).await?;
     let work = Terms::of(&template)?.map_or(Work::Free { required: false }, |terms| {
         let puzzle = terms.issue(&auth::puzzle_key(&headers), fastrand::u128(..), Utc::now());
         Work::Puzzle {

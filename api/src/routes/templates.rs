@@ -20,7 +20,7 @@ pub(super) async fn list_templates(
     State(app): State<Arc<App>>,
     _: NoQuery,
 ) -> Result<Json<Vec<Template>>, Error> {
-    let templates = app.mirror().await?.templates().await?;
+    let templates = app.reader().await?.templates().await?;
     Ok(Json(templates.iter().map(|template| Template::of(template)).collect()))
 }
 
@@ -39,6 +39,6 @@ pub(super) async fn get_template(
     Name(name): Name,
     _: NoQuery,
 ) -> Result<Json<Template>, Error> {
-    let template = app.mirror().await?.template(&name).await?;
+    let template = app.reader().await?.template(&name).await?;
     Ok(Json(Template::of(&template)))
 }

@@ -1,7 +1,6 @@
 //! Taking one instance through its life: observe, decide, apply, until there is nothing to do.
 
 mod effects;
-mod live_reads;
 mod retry_state;
 mod snapshot;
 
@@ -9,17 +8,16 @@ use std::sync::Arc;
 
 use chrono::Utc;
 use futures::future::join_all;
-use kimo_core::plan::{FailedWrites, Obstacle, Step};
+use kimo_core::plan::{self, Decision, FailedWrites, LiveReads, Obstacle, Priority, Step};
 use kimo_core::render::Child;
 use kimo_core::time::Time;
-use kimo_core::{ChallengeInstance, InstanceStatus, Phase};
+use kimo_core::{ChallengeInstance, InstanceStatus};
+use kimo_runtime::Permit;
+use kimo_runtime::retry::CallError;
+use kimo_runtime::work_queue::{Key, Next, Trigger, Worker};
 use kube::ResourceExt;
 
 use crate::context::Context;
-use crate::lanes::{Lane, Permit};
-use crate::retry::CallError;
-use crate::worker::{Key, Next, Trigger, Worker};
-use live_reads::LiveReads;
 use retry_state::RetryState;
 use snapshot::Snapshot;
 
@@ -30,17 +28,41 @@ pub(crate) struct InstanceWorker {
     ctx: Arc<Context>,
     key: Key,
     /// The UIDs of the children that this worker has deleted and the caches still show.
-    removed: Vec<String>,
-    /// Whether this worker has deleted the instance.
-    has_retired: bool,
+    deleted_children: Vec<String>,
+    has_deleted_instance: bool,
+    /// When this worker first found the instance gone.
+    gone_at: Option<Time>,
     retry_state: RetryState,
     failed_writes: FailedWrites,
 }
 
+/// What one reconcile has obtained for its steps so far.
+#[derive(Default)]
+struct Prerequisites {
+    permit: Option<(Priority, Permit)>,
+    reads: LiveReads,
+}
+
+/// Whether a step may be taken.
+enum Readiness {
+    Ready,
+    /// A prerequisite has just been met. That took time, so the step must be decided anew.
+    Outdated,
+}
+
 impl Worker for InstanceWorker {
+    type Context = Context;
+
     fn new(ctx: Arc<Context>, key: Key) -> Self {
-        let (retry_state, failed_writes) = (RetryState::default(), FailedWrites::default());
-        Self { ctx, key, removed: Vec::new(), has_retired: false, retry_state, failed_writes }
+        Self {
+            ctx,
+            key,
+            deleted_children: Vec::new(),
+            has_deleted_instance: false,
+            gone_at: None,
+            retry_state: RetryState::default(),
+            failed_writes: FailedWrites::default(),
+        }
     }
 
     async fn reconcile(&mut self, trigger: &Trigger) -> Next {
@@ -51,22 +73,27 @@ impl Worker for InstanceWorker {
         }
         self.retry_state.forget_if_due(Utc::now());
         self.failed_writes.retry();
-        let (mut permit, mut live_reads) = (None, LiveReads::default());
+        let mut met = Prerequisites::default();
         for _ in 0..MAX_STEPS {
             let snapshot = self.observe();
-            let slot =
-                self.ctx.queues.report(&self.key, snapshot.instance.as_deref(), snapshot.need());
-            let step = match snapshot.next_step(&slot, self.retry_state.obstacle()) {
+            let decision = self.decide(&snapshot, met.reads);
+            match decision.step {
                 Step::Requeue(_) if self.failed_writes.has_given_up() => break,
-                Step::Requeue(until) => return self.rest(&snapshot, until),
-                Step::DeleteInstance { .. } if self.has_retired => return Next::At(None),
-                step => step,
-            };
+                Step::Requeue(until) => return self.requeue(&snapshot, until),
+                Step::DeleteInstance { .. } if self.has_deleted_instance => return Next::At(None),
+                _ => {}
+            }
             let overdue = overdue(Arc::clone(&self.ctx), self.key.clone(), trigger.clone());
-            let is_routine = matches!(lane_of(&step, &snapshot), Lane::Launch | Lane::Status);
+            let yields = decision.priority.yields_to_deadline();
+            let attempt = async {
+                match self.prepare(&decision, &snapshot, &mut met).await? {
+                    Readiness::Ready => self.apply(decision.step, &snapshot).await,
+                    Readiness::Outdated => Ok(()),
+                }
+            };
             let outcome = tokio::select! {
-                outcome = self.pursue(step, &snapshot, &mut permit, &mut live_reads) => outcome,
-                () = overdue, if is_routine => Ok(()),
+                outcome = attempt => outcome,
+                () = overdue, if yields => continue,
             };
             if let Err(error) = outcome {
                 self.report(&snapshot, &error);
@@ -81,88 +108,107 @@ impl Worker for InstanceWorker {
 impl InstanceWorker {
     fn observe(&mut self) -> Snapshot {
         let mut snapshot = Snapshot::take(&self.ctx, &self.key);
-        snapshot.failed_writes = self.failed_writes;
         self.retry_state.set_over(snapshot.is_over());
-        self.removed.retain(|uid| snapshot.children.iter().any(|child| child.uid == *uid));
+        self.deleted_children.retain(|uid| snapshot.children.iter().any(|child| child.uid == *uid));
         for child in &mut snapshot.children {
-            child.terminating |= self.removed.contains(&child.uid);
+            child.terminating |= self.deleted_children.contains(&child.uid);
         }
         snapshot
     }
 
-    fn rest(&mut self, snapshot: &Snapshot, until: Option<Time>) -> Next {
+    fn decide(&mut self, snapshot: &Snapshot, reads: LiveReads) -> Decision {
+        let slot = self.ctx.queues.report(&self.key, snapshot.instance.as_deref(), snapshot.need());
+        let (obstacle, now) = (self.retry_state.obstacle(), snapshot.now);
+        let Some(seen) = snapshot.observation() else {
+            let gone_at = *self.gone_at.get_or_insert(now);
+            return plan::decide_for_leftovers(&snapshot.children, obstacle, reads, gone_at, now);
+        };
+        self.gone_at = None;
+        let seen =
+            seen.with_slot(&slot).with_obstacle(obstacle).with_failed_writes(self.failed_writes);
+        plan::decide(&seen, reads, now)
+    }
+
+    fn requeue(&mut self, snapshot: &Snapshot, until: Option<Time>) -> Next {
         if snapshot.instance.is_none() && snapshot.children.is_empty() {
             return Next::Never;
         }
         self.failed_writes.interrupt();
-        Next::At(until.into_iter().chain(self.retry_state.at_rest()).min())
+        Next::At(until.into_iter().chain(self.retry_state.when_idle()).min())
     }
 
-    /// Takes `step`, or else one of the things that must come before it. Each of those takes time,
-    /// so the step is then decided anew.
-    async fn pursue(
-        &mut self,
-        step: Step,
+    /// Meets the first prerequisite of `decision` that is not met yet, if there is one.
+    async fn prepare(
+        &self,
+        decision: &Decision,
         snapshot: &Snapshot,
-        permit: &mut Option<Permit>,
-        live_reads: &mut LiveReads,
-    ) -> Result<(), CallError> {
-        let lane = lane_of(&step, snapshot);
-        permit.take_if(|permit| permit.lane != lane);
-        if permit.is_none() {
-            *permit = Some(self.ctx.limiter.enter(lane).await);
-            Ok(())
-        } else if let Some(name) = left_behind(&step, snapshot)
-            && self.ctx.outbox.is_behind(&name)
+        met: &mut Prerequisites,
+    ) -> Result<Readiness, CallError> {
+        let Self { ctx, key: Key { namespace, .. }, .. } = self;
+        met.permit.take_if(|(priority, _)| *priority != decision.priority);
+        if met.permit.is_none() {
+            met.permit = Some((decision.priority, ctx.lanes.of(decision.priority).acquire().await));
+        } else if decision.needs_flush
+            && let Some(instance) = &snapshot.instance
+            && let name = Key::new(namespace, &instance.name_any())
+            && ctx.outbox.needs_flush(&name)
         {
-            self.ctx.outbox.secure(&name).await;
-            Ok(())
-        } else if let Some(live_read) = live_reads.needed_for(&step, snapshot) {
-            live_reads.make(live_read, &self.ctx, &self.key.namespace).await
+            ctx.outbox.flush(&name).await;
+        } else if let Some(read) = &decision.live_read {
+            effects::read_live(ctx, namespace, read).await?;
+            met.reads.note(read);
         } else {
-            self.apply(step, snapshot).await
+            return Ok(Readiness::Ready);
         }
+        Ok(Readiness::Outdated)
     }
 
     async fn apply(&mut self, step: Step, snapshot: &Snapshot) -> Result<(), CallError> {
+        let mut obstacle_of: fn(String) -> Obstacle = Obstacle::Refused;
         let outcome = match (step, snapshot.instance.as_deref()) {
             (Step::UpdateStatus(status), Some(instance)) => {
-                return self.record(instance, &status, snapshot).await;
+                return self.update_status(instance, &status, snapshot).await;
             }
             (Step::Patch(patch), Some(instance)) => {
-                let Context { client, instances, .. } = &*self.ctx;
-                return crate::patch::apply(client, instances, instance, patch).await;
+                return self.ctx.instances.patch(instance, patch).await;
             }
-            (Step::Create(desired), _) => effects::create(&self.ctx, &self.key, &desired).await,
-            (Step::DeleteChildren(children), _) => self.remove(children).await.map(|()| None),
+            (Step::Create(desired), _) => {
+                let found = effects::create(&self.ctx, &self.key, &desired).await;
+                found.map(|obstacle| obstacle.into_iter().for_each(|it| self.retry_state.note(it)))
+            }
+            (Step::Update(uid, desired), _) => {
+                effects::update(&self.ctx, &self.key.namespace, &uid, &desired).await
+            }
+            (Step::DeleteChildren(children), _) => {
+                obstacle_of = Obstacle::Undeletable;
+                self.delete_children(children).await
+            }
             (Step::DeleteInstance { foreground }, Some(instance)) => {
-                let outcome = effects::retire(&self.ctx, instance, foreground).await;
-                self.has_retired = outcome.is_ok() && snapshot.is_over();
-                outcome.map(|()| None)
+                let outcome = effects::delete_instance(&self.ctx, instance, foreground).await;
+                self.has_deleted_instance = outcome.is_ok() && snapshot.is_over();
+                outcome
             }
-            _ => Ok(None),
+            _ => Ok(()),
         };
-        match outcome {
-            Ok(None) => {}
-            Ok(Some(obstacle)) => self.retry_state.meet(obstacle),
-            // The plan knew of an obstacle and still asked for this, so there is no way around it.
-            Err(error) if self.retry_state.obstacle().is_some() => return Err(error),
-            Err(error) => {
-                self.report(snapshot, &error);
-                self.retry_state.meet(Obstacle::Refused(error.to_string()));
-            }
+        let Err(error) = outcome else { return Ok(()) };
+        let obstacle = obstacle_of(error.to_string());
+        // The plan knew of such an obstacle and still asked for this, so it has no way around it.
+        if self.retry_state.obstacle().is_some_and(|known| !obstacle.supersedes(known)) {
+            return Err(error);
         }
+        self.report(snapshot, &error);
+        self.retry_state.note(obstacle);
         Ok(())
     }
 
     /// Writes the status, and keeps count of the failures that concern this instance alone.
-    async fn record(
+    async fn update_status(
         &mut self,
         instance: &ChallengeInstance,
         status: &InstanceStatus,
         snapshot: &Snapshot,
     ) -> Result<(), CallError> {
-        let error = match effects::record(&self.ctx, instance, status).await {
+        let error = match effects::update_status(&self.ctx, instance, status).await {
             Ok(true) => {
                 self.failed_writes = FailedWrites::default();
                 return Ok(());
@@ -183,12 +229,13 @@ impl InstanceWorker {
     }
 
     /// Deletes all at once, so that one that is stuck keeps none of the others.
-    async fn remove(&mut self, children: Vec<Child>) -> Result<(), CallError> {
-        let calls =
-            children.iter().map(|child| effects::remove(&self.ctx, &self.key.namespace, child));
+    async fn delete_children(&mut self, children: Vec<Child>) -> Result<(), CallError> {
+        let calls = children
+            .iter()
+            .map(|child| effects::delete_child(&self.ctx, &self.key.namespace, child));
         let outcomes = join_all(calls).await;
-        let removed = children.into_iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok());
-        self.removed.extend(removed.map(|(child, _)| child.uid));
+        let deleted = children.into_iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok());
+        self.deleted_children.extend(deleted.map(|(child, _)| child.uid));
         outcomes.into_iter().collect()
     }
 
@@ -199,38 +246,6 @@ impl InstanceWorker {
             self.ctx.metrics.errors.inc();
         }
     }
-}
-
-fn lane_of(step: &Step, snapshot: &Snapshot) -> Lane {
-    let is_waiting = snapshot.instance.as_ref().is_some_and(|instance| instance.is_waiting());
-    match step {
-        _ if snapshot.is_over() => Lane::Teardown,
-        Step::DeleteInstance { .. } | Step::DeleteChildren(_)
-            if snapshot.failed_writes.has_given_up() =>
-        {
-            Lane::Teardown
-        }
-        Step::UpdateStatus(status) if status.phase.is_some_and(Phase::is_terminal) => {
-            Lane::Deadline
-        }
-        // In the launch's own turn, or the pod might be ready before its Creating is reported.
-        Step::UpdateStatus(status) if is_waiting && status.launched_at.is_some() => Lane::Launch,
-        Step::UpdateStatus(_) | Step::Patch(_) => Lane::Status,
-        _ => Lane::Launch,
-    }
-}
-
-/// The name of the instance, if `step` leaves no trace of its present phase.
-fn left_behind(step: &Step, snapshot: &Snapshot) -> Option<Key> {
-    let instance = snapshot.instance.as_deref()?;
-    let moves_on = match step {
-        Step::UpdateStatus(status) => status.phase.is_some_and(|phase| phase != instance.phase()),
-        step => matches!(step, Step::DeleteInstance { .. }),
-    };
-    moves_on.then(|| Key {
-        namespace: instance.namespace().unwrap_or_default(),
-        id: instance.name_any(),
-    })
 }
 
 /// Resolves once the instance's deadline has passed, wherever it moves meanwhile.

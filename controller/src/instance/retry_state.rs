@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use kimo_core::plan::Obstacle;
 use kimo_core::time::Time;
-
-use crate::retry::Backoff;
+use kimo_runtime::retry::Backoff;
 
 /// The longest pause before a status is tried again. The deadline may depend on it.
 const STATUS_PAUSE: Duration = Duration::from_secs(2);
@@ -14,7 +13,7 @@ const OBSTACLE_PAUSE: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(super) struct RetryState {
-    /// What stopped the last create or delete, and when that is next tried.
+    /// What stopped the last write of a child, and when that is next tried.
     obstacle: Option<(Obstacle, Time)>,
     backoff: Backoff,
     is_over: bool,
@@ -25,7 +24,7 @@ impl RetryState {
         self.obstacle.as_ref().map(|(obstacle, _)| obstacle)
     }
 
-    pub(super) fn meet(&mut self, obstacle: Obstacle) {
+    pub(super) fn note(&mut self, obstacle: Obstacle) {
         self.obstacle = Some((obstacle, self.backoff.after_failure(OBSTACLE_PAUSE)));
     }
 
@@ -49,7 +48,7 @@ impl RetryState {
     }
 
     /// When to try again, if at all, now that the plan has nothing more to ask for.
-    pub(super) fn at_rest(&mut self) -> Option<Time> {
+    pub(super) fn when_idle(&mut self) -> Option<Time> {
         if self.obstacle.is_none() {
             self.backoff.reset();
         }
@@ -67,10 +66,10 @@ mod tests {
     fn a_long_run_of_refusals_does_not_delay_the_clean_up() {
         let (mut retry_state, began) = (RetryState::default(), Utc::now());
         for _ in 0..20 {
-            retry_state.meet(Obstacle::Refused("over quota".to_owned()));
+            retry_state.note(Obstacle::Refused("over quota".to_owned()));
         }
         retry_state.forget_if_due(began);
-        assert!(retry_state.at_rest() >= Some(began + OBSTACLE_PAUSE));
+        assert!(retry_state.when_idle() >= Some(began + OBSTACLE_PAUSE));
 
         retry_state.set_over(true);
 

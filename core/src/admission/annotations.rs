@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Write;
+use super::write::Write;
 use crate::context::RuleContext;
 use crate::instance::checkpoint;
 use crate::plan::hold::APPLY_GRACE;

@@ -2,10 +2,12 @@
 
 use serde_json::json;
 
-use super::{Mutated, Write, annotations};
+use super::annotations;
+use super::write::{Mutated, Write};
 use crate::context::RuleContext;
-use crate::instance::deadline::{Source, Timeline};
-use crate::instance::extension;
+use crate::instance::{deadline, extension};
+use crate::lifetime::deadline::{Source, Timeline};
+use crate::lifetime::request::last_receipt;
 use crate::resources::keys::REQUEST_ANNOTATION;
 use crate::resources::{ChallengeInstance, managed_fields};
 use crate::values::document::{replace, set};
@@ -22,7 +24,7 @@ pub(super) fn keep_granted_time(
     ctx: RuleContext,
     now: Time,
 ) -> Result<(), FieldError> {
-    let timeline = |version: &ChallengeInstance| Timeline::of(version, ctx).started_by(now);
+    let timeline = |version: &ChallengeInstance| deadline::timeline(version, ctx).started_by(now);
     let end_of_base = |it: &Timeline| it.end_of_base().map_or(Time::MAX_UTC, |end| end.at);
     let (before, sent) = (timeline(old), write.instance(&stamped.object)?);
     if end_of_base(&timeline(&sent)) < end_of_base(&before) {
@@ -71,7 +73,7 @@ pub(super) fn keep_granted_time(
 /// The end that the last request gave `instance` outside `extendedUntil`: by `set-expiry`, by a TTL
 /// before the start, or as format 1 stored an extension.
 fn granted_base(instance: &ChallengeInstance, end_of_base: Time) -> Option<Time> {
-    let receipt = extension::last_receipt(instance)?;
+    let receipt = last_receipt(&instance.metadata)?;
     let is_ours = |field| managed_fields::is_field_ours(&instance.metadata, field);
     let spec = &instance.spec;
     if (spec.ttl_override.is_some() && is_ours("ttlOverride"))

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::{Write, introduced, verdict};
+use super::write::{Write, introduced, verdict};
 use crate::context::RuleContext;
 use crate::context::schedule::Schedule;
-use crate::instance::deadline::{self, Timeline};
+use crate::instance::deadline;
 use crate::instance::extension;
+use crate::lifetime::extension::past_error;
 use crate::policy::{limits, stored};
 use crate::resources::defaults::TEMPLATE_TIMEOUT;
 use crate::resources::keys::{self, RESTART_ANNOTATION};
@@ -146,7 +147,7 @@ impl Review<'_> {
 
     fn future_times(&mut self) {
         let before = self.old.map(|old| expiry::time_fields(&old.spec));
-        let timeline = Timeline::of(self.new, self.ctx);
+        let timeline = deadline::timeline(self.new, self.ctx);
         // A backup has the times that the instance had, and an extension outlives its `expiresAt`.
         let is_restored = self.old.is_none() && self.new.status().phase.is_some();
         let is_extended = self.old.is_none() && timeline.extended_until > Some(self.now);
@@ -155,7 +156,7 @@ impl Review<'_> {
             let is_old = is_restored || (is_extended && path == "spec.expiresAt");
             let is_new = !is_old && before.is_none_or(|before| !before.contains(&field));
             let Some(text) = text.filter(|_| is_new) else { continue };
-            let Some(error) = extension::past_error(path, text, self.now) else { continue };
+            let Some(error) = past_error(path, text, self.now) else { continue };
             has_passed = true;
             // A cluster must be rebuildable from git, in which old instances have old times. On one
             // that holds someone's work, such a time is more likely a typo.

@@ -14,77 +14,21 @@ mod size;
 mod stamp;
 mod template;
 mod text;
+mod write;
 
 #[cfg(test)]
 mod tests;
 
-use serde::de::DeserializeOwned;
 use serde_json::Value;
+pub use write::{Mutated, Write};
 
-use crate::context::{Requester, RuleContext};
-use crate::instance::checkpoint;
-use crate::policy::Violation;
-use crate::resources::{ChallengeInstance, PolicyMode, QuotaKey, keys};
+use crate::context::RuleContext;
 use crate::values::document;
 use crate::values::error::{Code, Denial, FieldError};
-use crate::values::names;
 use crate::values::time::Time;
+use write::introduced;
 
-/// A create or an update of one of KIMO's objects.
-#[derive(Clone, Copy, Debug)]
-pub struct Write<'a> {
-    object: &'a Value,
-    old: Option<&'a Value>,
-    manager: Option<&'a str>,
-    requester: Requester<'a>,
-}
-
-/// An object as it should be stored.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Mutated {
-    /// The object, with its defaults.
-    pub object: Value,
-    /// What the user should know.
-    pub warnings: Vec<String>,
-}
-
-impl<'a> Write<'a> {
-    /// A write of `object`, which replaces `old` if it is an update.
-    pub fn new(object: &'a Value, old: Option<&'a Value>) -> Self {
-        Self { object, old, manager: None, requester: Requester::default() }
-    }
-
-    /// With the field manager that the client named.
-    pub fn with_manager(self, manager: Option<&'a str>) -> Self {
-        Self { manager, ..self }
-    }
-
-    /// With who asks for it, since policies may exempt them.
-    pub fn with_requester(self, requester: Requester<'a>) -> Self {
-        Self { requester, ..self }
-    }
-
-    /// Whether the verdict depends on the [`RuleContext`].
-    ///
-    /// It does not for a change of metadata alone, so no failed look-up can keep a finalizer in place.
-    pub fn needs_context(&self) -> bool {
-        self.old.is_none_or(|old| old["spec"] != self.object["spec"]) || self.request().is_some()
-    }
-
-    /// The name of the template that belongs in the [`RuleContext`], if any does.
-    pub fn template_ref(&self) -> Option<&'a str> {
-        let name = self.object["spec"]["templateRef"].as_str()?;
-        (self.object["kind"] == "ChallengeInstance" && names::is_object_name(name)).then_some(name)
-    }
-
-    /// The challenges that the write lists, if it is of a set. The [`RuleContext`] then need the
-    /// names of the namespace's templates.
-    pub fn listed_challenges(&self) -> Option<impl Iterator<Item = &'a str>> {
-        let listed = self.object["spec"]["challenges"].as_array()?.iter();
-        (self.object["kind"] == "ChallengeSet").then(|| listed.filter_map(Value::as_str))
-    }
-
+impl Write<'_> {
     /// Refuses an object that is too large. [`Self::mutate`] and [`Self::validate`] do so too, but
     /// this needs no [`RuleContext`].
     pub fn check_size(&self) -> Result<(), Denial> {
@@ -99,33 +43,6 @@ impl<'a> Write<'a> {
     /// Judges an object that has been through [`Self::mutate`], and returns the warnings.
     pub fn validate(&self, ctx: RuleContext, now: Time) -> Result<Vec<String>, Denial> {
         self.of_sound_shape(ctx, now, |rules, write| (rules.validate)(write, ctx, now))
-    }
-
-    /// What the write would count towards, if it creates an instance.
-    pub fn quota_key(&self) -> Option<QuotaKey> {
-        self.template_ref().filter(|_| self.old.is_none())?;
-        document::decode(self.object, None).ok().map(|instance| QuotaKey::of(&instance))
-    }
-
-    /// The object as it would be stored, and as it is stored if this is an update.
-    fn versions<K: DeserializeOwned>(&self) -> Result<(K, Option<K>), FieldError> {
-        let old = self.old.map(|old| document::decode(old, self.old)).transpose()?;
-        Ok((document::decode(self.object, self.old)?, old))
-    }
-
-    /// Reads a version of the instance that is written. One that has just been restored from a
-    /// backup gets the status that the controller is about to give it.
-    fn instance(&self, version: &Value) -> Result<ChallengeInstance, FieldError> {
-        let mut instance: ChallengeInstance = document::decode(version, self.old)?;
-        if let Some(status) = checkpoint::restored_status(&instance) {
-            instance.status = Some(status);
-        }
-        Ok(instance)
-    }
-
-    /// The instance as it is stored, if this is an update.
-    fn old_instance(&self) -> Result<Option<ChallengeInstance>, FieldError> {
-        self.old.map(|old| self.instance(old)).transpose()
     }
 
     /// Runs `rule` if every field is known, has the right type and can be printed. Else refuses,
@@ -162,13 +79,6 @@ impl<'a> Write<'a> {
         Denial::unless_empty(errors)?;
         rule(rules, write)
     }
-
-    /// The request that this write brings. One that was stored while the webhook was away is
-    /// long out of date, and does not count.
-    fn request(&self) -> Option<&'a str> {
-        let of = |object: &'a Value| document::annotation(object, keys::REQUEST_ANNOTATION);
-        of(self.object).filter(|request| self.old.and_then(of) != Some(request))
-    }
 }
 
 /// The rules for one kind.
@@ -202,26 +112,4 @@ impl Rules {
             _ => Err(FieldError::new(Code::InvalidRequest, "kind", "is not one of KIMO's kinds")),
         }
     }
-}
-
-/// The errors that an update brings. Those that the object already had must not wedge it.
-fn introduced(mut errors: Vec<FieldError>, before: Option<Vec<FieldError>>) -> Vec<FieldError> {
-    let before: std::collections::HashSet<_> = before.into_iter().flatten().collect();
-    errors.retain(|error| !before.contains(error));
-    errors
-}
-
-/// Refuses for `errors` and for the `violations` of enforced policies. Other violations are warnings.
-fn verdict(
-    mut errors: Vec<FieldError>,
-    violations: Vec<Violation>,
-    mut warnings: Vec<String>,
-) -> Result<Vec<String>, Denial> {
-    for violation in violations {
-        match violation.mode {
-            PolicyMode::Enforce => errors.push(violation.error),
-            PolicyMode::Warn => warnings.push(violation.error.to_string()),
-        }
-    }
-    Denial::unless_empty(errors).map(|()| warnings)
 }

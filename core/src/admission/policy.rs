@@ -1,6 +1,6 @@
 //! What a policy must be like.
 
-use super::{Mutated, Write, introduced};
+use super::write::{Mutated, Write, introduced};
 use crate::context::RuleContext;
 use crate::resources::{LifecyclePolicy, PolicyMode};
 use crate::validation::policy::errors;

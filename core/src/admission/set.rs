@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Mutated, Write, introduced};
+use super::write::{Mutated, Write, introduced};
 use crate::context::RuleContext;
 use crate::resources::{ChallengeSet, SetSpec};
 use crate::validation::set::{END_AT, errors};

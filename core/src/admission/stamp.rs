@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Mutated, Write, annotations, expiry};
+use super::write::{Mutated, Write};
+use super::{annotations, expiry};
 use crate::context::{Policies, RuleContext};
 use crate::policy::extensions;
 use crate::resources::keys::{CHALLENGE_LABEL, TEAM_LABEL};

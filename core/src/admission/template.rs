@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Write, introduced, verdict};
+use super::write::{Write, introduced, verdict};
 use crate::context::RuleContext;
 use crate::policy::{limits, stored};
 use crate::resources::{ChallengeTemplate, Member};

@@ -7,5 +7,7 @@ mod rule_context;
 pub mod schedule;
 
 pub(crate) use policies::mode_of;
-pub use policies::{Limits, Policies, Requester, Setting};
+pub use policies::{Policies, Requester};
 pub use rule_context::RuleContext;
+
+pub use crate::lifetime::limits::{Limits, Setting};

@@ -1,52 +1,20 @@
 //! The defaults and limits that LifecyclePolicies set for a namespace.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+use kube::core::{Selector, SelectorExt};
+
+use crate::lifetime::limits::{Limits, Setting};
 use crate::resources::defaults::{DEFAULT_STARTUP_TIMEOUT, DEFAULT_TTL};
 use crate::resources::{LifecyclePolicy, PolicyLimits, PolicyMode, PolicySpec, ShutdownPolicy};
 use crate::values::duration;
 use crate::values::keyword::Keyword;
-use chrono::TimeDelta;
-use kube::core::{Selector, SelectorExt};
-use std::collections::BTreeMap;
-use std::sync::Arc;
 
 /// The policies that apply in one namespace, in the order of their names.
 #[derive(Clone, Debug, Default)]
 pub struct Policies(Vec<Arc<LifecyclePolicy>>);
-
-/// A default or a limit, and where it comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Setting<'a, T> {
-    /// Its value.
-    pub value: T,
-    /// The name of the policy that sets it.
-    pub policy: &'a str,
-    /// That policy's mode.
-    pub mode: PolicyMode,
-}
-
-/// The strictest of each limit among some policies.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Limits<'a> {
-    /// The least TTL other than zero.
-    pub min_ttl: Option<Setting<'a, TimeDelta>>,
-    /// The most time from the start to the deadline.
-    pub max_lifetime: Option<Setting<'a, TimeDelta>>,
-    /// How often the deadline of a started instance may move later.
-    pub max_extensions: Option<Setting<'a, u64>>,
-    /// The most time that may be left when it does.
-    pub extend_window: Option<Setting<'a, TimeDelta>>,
-    /// How many live instances a team may have.
-    pub max_instances_per_team: Option<Setting<'a, u64>>,
-}
-
-impl<'a> Limits<'a> {
-    /// The name of a policy that limits how often or when a deadline may move later, if one does.
-    pub(crate) fn on_extensions(&self) -> Option<&'a str> {
-        self.max_extensions.map(|max| max.policy).or(self.extend_window.map(|it| it.policy))
-    }
-}
 
 /// Who asks for a write, as the API server names them. The default is exempt from nothing.
 #[derive(Clone, Copy, Debug, Default)]
@@ -110,7 +78,7 @@ impl Policies {
         self.clamp(text, source, |limits| limits.min_ttl)
     }
 
-    /// The same for a template's `startupTimeout`.
+    /// The `startupTimeout` that is stamped on a template with none, and the policy that caps it.
     pub fn default_startup_timeout(&self) -> (String, Option<&str>) {
         self.clamp(DEFAULT_STARTUP_TIMEOUT, None, |_| None)
     }
@@ -120,7 +88,7 @@ impl Policies {
         self.settings(|p| ShutdownPolicy::of(p.defaults.lifecycle.shutdown_policy.as_ref())).next()
     }
 
-    /// The same for `ttlSecondsAfterFinished`.
+    /// The `ttlSecondsAfterFinished` of an instance for which neither it nor its template has one.
     pub fn default_seconds_after_finished(&self) -> Option<Setting<'_, i64>> {
         self.settings(|p| p.defaults.lifecycle.ttl_seconds_after_finished.filter(|s| *s >= 0))
             .next()

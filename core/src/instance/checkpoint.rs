@@ -73,7 +73,7 @@ pub(crate) fn pending(instance: &ChallengeInstance) -> Option<Value> {
 ///
 /// One that was running is Pending again, so that counts, rounds and policies apply to its launch.
 /// Its TTL goes on counting from its first start.
-pub(crate) fn restored_status(instance: &ChallengeInstance) -> Option<InstanceStatus> {
+pub fn restored_status(instance: &ChallengeInstance) -> Option<InstanceStatus> {
     if instance.status().phase.is_some() || instance.status().launched_at.is_some() {
         return None;
     }

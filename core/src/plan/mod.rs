@@ -6,57 +6,58 @@
 //! - The end is recorded before anything is torn down. That write is conditional on the version that
 //!   was judged, so an extension either lands first and wins, or is refused. `unwritable.rs` has
 //!   the guards that take its place where it keeps failing.
-//! - Both NetworkPolicies exist before any pod does.
+//! - Both NetworkPolicies are as they should be before any pod is made.
 
+mod desired;
+mod diff;
+mod failed_writes;
 pub(crate) mod hold;
 mod kstatus;
 pub mod late_defaults;
 mod observation;
 mod phase;
-mod provision;
+mod prerequisites;
 mod set_status;
+mod step;
+mod teardown;
 mod template_status;
 mod unwritable;
 
 #[cfg(test)]
 mod tests;
 
+pub use failed_writes::FailedWrites;
 pub use hold::is_held;
 pub use observation::{Need, Observation, Obstacle, Slot};
+pub use prerequisites::{Decision, LiveRead, LiveReads, Priority};
 pub use set_status::set_status;
+pub use step::Step;
 pub use template_status::template_status;
-pub use unwritable::FailedWrites;
 
 use serde_json::Value;
 
 use crate::instance::checkpoint;
-use crate::render::{Child, DesiredObject, Health};
-use crate::resources::{InstanceStatus, Phase, ShutdownPolicy};
+use crate::render::Child;
+use crate::resources::{InstanceStatus, Phase};
 use crate::values::time::{self, Time};
 
-/// Something for the controller to do.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Step {
-    /// Write this status, unless the instance has changed since it was observed.
-    UpdateStatus(Box<InstanceStatus>),
-    /// Apply this merge patch to the instance, unless it has changed since it was observed.
-    Patch(Value),
-    /// Create this object, or update it if it [is a renewal](DesiredObject::is_renewal).
-    Create(DesiredObject),
-    /// Delete these objects, each unless its UID has changed.
-    DeleteChildren(Vec<Child>),
-    /// Delete the instance, unless its UID has changed. If its end is not recorded, any change
-    /// since it was observed stops the deletion.
-    DeleteInstance {
-        /// Whether it stays visible until all that it owns is gone.
-        foreground: bool,
-    },
-    /// Nothing, until something changes or this moment comes.
-    Requeue(Option<Time>),
+/// The next step for an instance that exists, and what must come before it.
+pub fn decide(seen: &Observation, reads: LiveReads, now: Time) -> Decision {
+    Decision::new(next_step(seen, now), seen, reads, now)
 }
 
-/// The next step for an instance that exists.
-pub fn next_step(seen: &Observation, now: Time) -> Step {
+/// The next step for the `children` of an instance that has been gone since `gone_at`.
+pub fn decide_for_leftovers(
+    children: &[Child],
+    obstacle: Option<&Obstacle>,
+    reads: LiveReads,
+    gone_at: Time,
+    now: Time,
+) -> Decision {
+    Decision::for_leftovers(teardown::leftovers(children, obstacle, gone_at, now), reads)
+}
+
+fn next_step(seen: &Observation, now: Time) -> Step {
     if let Some(step) = unwritable::next_step(seen, now) {
         return step;
     }
@@ -81,10 +82,10 @@ pub fn next_step(seen: &Observation, now: Time) -> Step {
     }
 
     let upkeep = match (seen.instance.is_deleted(), ends) {
-        (true, _) => release(seen),
+        (true, _) => teardown::after_deletion(seen),
         (false, true) if !seen.instance.phase().is_terminal() => None,
-        (false, true) => tear_down(seen, now),
-        (false, false) => provision::provide(seen, &status, now),
+        (false, true) => teardown::after_end(seen, now),
+        (false, false) => keep_children(seen, &status, now),
     };
     match upkeep {
         Some(step) => step,
@@ -95,48 +96,21 @@ pub fn next_step(seen: &Observation, now: Time) -> Step {
     }
 }
 
-/// The next step for the `children` of an instance that is gone.
-///
-/// The garbage collector takes them, unless `--cascade=orphan` has cut them loose.
-pub fn next_step_for_leftovers(children: &[Child]) -> Step {
-    remove(children, |child| !child.collectable).unwrap_or(Step::Requeue(None))
+/// The step that brings the children of an instance that has not ended closer to what is desired.
+fn keep_children(seen: &Observation, status: &InstanceStatus, now: Time) -> Option<Step> {
+    if seen.obstacle.is_some() || status.finished_at().is_some() {
+        return None;
+    }
+    if status.launched_at.is_none() && !seen.may_launch(now) {
+        // It has a workload only if its round ended in the middle of the launch.
+        return step::delete(seen.children, Child::can_run);
+    }
+    step::delete(seen.children, |child| child.is_abandoned(seen.children))
+        .or_else(|| diff::next_step(desired::objects(seen, status, now)?, seen))
 }
 
 /// A patch that nothing else waits for, and that therefore comes last.
 fn bookkeeping(seen: &Observation, now: Time) -> Option<Value> {
     let instance = Some(seen.instance).filter(|instance| !instance.is_deleted())?;
     checkpoint::pending(instance).or_else(|| late_defaults::of_instance(instance, seen.ctx, now))
-}
-
-/// Stops what an instance that has ended still runs, and applies its shutdown policy when due.
-fn tear_down(seen: &Observation, now: Time) -> Option<Step> {
-    let instance = seen.instance;
-    let is_due = instance.phase() == Phase::Expired
-        || instance.status().expires_at.is_some_and(|at| now >= at);
-    if !is_due {
-        // A pod that has terminated runs nothing, and its logs say why the instance failed.
-        return remove(seen.children, |child| !child.health().is_some_and(Health::has_terminated));
-    }
-    match seen.ctx.shutdown_policy(instance) {
-        // Whatever keeps the instance from being deleted must not keep its pod running.
-        _ if seen.obstacle.is_some() => remove(seen.children, |_| true),
-        ShutdownPolicy::Retain => remove(seen.children, |_| true),
-        ShutdownPolicy::Delete => Some(Step::DeleteInstance { foreground: false }),
-        ShutdownPolicy::DeleteForeground => Some(Step::DeleteInstance { foreground: true }),
-    }
-}
-
-/// Stops what a deleted instance still runs while a finalizer keeps it. The garbage collector
-/// only acts that early in a foreground deletion.
-fn release(seen: &Observation) -> Option<Step> {
-    let mut finalizers = seen.instance.metadata.finalizers.iter().flatten();
-    let is_foreground = finalizers.any(|finalizer| finalizer == "foregroundDeletion");
-    remove(seen.children, |child| !(is_foreground && child.collectable))
-}
-
-fn remove(children: &[Child], is_unwanted: impl Fn(&Child) -> bool) -> Option<Step> {
-    let unwanted = children.iter().filter(|child| child.is_removable() && is_unwanted(child));
-    Some(unwanted.cloned().collect::<Vec<_>>())
-        .filter(|all| !all.is_empty())
-        .map(Step::DeleteChildren)
 }

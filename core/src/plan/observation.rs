@@ -1,6 +1,7 @@
 //! What is known about one instance at one moment.
 
-use super::{FailedWrites, hold};
+use super::failed_writes::FailedWrites;
+use super::hold;
 use crate::context::RuleContext;
 use crate::policy::availability;
 use crate::quota::{Full, Quota};
@@ -18,7 +19,7 @@ pub struct Observation<'a> {
     pub(crate) ctx: RuleContext<'a>,
     pub(crate) children: &'a [Child],
     pub(crate) has_flag_secret: bool,
-    pub(crate) has_default_deny_policy: bool,
+    pub(crate) others: &'a [Child],
     pub(crate) obstacle: Option<&'a Obstacle>,
     pub(crate) slot: &'a Slot,
     pub(crate) failed_writes: FailedWrites,
@@ -65,9 +66,16 @@ pub enum Obstacle {
     Foreign(ChildKind, String),
     /// The API server said no, or did not answer.
     Refused(String),
+    /// The API server would not delete a child, or did not answer.
+    Undeletable(String),
 }
 
 impl Obstacle {
+    /// Whether the plan has a way around this that it does not have around `earlier`.
+    pub fn supersedes(&self, earlier: &Self) -> bool {
+        matches!(self, Self::Undeletable(_)) && !matches!(earlier, Self::Undeletable(_))
+    }
+
     pub(crate) fn cause(&self) -> Cause {
         match self {
             Self::Predecessor(kind, name) => Cause::new(
@@ -80,7 +88,9 @@ impl Obstacle {
                     "the {kind} {name} exists and is not KIMO's; remove it, or use another name"
                 ),
             ),
-            Self::Refused(message) => Cause::new("FailedCreate", message),
+            Self::Refused(message) | Self::Undeletable(message) => {
+                Cause::new("FailedCreate", message)
+            }
         }
     }
 }
@@ -97,7 +107,7 @@ impl<'a> Observation<'a> {
             ctx,
             children,
             has_flag_secret: false,
-            has_default_deny_policy: false,
+            others: &[],
             obstacle: None,
             slot: &Slot::Granted,
             failed_writes: FailedWrites::default(),
@@ -109,9 +119,10 @@ impl<'a> Observation<'a> {
         Self { has_flag_secret, ..self }
     }
 
-    /// With whether the namespace has its default-deny NetworkPolicy.
-    pub fn with_default_deny_policy(self, has_default_deny_policy: bool) -> Self {
-        Self { has_default_deny_policy, ..self }
+    /// With the objects that it does not own and that bear on it: the default-deny NetworkPolicy,
+    /// and an earlier instance's Deployment or Pod of its name.
+    pub fn with_others(self, others: &'a [Child]) -> Self {
+        Self { others, ..self }
     }
 
     /// With what the queue has said. Without this, no count holds the instance back.
@@ -143,27 +154,39 @@ impl<'a> Observation<'a> {
         Self { failed_writes, ..self }
     }
 
-    /// The child of this kind that has the name that KIMO gives.
-    pub(crate) fn child(&self, kind: ChildKind) -> Option<&'a Child> {
-        let name = names::child_name(self.instance.metadata.name.as_deref()?);
-        self.children.iter().find(|child| child.kind() == kind && child.name == name)
+    /// Whether `child` is a Deployment or a Pod that KIMO made for the instance.
+    pub(crate) fn is_workload(&self, child: &Child) -> bool {
+        ChildKind::WORKLOADS.contains(&child.kind()) && (child.is_direct || self.is_namesake(child))
     }
 
-    /// The Deployment or the Pod. The template does not say which, as it may have changed since.
+    /// The Deployment or the Pod that is not terminating. The template does not say which, as it may
+    /// have changed since.
     pub(crate) fn workload(&self) -> Option<&'a Child> {
-        self.child(ChildKind::Deployment).or_else(|| self.child(ChildKind::Pod))
+        let workloads = self.children.iter().filter(|it| !it.terminating && self.is_workload(it));
+        workloads.min_by_key(|it| (it.kind(), &it.name))
+    }
+
+    /// The workloads, of this or an earlier instance, that have its name and run no more.
+    pub(crate) fn leaving_namesakes(&self) -> impl Iterator<Item = &'a Child> {
+        self.children.iter().chain(self.others).filter(|it| {
+            it.is_leaving() && ChildKind::WORKLOADS.contains(&it.kind()) && self.is_namesake(it)
+        })
+    }
+
+    fn is_namesake(&self, child: &Child) -> bool {
+        self.instance.metadata.name.as_ref().is_some_and(|it| names::child_name(it) == child.name)
     }
 
     /// The pod that the phase is about: a ready one if there is one, else the newest.
     pub(crate) fn pod(&self) -> Option<&'a Child> {
-        let workload = self.workload().filter(|workload| !workload.terminating)?;
+        let workload = self.workload()?;
         if let Some(health) = workload.health() {
             return (*health != Health::Disrupted).then_some(workload);
         }
         let candidates = self.children.iter().filter_map(|pod| match &pod.state {
             // The Deployment replaces a pod that has ended, so that one is no failure.
-            State::Pod { replica: true, created, health }
-                if pod.revision == workload.revision && pod.can_run() =>
+            State::Pod { created, health }
+                if pod.is_dependent() && pod.revision == workload.revision && pod.can_run() =>
             {
                 Some(((*health == Health::Ready, created, &pod.name), pod))
             }

@@ -5,9 +5,10 @@
 
 use chrono::TimeDelta;
 
-use super::{Observation, Obstacle, Slot, hold, kstatus};
+use super::observation::{Observation, Obstacle, Slot};
+use super::{hold, kstatus};
 use crate::context::schedule::Schedule;
-use crate::instance::deadline::{self, Source, Timeline};
+use crate::instance::deadline::{self, Expiry, Source};
 use crate::render::{self, Health, State};
 use crate::resources::defaults::TEMPLATE_TIMEOUT;
 use crate::resources::{Condition, InstanceStatus, Phase, tracking};
@@ -45,7 +46,10 @@ pub(crate) fn next_change(status: &InstanceStatus, seen: &Observation, now: Time
     let turn = schedule.and_then(Schedule::next_turn);
     let ttl_change = deadline::ttl_change_due(seen.ctx);
     let grace = hold::launch_after(seen.instance).filter(|_| status.launched_at.is_none());
+    let name_stuck =
+        seen.leaving_namesakes().filter_map(|it| it.stuck_at).filter(|at| *at > now).min();
     [
+        name_stuck,
         status.expires_at,
         last_minute,
         turn,
@@ -90,13 +94,12 @@ fn advance(status: &mut InstanceStatus, seen: &Observation, now: Time) {
         status.phase = Some(Phase::Failed);
         Condition::set(&mut status.conditions, Condition::FINISHED, true, cause, now);
     }
-    let timeline = Timeline::read(seen.instance, status, seen.ctx);
+    let Expiry { timeline, ttl, template_ttl, seconds_after_finished, round } =
+        Expiry::read(seen.instance, status, seen.ctx);
     status.expires_at = timeline.deadline();
     status.shutdown_policy = Some(seen.ctx.shutdown_policy(seen.instance));
-    status.window.clone_from(&timeline.window);
-    status.ttl.clone_from(&timeline.ttl);
-    status.template_ttl.clone_from(&timeline.template_ttl);
-    status.ttl_seconds_after_finished = timeline.seconds_after_finished;
+    (status.window, status.ttl, status.template_ttl) = (round, ttl, template_ttl);
+    status.ttl_seconds_after_finished = seconds_after_finished;
 
     let pod = seen.pod();
     let health = pod.and_then(|pod| pod.health());
@@ -123,9 +126,9 @@ fn advance(status: &mut InstanceStatus, seen: &Observation, now: Time) {
     } else if status.started_at.is_some() && (is_ready || has_served(seen.instance.status())) {
         started_phase(status, seen, is_ready, now)
     } else if status.launched_at.is_some() {
-        (Phase::Creating, holdup(seen).unwrap_or_else(starting))
+        (Phase::Creating, blocker(seen).unwrap_or_else(starting))
     } else {
-        (Phase::Pending, holdup(seen).or_else(|| seen.wait(now)).unwrap_or_else(starting))
+        (Phase::Pending, blocker(seen).or_else(|| seen.wait(now)).unwrap_or_else(starting))
     };
     if let Err(refusal) = Denial::unless_empty(timeline.errors).as_ref()
         && !phase.is_terminal()
@@ -165,7 +168,7 @@ fn started_phase(
     let has_run = has_served(seen.instance.status());
     let is_expiring = has_run && status.expires_at.is_some_and(|at| now >= at - LAST_MINUTE);
     let not_ready =
-        || holdup(seen).unwrap_or_else(|| Cause::new("NotReady", "the pod is not ready"));
+        || blocker(seen).unwrap_or_else(|| Cause::new("NotReady", "the pod is not ready"));
     match (is_expiring, is_ready) {
         (true, true) => {
             (Phase::Expiring, Cause::new("DeadlineNear", "the deadline is under a minute away"))
@@ -207,33 +210,33 @@ fn failure(status: &InstanceStatus, seen: &Observation, now: Time) -> Option<Cau
         let reason = status.reason.as_deref().filter(|_| seen.workload().is_none())?;
         Some(Cause::new(reason, status.message.as_ref()?))
     };
-    let Cause { reason, message } = holdup(seen).or_else(recorded).unwrap_or_else(starting);
+    let Cause { reason, message } = blocker(seen).or_else(recorded).unwrap_or_else(starting);
     Some(Cause::new("StartupTimeout", format!("not ready within {timeout}: {reason}: {message}")))
 }
 
 fn template_due(status: &InstanceStatus) -> Option<Time> {
-    Some(waited_out(status.template_missing_since?, TEMPLATE_TIMEOUT))
+    Some(timeout_end(status.template_missing_since?, TEMPLATE_TIMEOUT))
 }
 
 fn startup_due(status: &InstanceStatus, seen: &Observation) -> Option<Time> {
     let launched_at = status.launched_at.filter(|_| status.started_at.is_none())?;
-    Some(waited_out(launched_at, seen.ctx.startup_timeout()?))
+    Some(timeout_end(launched_at, seen.ctx.startup_timeout()?))
 }
 
-/// When `wait` is over for certain, given that `stamp` was rounded down.
-fn waited_out(stamp: Time, wait: TimeDelta) -> Time {
+/// When a timeout of `wait` from `stamp` has surely passed. The stamp was rounded down to a second.
+fn timeout_end(stamp: Time, wait: TimeDelta) -> Time {
     time::after(stamp, wait + TimeDelta::seconds(1))
 }
 
 /// What keeps the instance from having a ready pod, if anything is known to.
-fn holdup(seen: &Observation) -> Option<Cause> {
+fn blocker(seen: &Observation) -> Option<Cause> {
     if let Some(Health::Troubled(cause)) = seen.pod().and_then(|pod| pod.health()) {
         return Some(cause.clone());
     }
     match (seen.obstacle, seen.workload().map(|workload| &workload.state)) {
         (Some(obstacle), _) => Some(obstacle.cause()),
         (None, None) => seen.template_obstacle(),
-        (None, Some(State::Deployment { refusal: Some(message) })) if seen.pod().is_none() => {
+        (None, Some(State::Deployment { refusal: Some(message), .. })) if seen.pod().is_none() => {
             Some(Obstacle::Refused(message.clone()).cause())
         }
         (None, Some(_)) => None,

@@ -10,68 +10,19 @@
 
 use chrono::TimeDelta;
 
-use super::{Observation, Step, phase, remove};
-use crate::render::Health;
-use crate::resources::{InstanceStatus, Phase, ShutdownPolicy};
+use super::observation::Observation;
+use super::step::Step;
+use super::{phase, teardown};
+use crate::resources::{Phase, ShutdownPolicy};
 use crate::values::time::{self, Time};
 
-/// So many failures in a row are no passing error. With their pauses, they take 5 to 10 s.
-const PERSISTENT_FAILURES: u32 = 8;
 /// The API server gives up on a write after 34 s. The rest is for clocks that differ.
 const IN_FLIGHT_GRACE: TimeDelta = TimeDelta::seconds(40);
-
-/// The failed writes of one instance's status since the last that succeeded.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct FailedWrites {
-    in_a_row: u32,
-    /// The stamps that they would have stored. Without these, no TTL or timeout would ever count.
-    launched_at: Option<Time>,
-    started_at: Option<Time>,
-    /// When the write of the end failed, if that was the last attempt and no retry is due yet.
-    end_failed_at: Option<Time>,
-}
-
-impl FailedWrites {
-    /// Notes that the write of `status` failed, and that the instance was read again after `at`.
-    ///
-    /// Returns whether to ask the plan again at once. Otherwise the write is retried after a pause.
-    pub fn note(&mut self, status: &InstanceStatus, at: Time) -> bool {
-        self.in_a_row = self.in_a_row.saturating_add(1);
-        self.launched_at = self.launched_at.or(status.launched_at);
-        self.started_at = self.started_at.or(status.started_at);
-        let is_end = status.phase.is_some_and(Phase::is_terminal);
-        let is_news = is_end && self.is_persistent() && self.end_failed_at.is_none();
-        if is_news {
-            self.end_failed_at = Some(at);
-        }
-        is_news
-    }
-
-    /// Whether the plan has given up on the write, until [`Self::retry`].
-    pub fn has_given_up(&self) -> bool {
-        self.end_failed_at.is_some()
-    }
-
-    /// Has the plan try the write again before anything else.
-    pub fn retry(&mut self) {
-        self.end_failed_at = None;
-    }
-
-    /// Starts the count again: there is nothing to write, or the API server as a whole is failing.
-    pub fn interrupt(&mut self) {
-        (self.in_a_row, self.end_failed_at) = (0, None);
-    }
-
-    fn is_persistent(&self) -> bool {
-        self.in_a_row >= PERSISTENT_FAILURES
-    }
-}
 
 /// The next step, if the instance would have ended but for the writes that keep failing.
 pub(super) fn next_step(seen: &Observation, now: Time) -> Option<Step> {
     let failed = seen.failed_writes;
-    if !failed.is_persistent() || seen.instance.phase().is_terminal() || seen.instance.is_deleted()
-    {
+    if !failed.is_persistent() || seen.instance.is_over() {
         return None;
     }
     let mut instance = seen.instance.clone();
@@ -93,10 +44,10 @@ pub(super) fn next_step(seen: &Observation, now: Time) -> Option<Step> {
         // A foreground deletion would have to write a finalizer.
         Some(Step::DeleteInstance { foreground: false })
     } else if is_past(IN_FLIGHT_GRACE) {
-        remove(seen.children, |_| true)
+        teardown::stop(seen.children, seen.obstacle, |_| true)
     } else if status.phase == Some(Phase::Failed) {
         // No extension undoes a failure.
-        remove(seen.children, |child| !child.health().is_some_and(Health::has_terminated))
+        teardown::after_failure(seen)
     } else {
         None
     };

@@ -1,11 +1,11 @@
 //! How much more time an instance can be given.
 
-use super::extensions::{self, Usage};
-use super::limits;
-use crate::context::{Policies, Requester, RuleContext, Setting};
-use crate::instance::deadline::Timeline;
+use super::extensions;
+use crate::context::{Policies, Requester, RuleContext};
+use crate::instance::deadline;
+use crate::lifetime::limits::{Setting, Usage, latest_allowed, window_opening};
 use crate::resources::{ChallengeInstance, PolicyMode};
-use crate::values::time::{self, Time};
+use crate::values::time::Time;
 
 /// What enforced limits and hard stops leave for one instance. Each is `None` where nothing limits it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -33,12 +33,12 @@ impl<'a> Allowance<'a> {
     /// The allowance of `instance` for a user who is exempt from nothing.
     pub fn of(instance: &ChallengeInstance, ctx: RuleContext<'a>, now: Time) -> Self {
         let limits = ctx.policies.map(Policies::enforced).unwrap_or_default();
-        let started_at = instance.status().started_at;
+        let timeline = deadline::timeline(instance, ctx);
         let by_policy = limits.max_lifetime.map(|max| Latest {
-            at: time::after(started_at.unwrap_or(time::round_down(now)), max.value),
+            at: latest_allowed(&timeline, max.value, now),
             source: format!("policy {}", max.policy),
         });
-        let by_hard_stop = (Timeline::of(instance, ctx).hard_stop())
+        let by_hard_stop = (timeline.hard_stop())
             .map(|stop| Latest { at: stop.at, source: stop.source.describe().to_owned() });
         let usage = ctx.policies.and_then(|policies| {
             extensions::usage(instance, policies, PolicyMode::Enforce, Requester::default())
@@ -47,15 +47,10 @@ impl<'a> Allowance<'a> {
             extensions_left: usage
                 .map(|Usage { max, used }| max.with(max.value.saturating_sub(used))),
             latest: by_policy.into_iter().chain(by_hard_stop).min_by_key(|latest| latest.at),
-            opens_at: (limits.extend_window.filter(|_| started_at.is_some())).and_then(|window| {
-                Some(window.with(limits::opening(instance, ctx, window.value, now)?))
+            opens_at: timeline.started_at.and(limits.extend_window).and_then(|window| {
+                let latest = extensions::latest_deadline(instance, ctx)?;
+                Some(window.with(window_opening(latest, window.value, now)?))
             }),
         }
-    }
-}
-
-impl<'a, T> Setting<'a, T> {
-    fn with<U>(&self, value: U) -> Setting<'a, U> {
-        Setting { value, policy: self.policy, mode: self.mode }
     }
 }

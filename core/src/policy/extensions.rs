@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::context::{Policies, Requester, RuleContext, Setting, mode_of};
-use crate::instance::deadline::Timeline;
+use crate::context::{Policies, Requester, RuleContext, mode_of};
+use crate::instance::deadline;
+use crate::lifetime::limits::{self, Setting, Usage};
 use crate::resources::keys::{self, COUNT_ANNOTATION, EXEMPT_ANNOTATION, LATEST_ANNOTATION};
 use crate::resources::{ChallengeInstance, PolicyMode, PolicySpec};
 use crate::values::time::{self, Time};
@@ -17,13 +18,6 @@ pub fn count(instance: &ChallengeInstance) -> u64 {
     keys::annotation(&instance.metadata, COUNT_ANNOTATION)
         .and_then(|text| text.parse().ok())
         .unwrap_or(0)
-}
-
-/// A policy's `maxExtensions`, and how many of them an instance has used.
-#[derive(Clone, Copy)]
-pub(super) struct Usage<'a> {
-    pub(super) max: Setting<'a, u64>,
-    pub(super) used: u64,
 }
 
 /// The usage under that policy in `mode` which leaves `requester` the fewest extensions.
@@ -44,7 +38,7 @@ pub(super) fn usage<'a>(
 /// The deadline that `extendWindow` goes by. Otherwise shortening a life would open the window.
 pub(super) fn latest_deadline(instance: &ChallengeInstance, ctx: RuleContext) -> Option<Time> {
     let earlier = keys::annotation(&instance.metadata, LATEST_ANNOTATION);
-    let deadline = Timeline::of(instance, ctx).without_sets().deadline()?;
+    let deadline = deadline::timeline(instance, ctx).without_round().deadline()?;
     Some(earlier.and_then(|text| time::parse(text).ok()).map_or(deadline, |at| at.max(deadline)))
 }
 
@@ -110,17 +104,11 @@ pub(crate) fn has_sound_counts(instance: &ChallengeInstance) -> bool {
 }
 
 /// Whether an update is one that `maxExtensions` and `extendWindow` are about.
-///
-/// It looks behind the bounds that can be lifted without a write to the instance. Otherwise time
-/// could be stored up behind one of them, uncounted.
 pub(super) fn is_extension(
     old: &ChallengeInstance,
     new: &ChallengeInstance,
     ctx: RuleContext,
 ) -> bool {
-    if old.status().started_at.is_none() || old.phase().is_terminal() {
-        return false;
-    }
-    let [before, after] = [old, new].map(|version| Timeline::of(version, ctx).without_sets());
-    after.outlasts(&before) || after.own_bounds_only().outlasts(&before.own_bounds_only())
+    !old.phase().is_terminal()
+        && limits::is_extension(deadline::timeline(old, ctx), deadline::timeline(new, ctx))
 }

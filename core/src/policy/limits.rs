@@ -2,31 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use chrono::TimeDelta;
-
-use super::extensions::{self, Usage};
-use super::privileges;
-use crate::context::{Limits, Policies, Requester, RuleContext, Setting};
-use crate::instance::deadline::{Base, Source, Timeline};
+use super::{extensions, privileges};
+use crate::context::{Policies, Requester, RuleContext};
+use crate::instance::deadline;
+use crate::lifetime::deadline::{Base, Source, Timeline};
+use crate::lifetime::limits::{
+    self, Limits, Usage, Violation, latest_allowed, too_early, too_long, too_short, used_up,
+};
 use crate::resources::defaults::DEFAULT_STARTUP_TIMEOUT;
 use crate::resources::{ChallengeInstance, ChallengeTemplate, Phase, PolicyMode};
-use crate::values::duration::{self, is_above, is_below};
-use crate::values::error::{Code, FieldError, quote};
+use crate::values::duration::{self, is_above};
+use crate::values::error::quote;
 use crate::values::time::{self, Time};
-
-/// One way in which an object breaks a policy.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Violation {
-    /// The policy's name.
-    pub policy: String,
-    /// Whether the policy refuses or warns.
-    pub mode: PolicyMode,
-    /// The limit's name, such as `maxLifetime`.
-    pub limit: &'static str,
-    /// What is wrong, and the most that the policy allows.
-    pub error: FieldError,
-}
 
 /// How a template that exists breaks today's policies. Exemptions do not count, as nobody knows
 /// who wrote it.
@@ -34,15 +21,15 @@ pub fn audit_template(template: &ChallengeTemplate, ctx: RuleContext) -> Vec<Vio
     of_template(template, None, ctx, Requester::default())
 }
 
-/// The same for an instance. One that has ended breaks none.
+/// How an instance that exists breaks today's policies. One that has ended breaks none.
 pub fn audit_instance(instance: &ChallengeInstance, ctx: RuleContext, now: Time) -> Vec<Violation> {
-    if instance.phase().is_terminal() || instance.is_deleted() {
+    if instance.is_over() {
         return Vec::new();
     }
     judge_by_mode(ctx, Requester::default(), |policies, mode, limits| {
         let usage = extensions::usage(instance, policies, mode, Requester::default());
         let too_many = usage.filter(|it| it.used > it.max.value).map(|Usage { max, used }| {
-            let problem = format!("has had {}", extensions(used));
+            let problem = format!("has had {}", limits::extensions(used));
             max.violation("maxExtensions", "the instance", &problem, max.value)
         });
         [short_override(instance, limits), long_life(instance, ctx, limits, now), too_many]
@@ -121,7 +108,10 @@ pub(crate) fn of_instance(
                 old.is_none_or(|old| endless_start(old, ctx, limits, now).as_ref() != Some(before))
             }),
             extended.and_then(|old| used_up(extensions::usage(old, policies, mode, requester)?)),
-            extended.and_then(|old| too_early(old, ctx, limits, now)),
+            extended.zip(limits.extend_window).and_then(|(old, window)| {
+                let latest = extensions::latest_deadline(old, ctx)?;
+                too_early(&deadline::timeline(old, ctx), latest, window, now)
+            }),
         ]
     })
 }
@@ -159,34 +149,13 @@ fn judge_by_mode<const N: usize>(
         .collect()
 }
 
-fn too_short(field: &str, text: Option<&str>, limits: &Limits) -> Option<Violation> {
-    let (text, min) = text.zip(limits.min_ttl)?;
-    duration::parse(text).ok().filter(|span| is_below(*span, min.value))?;
-    let least = duration::format(min.value);
-    let violation =
-        min.violation("minTTL", field, &format!("{} is too short", quote(text)), &least);
-    Some(violation.advise(&format!("write at least \"{least}\"")))
-}
-
-fn too_long(field: &str, text: Option<&str>, limits: &Limits) -> Option<Violation> {
-    let (text, max) = text.zip(limits.max_lifetime)?;
-    let span = duration::parse(text).ok().filter(|span| is_above(*span, max.value))?;
-    let problem =
-        format!("{} {}", quote(text), if span.is_zero() { "sets no limit" } else { "is too long" });
-    let most = duration::format(max.value);
-    Some(
-        max.violation("maxLifetime", field, &problem, &most)
-            .advise(&format!("write at most \"{most}\"")),
-    )
-}
-
 fn short_override(instance: &ChallengeInstance, limits: &Limits) -> Option<Violation> {
     too_short("spec.ttlOverride", instance.spec.ttl_override.as_deref(), limits)
 }
 
 /// The life that `maxLifetime` judges.
 fn judged_life(instance: &ChallengeInstance, ctx: RuleContext, now: Time) -> Timeline {
-    let mut timeline = Timeline::of(instance, ctx).own_bounds_only();
+    let mut timeline = deadline::timeline(instance, ctx).own_bounds_only();
     // A template that comes later is judged when it does, but an extension is judged now.
     if timeline.started_at.is_none() && matches!(timeline.base, Base::Unknown(_)) {
         timeline.base = Base::At(time::round_down(now));
@@ -202,7 +171,7 @@ fn long_life(
 ) -> Option<Violation> {
     let max = limits.max_lifetime?;
     let life = judged_life(instance, ctx, now);
-    let latest = time::after(life.started_at?, max.value);
+    let latest = latest_allowed(&life, max.value, now);
     let winner = life.winner();
     if winner.is_some_and(|deadline| deadline.at <= latest) {
         return None;
@@ -222,7 +191,11 @@ fn long_life(
         _ if spec.ttl_override.is_some() => ("spec.ttlOverride", value(&spec.ttl_override), by_ttl),
         _ => (
             "spec.templateRef",
-            format!("{} with its ttl of {}", quote(&spec.template_ref), value(&life.ttl)),
+            format!(
+                "{} with its ttl of {}",
+                quote(&spec.template_ref),
+                value(&deadline::ttl(instance, ctx))
+            ),
             by_ttl,
         ),
     };
@@ -242,7 +215,7 @@ fn endless_start(
     let max = limits.max_lifetime.filter(|_| instance.status().started_at.is_none())?;
     let text = ctx.template_startup_timeout().filter(|text| *text != DEFAULT_STARTUP_TIMEOUT)?;
     duration::parse(text).ok().filter(|timeout| is_above(*timeout, max.value))?;
-    let deadline = Timeline::of(instance, ctx).own_bounds_only().deadline();
+    let deadline = deadline::timeline(instance, ctx).own_bounds_only().deadline();
     if deadline.is_some_and(|deadline| deadline <= time::after(now, max.value)) {
         return None;
     }
@@ -251,66 +224,4 @@ fn endless_start(
     let violation =
         max.violation("maxLifetime", "spec.templateRef", &problem, duration::format(max.value));
     Some(violation.advise("lower that in the template, or write a spec.expiresAt"))
-}
-
-fn used_up(Usage { max, used }: Usage) -> Option<Violation> {
-    let problem = format!("cannot move later after {}", extensions(used));
-    (used >= max.value).then(|| max.violation("maxExtensions", "the deadline", &problem, max.value))
-}
-
-fn too_early(
-    old: &ChallengeInstance,
-    ctx: RuleContext,
-    limits: &Limits,
-    now: Time,
-) -> Option<Violation> {
-    let window = limits.extend_window?;
-    let opens = opening(old, ctx, window.value, now)?;
-    let most = duration::format(window.value);
-    let violation = window.violation("extendWindow", "the deadline", "cannot move later yet", most);
-    let ends_first = Timeline::of(old, ctx).deadline().is_some_and(|end| end <= opens);
-    let opens = time::format(opens);
-    Some(violation.advise(&if ends_first {
-        format!("the instance ends before the window opens at {opens}")
-    } else {
-        format!("try again from {opens}")
-    }))
-}
-
-/// When at most `window` will be left until the latest deadline that the instance has had, if that
-/// is yet to come.
-pub(super) fn opening(
-    instance: &ChallengeInstance,
-    ctx: RuleContext,
-    window: TimeDelta,
-    now: Time,
-) -> Option<Time> {
-    let opens = extensions::latest_deadline(instance, ctx)? - window;
-    (now < opens).then(|| time::round_up(opens))
-}
-
-fn extensions(count: u64) -> String {
-    format!("{count} extension{}", if count == 1 { "" } else { "s" })
-}
-
-impl<T> Setting<'_, T> {
-    fn violation(
-        &self,
-        limit: &'static str,
-        field: &str,
-        problem: &str,
-        value: impl std::fmt::Display,
-    ) -> Violation {
-        let problem =
-            format!("{problem}, as policy {} sets {limit} to {value}", quote(self.policy));
-        let error = FieldError::new(Code::PolicyViolation, field, problem);
-        Violation { policy: self.policy.to_owned(), mode: self.mode, limit, error }
-    }
-}
-
-impl Violation {
-    fn advise(mut self, advice: &str) -> Self {
-        self.error.problem = format!("{}; {advice}", self.error.problem);
-        self
-    }
 }

@@ -11,6 +11,7 @@ pub(crate) mod stored;
 #[cfg(test)]
 mod tests;
 
+pub use crate::lifetime::limits::Violation;
 pub use allowance::{Allowance, Latest};
 pub use extensions::count as extensions_used;
-pub use limits::{Violation, audit_instance, audit_teams, audit_template};
+pub use limits::{audit_instance, audit_teams, audit_template};

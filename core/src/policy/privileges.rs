@@ -4,8 +4,8 @@ use std::cell::LazyCell;
 
 use kube::ResourceExt;
 
-use super::Violation;
 use crate::context::{Policies, Requester, RuleContext, mode_of};
+use crate::lifetime::limits::Violation;
 use crate::resources::{Member, Privilege, TemplateSpec, Via};
 use crate::values::cidr::Range;
 use crate::values::error::{Code, FieldError, quote};

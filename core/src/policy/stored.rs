@@ -4,8 +4,9 @@
 //! say if the object's author wrote it now, and launches nothing that it would refuse.
 
 use super::author::Author;
-use super::{Violation, limits, privileges};
+use super::{limits, privileges};
 use crate::context::{Policies, Requester, RuleContext};
+use crate::lifetime::limits::Violation;
 use crate::resources::{ChallengeInstance, ChallengeTemplate, PolicyMode};
 use crate::values::error::Denial;
 use crate::values::time::Time;

@@ -32,7 +32,7 @@ impl Slots {
         });
     }
 
-    /// The same for the instance of a workload that still runs, though the instance may be gone.
+    /// Gives a slot to the instance of a workload that still runs, though the instance may be gone.
     pub fn hold_for_owner(&mut self, child: &Child) {
         if let Some((owner, quota_key)) =
             child.owner.as_ref().zip(child.quota_key.as_ref()).filter(|_| child.can_run())

@@ -3,78 +3,37 @@
 //! That Secret is the instance's own, for a static flag too. So a container that restarts reads the
 //! same flag again, whatever has happened to the template and its Secret.
 
-use k8s_openapi::api::core::v1::{EnvVar, Secret, SecretKeySelector};
+use k8s_openapi::api::core::v1::{EnvVar, SecretKeySelector};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::{Child, DesiredObject, NetworkSpec, labels_and_annotations, metadata, revision};
-use crate::ctf::flag::{Issued, Recipe, Unusable};
+use super::desired::{DesiredObject, FlagSource};
+use super::metadata::{labels_and_annotations, metadata};
+use super::network_spec::NetworkSpec;
+use super::revision::revision;
+use crate::ctf::flag::Recipe;
 use crate::resources::keys::REVISION_ANNOTATION;
 use crate::resources::{ChallengeInstance, ChallengeTemplate, ChildKind, Flag, TemplateSpec};
 use crate::values::names;
 
-/// What a [`DesiredObject`] of a Secret still lacks.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Order {
-    recipe: Recipe,
-    team: String,
-    /// Whether the pod cannot start without the flag.
-    is_required: bool,
-    /// Whether the Secret exists, and is to be updated.
-    is_renewal: bool,
-}
-
-/// The instance's own Secret, if the template has a flag and `children` lack that Secret.
-pub(crate) fn missing_flag(
+/// The instance's own Secret as its next pod needs it, if the template has a flag. The template's
+/// Secret may have changed unseen, so every restart makes the flag anew.
+pub(crate) fn flag_secret(
     instance: &ChallengeInstance,
     template: &ChallengeTemplate,
-    children: &[Child],
 ) -> Option<DesiredObject> {
-    template.spec.flag_secret()?;
-    if find_secret(instance, children).is_some() {
-        return None;
-    }
-    desired(instance, template, false)
-}
-
-/// The update of the instance's own Secret that must come before its next pod, if any must. The
-/// template's Secret may have changed unseen, so every restart makes the flag anew.
-pub(crate) fn renewed_flag(
-    instance: &ChallengeInstance,
-    template: &ChallengeTemplate,
-    children: &[Child],
-) -> Option<DesiredObject> {
-    let secret = find_secret(instance, children).filter(|secret| !secret.terminating)?;
-    if secret.revision == Some(edition(instance, &template.spec)) {
-        return None;
-    }
-    desired(instance, template, true)
-}
-
-fn find_secret<'a>(instance: &ChallengeInstance, children: &'a [Child]) -> Option<&'a Child> {
-    let name = own_secret(instance);
-    children.iter().find(|child| child.kind() == ChildKind::Secret && child.name == name)
-}
-
-fn desired(
-    instance: &ChallengeInstance,
-    template: &ChallengeTemplate,
-    is_renewal: bool,
-) -> Option<DesiredObject> {
-    let order = Order {
+    let source = FlagSource {
         recipe: Recipe::of(template)?,
         team: instance.spec.team.clone(),
         is_required: is_required(&template.spec),
-        is_renewal,
     };
-    let name = own_secret(instance);
     let mut metadata =
         metadata(instance, labels_and_annotations(instance, &NetworkSpec::default()));
-    metadata.name = Some(name.clone());
+    metadata.name = Some(names::flag_secret_name(&instance.name_any()));
     let edition = (REVISION_ANNOTATION.to_owned(), edition(instance, &template.spec));
     metadata.annotations.get_or_insert_default().extend([edition]);
-    let object = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata});
-    Some(DesiredObject { kind: ChildKind::Secret, name, object, order: Some(Box::new(order)) })
+    let secret = DesiredObject::new(ChildKind::Secret, &metadata, &Value::Null);
+    Some(DesiredObject { flag: Some(Box::new(source)), ..secret })
 }
 
 /// Changes with each restart, and with each part of the template that bears on the flag.
@@ -114,49 +73,10 @@ pub(super) fn pinned_variable(
     let mut pinned = json!(variable);
     if static_flag_ref(variable, template).is_some() {
         let reference = &mut pinned["valueFrom"]["secretKeyRef"];
-        reference["name"] = json!(own_secret(instance));
+        reference["name"] = json!(names::flag_secret_name(&instance.name_any()));
         reference["key"] = json!(Flag::DEFAULT_KEY);
     }
     pinned
-}
-
-impl DesiredObject {
-    /// The name of the Secret that [`Self::completed_from`] needs, if the object is incomplete.
-    pub fn source(&self) -> Option<&str> {
-        Some(self.order.as_ref()?.recipe.secret())
-    }
-
-    /// Whether it updates the Secret of its name, which the instance owns already.
-    pub fn is_renewal(&self) -> bool {
-        self.order.as_ref().is_some_and(|order| order.is_renewal)
-    }
-
-    /// The whole object. A renewal keeps the flags of the `stored` Secret, and is conditional on
-    /// its version. The result may hold a flag, so it belongs in no log.
-    pub fn completed_from(
-        &self,
-        source: &Secret,
-        stored: Option<&Secret>,
-    ) -> Result<Value, Unusable> {
-        let mut object = self.object.clone();
-        let Some(order) = &self.order else { return Ok(object) };
-        let mut issued = stored.map(Issued::of).unwrap_or_default();
-        match order.recipe.flag(source, &order.team) {
-            Ok(flag) => issued.issue(flag, order.recipe.is_static()),
-            Err(unusable) if order.is_required => return Err(unusable),
-            // No container needs the flag, so the launch goes on with none.
-            Err(_) => {}
-        }
-        object["data"] = json!(issued.into_data());
-        if let Some(stored) = stored {
-            object["metadata"]["resourceVersion"] = json!(stored.resource_version());
-        }
-        Ok(object)
-    }
-}
-
-fn own_secret(instance: &ChallengeInstance) -> String {
-    format!("{}.flag", names::child_name(&instance.name_any()))
 }
 
 /// The flag of one pod.
@@ -169,7 +89,10 @@ impl<'a> Delivery<'a> {
     const VOLUME: &'static str = "flag";
 
     pub(super) fn of(instance: &ChallengeInstance, template: &'a TemplateSpec) -> Option<Self> {
-        Some(Self { flag: template.flag.as_ref()?, secret: own_secret(instance) })
+        Some(Self {
+            flag: template.flag.as_ref()?,
+            secret: names::flag_secret_name(&instance.name_any()),
+        })
     }
 
     pub(super) fn variable(&self, container: &str) -> Option<Value> {

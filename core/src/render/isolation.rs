@@ -3,9 +3,11 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::{Value, json};
 
-use super::{DesiredObject, NetworkSpec, labels_and_annotations, metadata, selector};
+use super::desired::DesiredObject;
+use super::metadata::{labels_and_annotations, managed_label, metadata, selector};
+use super::network_spec::NetworkSpec;
 use crate::context::network::NetworkConfig;
-use crate::resources::keys::{MANAGED_LABEL, UID_LABEL};
+use crate::resources::keys::UID_LABEL;
 use crate::resources::{ChallengeInstance, ChildKind, Egress, Peer, Via};
 use crate::values::cidr::Range;
 
@@ -16,15 +18,12 @@ pub const DEFAULT_DENY_POLICY: &str = "kimo.default-deny";
 /// All of IPv4, and the part of IPv6 that is routed globally.
 const INTERNET: [&str; 2] = ["0.0.0.0/0", "2000::/3"];
 
-pub(super) fn managed_label() -> (String, String) {
-    (MANAGED_LABEL.0.to_owned(), MANAGED_LABEL.1.to_owned())
-}
-
-/// Belongs to no instance, so a pod that outlives its own policy is shut in and not set free.
-pub(crate) fn default_deny_policy(instance: &ChallengeInstance) -> DesiredObject {
+/// The default-deny policy of a namespace. It belongs to no instance, so a pod that outlives its own
+/// policy is shut in and not set free.
+pub fn default_deny_policy(namespace: &str) -> DesiredObject {
     let metadata = ObjectMeta {
         name: Some(DEFAULT_DENY_POLICY.to_owned()),
-        namespace: instance.metadata.namespace.clone(),
+        namespace: Some(namespace.to_owned()),
         labels: Some([managed_label()].into()),
         ..ObjectMeta::default()
     };
@@ -90,7 +89,7 @@ fn to_peer(peer: &Peer, closed: &[Range]) -> Option<Value> {
         block(cidr.parse().ok()?, closed)
     } else {
         let mut pods = kimo_pods("DoesNotExist");
-        pods["matchLabels"] = json!(peer.pod_labels);
+        pods["matchLabels"] = json!(Some(&peer.pod_labels).filter(|labels| !labels.is_empty()));
         let named = |name| json!({"matchLabels": {"kubernetes.io/metadata.name": name}});
         json!({"namespaceSelector": peer.namespace.as_ref().map(named), "podSelector": pods})
     };

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::EnvVar;
 use serde_json::{Value, json};
 
 use super::flag::{Delivery, pinned_variable};
-use super::workload::overrides;
+use super::revision::overrides;
 use crate::resources::defaults::CONTAINER_NAME;
 use crate::resources::{ChallengeInstance, Container, Member, ProbeType, Quantity, TemplateSpec};
 use crate::values::quantity;

@@ -4,8 +4,10 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::network_spec::Exposed;
-use super::{Child, DesiredObject, NetworkSpec, State, labels_and_annotations, metadata, selector};
+use super::child::{Child, State};
+use super::desired::{Desired, DesiredObject};
+use super::metadata::{labels_and_annotations, metadata, selector};
+use super::network_spec::{Exposed, NetworkSpec};
 use crate::context::network::NetworkConfig;
 use crate::resources::keys::ADDRESS_ANNOTATION;
 use crate::resources::{ChallengeInstance, ChildKind, Via};
@@ -13,24 +15,43 @@ use crate::values::names;
 
 const HTTPS_PORT: u16 = 443;
 
-/// The first Service or route that `network_spec` calls for and that is not among `children`.
-pub(crate) fn missing_entry_point(
+/// The Services and routes that `network_spec` calls for.
+///
+/// A route among `children` stays as it is, so that a change of the settings moves no address. What
+/// the settings do not allow is left out, unless it exists.
+pub(crate) fn entry_points<'a>(
     instance: &ChallengeInstance,
     network_spec: &NetworkSpec,
     network: &NetworkConfig,
-    children: &[Child],
-) -> Option<DesiredObject> {
-    let lacks = |name: &str| find(children, name).is_none();
-    if network_spec.ports().next().is_some() && lacks(&names::child_name(&instance.name_any())) {
-        return Some(service(instance, network_spec));
+    children: &'a [Child],
+) -> Vec<Desired<'a>> {
+    let mut desired = Vec::new();
+    if network_spec.ports().next().is_some() {
+        desired.push(Desired::Object(service(instance, network_spec)));
     }
-    let mut public = network_spec.ports().filter(|port| port.via != Via::Cluster);
-    let port = public
-        .find(|port| network.lack(port.via).is_none() && lacks(&name_for(instance, *port)))?;
-    match network.route_kind(port.via) {
-        Some(kind) => route(instance, network_spec, network, kind, port),
-        None => node_service(instance, network_spec, network, port),
+    let first_node_port = network_spec.ports().find(|port| port.via == Via::NodePort);
+    for port in network_spec.ports().filter(|port| port.via != Via::Cluster) {
+        let name = name_for(instance, port);
+        let existing =
+            children.iter().find(|it| it.name == name && port.via.is_served_by(it.kind()));
+        if existing.is_none() && network.lack(port.via).is_some() {
+            continue;
+        }
+        match (network.route_kind(port.via), existing) {
+            (Some(_), Some(route)) => desired.push(Desired::Existing(route)),
+            (Some(kind), None) => {
+                desired.extend(
+                    route(instance, network_spec, network, kind, port).map(Desired::Object),
+                );
+            }
+            // One Service has all the node ports.
+            (None, _) if first_node_port.is_some_and(|first| first.number == port.number) => {
+                desired.push(Desired::Object(node_service(instance, network_spec, network, name)));
+            }
+            (None, _) => {}
+        }
     }
+    desired
 }
 
 /// What a player pastes to reach each port, public ones first. It is read from what exists, so a
@@ -70,18 +91,14 @@ pub fn presumed_routes(
         return Vec::new();
     }
     // Every child records the network spec, so the loss of one hides no port.
-    let wirings = children.iter().filter_map(|child| child.network_spec.as_ref());
+    let network_specs = children.iter().filter_map(|child| child.network_spec.as_ref());
     let mut presumed = Vec::new();
-    for port in wirings.flat_map(NetworkSpec::ports) {
-        let kinds = match port.via {
-            Via::Http => [ChildKind::Ingress, ChildKind::HttpRoute],
-            Via::Tls => [ChildKind::IngressRouteTcp, ChildKind::TlsRoute],
-            Via::Cluster | Via::NodePort => continue,
-        };
+    for port in network_specs.flat_map(NetworkSpec::ports) {
         // The domain may have changed since the route was made, but not the label before it.
         let (name, label) = (name_for(instance, port), hostname(instance, port, ""));
         if find(children, &name).or(find(&presumed, &name)).is_none()
-            && let Some(kind) = kinds.into_iter().find(|kind| network.unlisted.contains_key(kind))
+            && let Some(kind) =
+                network.unlisted.keys().copied().find(|it| port.via.is_served_by(*it))
             && let Some(endpoint) =
                 instance.status().endpoints.iter().find(|it| it.contains(&label))
         {
@@ -121,18 +138,14 @@ fn node_service(
     instance: &ChallengeInstance,
     network_spec: &NetworkSpec,
     network: &NetworkConfig,
-    port: Exposed,
-) -> Option<DesiredObject> {
+    name: String,
+) -> DesiredObject {
     let mut metadata = metadata(instance, labels_and_annotations(instance, network_spec));
-    metadata.name = Some(name_for(instance, port));
-    let host = network.node_address.as_ref()?.0.clone();
-    metadata.annotations.get_or_insert_default().insert(ADDRESS_ANNOTATION.to_owned(), host);
+    metadata.name = Some(name);
+    let host = network.node_address.iter().map(|it| (ADDRESS_ANNOTATION.to_owned(), it.0.clone()));
+    metadata.annotations.get_or_insert_default().extend(host);
     let ports = network_spec.ports().filter(|port| port.via == Via::NodePort);
-    Some(DesiredObject::new(
-        ChildKind::Service,
-        &metadata,
-        &service_spec(instance, "NodePort", ports),
-    ))
+    DesiredObject::new(ChildKind::Service, &metadata, &service_spec(instance, "NodePort", ports))
 }
 
 fn service_spec<'a>(
@@ -140,8 +153,10 @@ fn service_spec<'a>(
     kind: &str,
     ports: impl Iterator<Item = Exposed<'a>>,
 ) -> Value {
-    let ports: Value = ports.map(|port| json!({"name": port.name, "port": port.number})).collect();
-    json!({"type": kind, "selector": selector(instance), "ports": ports})
+    let ports = ports.map(|Exposed { name, number, .. }| {
+        json!({"name": name, "port": number, "targetPort": number, "protocol": "TCP"})
+    });
+    json!({"type": kind, "selector": selector(instance), "ports": ports.collect::<Value>()})
 }
 
 fn route(

@@ -1,16 +1,30 @@
 //! What runs an instance's pod: a Deployment, or one Pod that runs to completion.
 
-use std::collections::BTreeMap;
-
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::json;
 
+use super::child::Child;
+use super::desired::DesiredObject;
+use super::metadata::{labels_and_annotations, metadata, selector};
+use super::network_spec::NetworkSpec;
 use super::pod_spec::pod_spec;
-use super::{DesiredObject, NetworkSpec, labels_and_annotations, metadata, selector};
-use crate::resources::keys::{self, QUOTA_KEY_ANNOTATION, RESTART_ANNOTATION, REVISION_ANNOTATION};
+use super::revision::revision;
+use crate::resources::keys::{QUOTA_KEY_ANNOTATION, REVISION_ANNOTATION};
 use crate::resources::{ChallengeInstance, ChildKind, QuotaKey, RestartPolicy, TemplateSpec};
-use crate::values::{names, printable};
+use crate::values::printable;
 
-pub(crate) fn workload(instance: &ChallengeInstance, template: &TemplateSpec) -> DesiredObject {
+pub(crate) fn workload_kind(template: &TemplateSpec) -> ChildKind {
+    match template.container.restart() {
+        RestartPolicy::Always => ChildKind::Deployment,
+        RestartPolicy::OnFailure | RestartPolicy::Never => ChildKind::Pod,
+    }
+}
+
+pub(crate) fn workload(
+    instance: &ChallengeInstance,
+    template: &TemplateSpec,
+    name: String,
+) -> DesiredObject {
     let mut labels_and_annotations = labels_and_annotations(instance, &NetworkSpec::of(template));
     let revision = revision(instance).map(|hash| (REVISION_ANNOTATION.to_owned(), hash));
     let quota_key = (QUOTA_KEY_ANNOTATION.to_owned(), printable::json(&QuotaKey::of(instance)));
@@ -19,12 +33,10 @@ pub(crate) fn workload(instance: &ChallengeInstance, template: &TemplateSpec) ->
         .get_or_insert_default()
         .extend(revision.into_iter().chain([quota_key]));
     let pod = pod_spec(instance, template);
-    if template.container.restart() != RestartPolicy::Always {
-        return DesiredObject::new(
-            ChildKind::Pod,
-            &metadata(instance, labels_and_annotations),
-            &pod,
-        );
+    let metadata =
+        ObjectMeta { name: Some(name), ..metadata(instance, labels_and_annotations.clone()) };
+    if workload_kind(template) == ChildKind::Pod {
+        return DesiredObject::new(ChildKind::Pod, &metadata, &pod);
     }
     let spec = json!({
         "replicas": 1,
@@ -33,18 +45,11 @@ pub(crate) fn workload(instance: &ChallengeInstance, template: &TemplateSpec) ->
         "selector": {"matchLabels": selector(instance)},
         "template": {"metadata": labels_and_annotations, "spec": pod},
     });
-    DesiredObject::new(ChildKind::Deployment, &metadata(instance, labels_and_annotations), &spec)
+    DesiredObject::new(ChildKind::Deployment, &metadata, &spec)
 }
 
-/// Changes when the instance needs a new pod. The template is no part of it, so that editing one
-/// restarts nothing. Running workloads store it: a new formula would restart them all.
-pub(crate) fn revision(instance: &ChallengeInstance) -> Option<String> {
-    let env = overrides(instance);
-    let restart = keys::annotation(&instance.metadata, RESTART_ANNOTATION).unwrap_or_default();
-    (!env.is_empty() || !restart.is_empty())
-        .then(|| names::hash(&format!("{}{restart}", json!(env))))
-}
-
-pub(super) fn overrides(instance: &ChallengeInstance) -> BTreeMap<&str, &str> {
-    instance.spec.env.iter().map(|var| (var.name.as_str(), var.value.as_str())).collect()
+/// A Deployment that exists, with so many replicas. It can only serve for an update.
+pub(crate) fn scaled(deployment: &Child, replicas: u32) -> DesiredObject {
+    let metadata = ObjectMeta { name: Some(deployment.name.clone()), ..ObjectMeta::default() };
+    DesiredObject::new(ChildKind::Deployment, &metadata, &json!({"replicas": replicas}))
 }

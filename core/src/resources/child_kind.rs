@@ -29,6 +29,9 @@ keywords! {
 }
 
 impl ChildKind {
+    /// The kinds that run an instance's pod.
+    pub const WORKLOADS: [Self; 2] = [Self::Deployment, Self::Pod];
+
     /// The kinds that are no part of Kubernetes, so that a cluster may lack them.
     pub const CRD_ROUTES: [Self; 3] = [Self::HttpRoute, Self::TlsRoute, Self::IngressRouteTcp];
 

@@ -8,7 +8,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Mount, Security};
+use super::ChildKind;
 use crate::values::keyword::{Keyword, keywords};
 
 /// The container that each instance runs.
@@ -113,6 +113,18 @@ keywords! {
     }
 }
 
+impl Via {
+    /// Whether an object of `kind` can make a port public in this way.
+    pub(crate) fn is_served_by(self, kind: ChildKind) -> bool {
+        match self {
+            Self::Cluster => false,
+            Self::NodePort => kind == ChildKind::Service,
+            Self::Http => matches!(kind, ChildKind::Ingress | ChildKind::HttpRoute),
+            Self::Tls => matches!(kind, ChildKind::IngressRouteTcp | ChildKind::TlsRoute),
+        }
+    }
+}
+
 /// A TCP port of the container.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -194,5 +206,44 @@ impl JsonSchema for Quantity {
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         // `x-kubernetes-int-or-string` would refuse the 0.5 that a Pod accepts.
         schemars::json_schema!({"x-kubernetes-preserve-unknown-fields": true})
+    }
+}
+
+/// Where a container sees one of the template's volumes.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Mount {
+    /// The volume's name. Required.
+    pub name: String,
+    /// An absolute path. Required.
+    pub mount_path: String,
+    /// Whether this container may only read it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub read_only: bool,
+}
+
+/// What a container may do beyond the default, which passes the restricted Pod Security level.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Security {
+    /// The numeric user to run as, in place of the image's. 0 is root.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_as_user: Option<i64>,
+    /// Whether the container may write to its root file system.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub writable_root: bool,
+    /// Whether setuid programs gain their owner's rights.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allow_privilege_escalation: bool,
+    /// Linux capabilities to add, such as SYS_CHROOT. All others are dropped, for root too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub capabilities: Vec<String>,
+}
+
+impl Security {
+    pub(crate) fn is_root(&self) -> bool {
+        self.run_as_user == Some(0)
     }
 }

@@ -221,8 +221,13 @@ impl ChallengeInstance {
         self.phase() == Phase::Pending && !self.is_deleted()
     }
 
+    /// Whether the instance has ended or has been deleted, so that only cleaning up is left.
+    pub fn is_over(&self) -> bool {
+        self.phase().is_terminal() || self.is_deleted()
+    }
+
     /// Whether the instance has left Pending and has not ended.
     pub fn is_live(&self) -> bool {
-        self.phase() != Phase::Pending && !self.phase().is_terminal() && !self.is_deleted()
+        self.phase() != Phase::Pending && !self.is_over()
     }
 }

@@ -1,13 +1,14 @@
 //! KIMO's labels and annotations. Clusters store them, so none may change.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-/// On an instance and what it owns: the [`label_value`] of its template's name.
+
+/// On an instance and what it owns: the label value of its template's name.
 pub const CHALLENGE_LABEL: &str = "kimo.io/challenge";
 
-/// On an instance and what it owns: the [`label_value`] of its team.
+/// On an instance and what it owns: the label value of its team.
 pub const TEAM_LABEL: &str = "kimo.io/team";
 
-/// On what an instance owns: the [`label_value`] of its name.
+/// On what an instance owns: the label value of its name.
 pub const INSTANCE_LABEL: &str = "kimo.io/instance";
 
 /// On what an instance owns: its UID. Selectors use this one, so that a relaunch under the same
@@ -21,13 +22,13 @@ pub const MANAGED_LABEL: (&str, &str) = ("app.kubernetes.io/managed-by", "kimo")
 /// One of the marks of an instance that a GitOps tool applies. This one is Argo CD's.
 pub const TRACKING_ANNOTATION: &str = "argocd.argoproj.io/tracking-id";
 
-/// Admission sets it on an instance that Argo CD tracks by [`INSTANCE_LABEL`].
+/// Admission sets it on an instance that Argo CD tracks by the label `app.kubernetes.io/instance`.
 pub(crate) const ARGO_CD_ANNOTATION: &str = "kimo.io/tracked-by-argocd";
 
-/// The annotation that carries a [`Request`], as JSON. Admission removes it.
+/// Carries a request to move the deadline, as JSON. Admission removes it.
 pub const REQUEST_ANNOTATION: &str = "kimo.io/request";
 
-/// Holds the receipts, as a JSON list. Only admission writes it.
+/// The receipts of recent requests, as a JSON list. Only admission writes it.
 pub(crate) const RECEIPTS_ANNOTATION: &str = "kimo.io/receipts";
 
 /// When `stop` ended an instance that it could not delete. Only admission writes it.
@@ -37,7 +38,7 @@ pub(crate) const STOP_ANNOTATION: &str = "kimo.io/stopped-at";
 /// that limits it may be a moment behind in the same apply. Only admission writes it.
 pub(crate) const TTL_AFTER_ANNOTATION: &str = "kimo.io/ttl-after";
 
-/// Holds the count.
+/// How many extensions the instance has had. Only admission writes it.
 pub(crate) const COUNT_ANNOTATION: &str = "kimo.io/extensions";
 
 /// For each policy, how many of the counted extensions came from a user who is exempt from it and
@@ -51,17 +52,18 @@ pub(crate) const LATEST_ANNOTATION: &str = "kimo.io/latest-deadline";
 /// second of an event the alphabet would decide. Only admission writes it.
 pub(crate) const ARRIVAL_ANNOTATION: &str = "kimo.io/arrived-at";
 
-/// The end of [`APPLY_GRACE`], on an instance that came from a manifest. Only admission writes it.
+/// Until when an instance from a manifest waits for the rest of its apply. Only admission writes it.
 pub(crate) const LAUNCH_AFTER_ANNOTATION: &str = "kimo.io/launch-after";
 
 /// A new value gives an instance a new pod. Admission puts it back when an update omits it, since
 /// losing it would restart the pod again.
 pub(crate) const RESTART_ANNOTATION: &str = "kimo.io/restart";
 
-/// Holds the checkpoint, as JSON. Admission undoes an update that does not match the status.
+/// What an instance must remember through a backup, as JSON. Admission undoes an update that does
+/// not match the status.
 pub const CHECKPOINT_ANNOTATION: &str = "kimo.io/checkpoint";
 
-/// Holds the [`Author`], as JSON. Only admission writes it.
+/// The user whom policies judge the object by, and their groups, as JSON. Only admission writes it.
 pub(crate) const AUTHOR_ANNOTATION: &str = "kimo.io/author";
 
 /// Holds each default that a policy could change, as a JSON map from its path in the spec.
@@ -79,10 +81,14 @@ pub(crate) const QUOTA_KEY_ANNOTATION: &str = "kimo.io/claim";
 /// A hash of the parts of the instance's spec whose change calls for a new pod.
 pub(crate) const REVISION_ANNOTATION: &str = "kimo.io/revision";
 
+/// On a child: the name and the number of each exposed port, as JSON.
 pub(crate) const PORTS_ANNOTATION: &str = "kimo.io/ports";
 
-/// Absent for an instance that is reached only from inside and connects to nothing.
+/// On a child: the public ports and the egress, as JSON. Absent where there are neither.
 pub(crate) const EXPOSURE_ANNOTATION: &str = "kimo.io/openings";
+
+/// On a child that someone's webhook changed as KIMO wrote it: a hash of both versions.
+pub(crate) const ADMITTED_ANNOTATION: &str = "kimo.io/admitted";
 
 /// The value of an annotation.
 pub(crate) fn annotation<'a>(meta: &'a ObjectMeta, key: &str) -> Option<&'a str> {

@@ -25,7 +25,7 @@ pub(crate) mod tracking;
 
 pub use child_kind::ChildKind;
 pub use condition::Condition;
-pub use container::{Container, Port, Quantity, Readiness, Resources};
+pub use container::{Container, Mount, Port, Quantity, Readiness, Resources, Security};
 pub(crate) use container::{ProbeType, RestartPolicy, Via};
 pub use egress::{Egress, Peer};
 pub use flag::Flag;
@@ -33,7 +33,7 @@ pub use instance::{
     ChallengeInstance, EnvOverride, InstanceSpec, InstanceStatus, Phase, WindowStatus,
 };
 pub use lifecycle::{InstanceLifecycle, LifecycleDefaults, ShutdownPolicy};
-pub use pod::{Mount, Placement, Security, Sidecar, Volume};
+pub use pod::{Placement, SecretRef, Sidecar, Volume};
 pub(crate) use policy::Privilege;
 pub use policy::{
     Exemptions, LifecyclePolicy, PolicyDefaults, PolicyLimits, PolicyMode, PolicySpec,
@@ -41,9 +41,7 @@ pub use policy::{
 pub use quota_key::QuotaKey;
 pub use set::{ChallengeSet, SetSchedule, SetSpec, SetStatus};
 pub(crate) use template::Member;
-pub use template::{
-    ChallengeTemplate, InstanceMode, ProofOfWork, SecretRef, TemplateSpec, TemplateStatus,
-};
+pub use template::{ChallengeTemplate, InstanceMode, ProofOfWork, TemplateSpec, TemplateStatus};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};

@@ -1,4 +1,4 @@
-//! What a template's pod has besides its first container, and what it may do.
+//! What a template's pod has besides its first container, and where it runs.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::Toleration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Container, Quantity, SecretRef};
+use super::{Container, Quantity};
 
 /// One more container, such as a database or an admin bot.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -32,45 +32,6 @@ pub struct Volume {
     pub size_limit: Option<Quantity>,
 }
 
-/// Where a container sees one of the template's volumes.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Mount {
-    /// The volume's name. Required.
-    pub name: String,
-    /// An absolute path. Required.
-    pub mount_path: String,
-    /// Whether this container may only read it.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub read_only: bool,
-}
-
-/// What a container may do beyond the default, which passes the restricted Pod Security level.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Security {
-    /// The numeric user to run as, in place of the image's. 0 is root.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub run_as_user: Option<i64>,
-    /// Whether the container may write to its root file system.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub writable_root: bool,
-    /// Whether setuid programs gain their owner's rights.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub allow_privilege_escalation: bool,
-    /// Linux capabilities to add, such as SYS_CHROOT. All others are dropped, for root too.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub capabilities: Vec<String>,
-}
-
-impl Security {
-    pub(crate) fn is_root(&self) -> bool {
-        self.run_as_user == Some(0)
-    }
-}
-
 /// Where and how the pod runs.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -88,4 +49,13 @@ pub struct Placement {
     /// Taints that the pod's node may have, as in a Pod.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tolerations: Vec<Toleration>,
+}
+
+/// A Secret in the template's namespace.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct SecretRef {
+    /// The Secret's name.
+    pub name: String,
 }

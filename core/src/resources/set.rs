@@ -12,7 +12,7 @@ use super::Condition;
     group = "kimo.kimo.io",
     version = "v1alpha1",
     kind = "ChallengeSet",
-    doc = "A round: its challenges run only inside its schedule, or that of another set that lists them.",
+    doc = "A round: its challenges run only inside its schedule, or that of another round that lists them.",
     namespaced,
     status = "SetStatus",
     category = "kimo",

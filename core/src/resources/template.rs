@@ -5,7 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::defaults::CONTAINER_NAME;
-use super::{Condition, Container, Egress, Flag, LifecycleDefaults, Placement, Sidecar, Volume};
+use super::{
+    Condition, Container, Egress, Flag, LifecycleDefaults, Placement, SecretRef, Sidecar, Volume,
+};
 use crate::values::keyword::keywords;
 
 /// What the challenge runs, and for how long.
@@ -121,15 +123,6 @@ keywords! {
         /// Nobody: everyone uses the same one.
         Shared = "shared",
     }
-}
-
-/// A Secret in the template's namespace.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct SecretRef {
-    /// The Secret's name.
-    pub name: String,
 }
 
 /// A puzzle that makes launching cost some computation.

@@ -33,7 +33,7 @@ impl<'a> Check<'a> {
     }
 
     pub(super) fn keyword<K: Keyword>(&mut self, field: &str, text: Option<&String>) {
-        self.errors.extend(K::error(
+        self.errors.extend(FieldError::of_keyword::<K>(
             Code::InvalidTemplate,
             &format!("{}.{field}", self.path),
             text,

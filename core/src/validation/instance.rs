@@ -3,7 +3,6 @@
 use super::expiry;
 use crate::resources::{InstanceSpec, ShutdownPolicy};
 use crate::values::error::{Code, FieldError, quote};
-use crate::values::keyword::Keyword;
 use crate::values::names;
 use std::collections::HashSet;
 
@@ -37,7 +36,7 @@ pub(crate) fn errors(spec: &InstanceSpec) -> Vec<FieldError> {
     for (index, var) in spec.env.iter().enumerate().filter(|(_, var)| !seen.insert(&var.name)) {
         malformed(&env_path(index), &format!("{} is set twice; remove one", quote(&var.name)));
     }
-    errors.extend(ShutdownPolicy::error(
+    errors.extend(FieldError::of_keyword::<ShutdownPolicy>(
         Code::InvalidRequest,
         "spec.lifecycle.shutdownPolicy",
         spec.lifecycle.shutdown_policy.as_ref(),

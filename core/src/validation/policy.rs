@@ -5,7 +5,6 @@ use super::template::lifecycle_errors;
 use crate::resources::{PolicyMode, PolicySpec, Privilege};
 use crate::values::duration::{self, is_above, is_below};
 use crate::values::error::{Code, FieldError, quote};
-use crate::values::keyword::Keyword;
 use crate::values::{image, names};
 
 const DEFAULT_TTL: &str = "spec.defaults.ttl";
@@ -17,7 +16,11 @@ const MAX_LIFETIME: &str = "spec.limits.maxLifetime";
 pub(crate) fn errors(spec: &PolicySpec) -> Vec<FieldError> {
     let limits = &spec.limits;
     let mut errors = selector_errors(spec);
-    errors.extend(PolicyMode::error(Code::InvalidRequest, "spec.mode", spec.mode.as_ref()));
+    errors.extend(FieldError::of_keyword::<PolicyMode>(
+        Code::InvalidRequest,
+        "spec.mode",
+        spec.mode.as_ref(),
+    ));
     for (path, text) in [
         (DEFAULT_TTL, &spec.defaults.ttl),
         (MIN_TTL, &limits.min_ttl),
@@ -39,7 +42,7 @@ pub(crate) fn errors(spec: &PolicySpec) -> Vec<FieldError> {
     }
     for (index, word) in limits.forbid.iter().enumerate() {
         let path = format!("spec.limits.forbid[{index}]");
-        errors.extend(Privilege::error(Code::InvalidRequest, &path, Some(word)));
+        errors.extend(FieldError::of_keyword::<Privilege>(Code::InvalidRequest, &path, Some(word)));
     }
     for (index, place) in limits.allowed_registries.iter().enumerate() {
         if !image::is_place(place) {

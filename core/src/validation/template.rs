@@ -5,7 +5,6 @@ use super::pow;
 use super::{container, egress, flag, pod};
 use crate::resources::{InstanceMode, LifecycleDefaults, ShutdownPolicy, TemplateSpec};
 use crate::values::error::{Code, FieldError, quote};
-use crate::values::keyword::Keyword;
 use crate::values::names;
 
 /// What is wrong with a spec in itself, whatever else is in the cluster.
@@ -15,7 +14,11 @@ pub(crate) fn errors(spec: &TemplateSpec) -> Vec<FieldError> {
     errors.extend(duration_error("spec.ttl", spec.ttl.as_deref()));
     errors.extend(duration_error("spec.startupTimeout", spec.startup_timeout.as_deref()));
     let mode = spec.instance_mode.as_ref();
-    errors.extend(InstanceMode::error(Code::InvalidRequest, "spec.instanceMode", mode));
+    errors.extend(FieldError::of_keyword::<InstanceMode>(
+        Code::InvalidRequest,
+        "spec.instanceMode",
+        mode,
+    ));
     if let Some(cap) = spec.max_instances.filter(|cap| *cap < 0) {
         errors
             .push(malformed("spec.maxInstances", format!("{cap} is negative; write 0 for no cap")));
@@ -38,7 +41,11 @@ pub(crate) fn lifecycle_errors(
     lifecycle: &LifecycleDefaults,
 ) -> impl Iterator<Item = FieldError> {
     let policy = lifecycle.shutdown_policy.as_ref();
-    ShutdownPolicy::error(Code::InvalidRequest, &format!("{path}.shutdownPolicy"), policy)
-        .into_iter()
-        .chain(seconds_error(path, lifecycle.ttl_seconds_after_finished))
+    FieldError::of_keyword::<ShutdownPolicy>(
+        Code::InvalidRequest,
+        &format!("{path}.shutdownPolicy"),
+        policy,
+    )
+    .into_iter()
+    .chain(seconds_error(path, lifecycle.ttl_seconds_after_finished))
 }

@@ -1,10 +1,12 @@
 //! Ranges of IP addresses, and which of them are public.
 
-use super::error::quote;
-use ipnet::IpNet;
 use std::fmt;
 use std::net::IpAddr;
 use std::str::FromStr;
+
+use ipnet::IpNet;
+
+use super::error::quote;
 
 /// Addresses that are not public. Clouds serve credentials on link-local addresses.
 const NOT_PUBLIC: [&str; 17] = [

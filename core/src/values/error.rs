@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::keyword::keywords;
+use super::keyword::{Keyword, keywords};
 
 /// How much of a user's text a message repeats.
 const QUOTED_CHARS: usize = 64;
@@ -54,8 +54,21 @@ pub struct FieldError {
 }
 
 impl FieldError {
-    pub(crate) fn new(code: Code, field: impl Into<String>, problem: impl fmt::Display) -> Self {
+    /// An error of `field`.
+    pub fn new(code: Code, field: impl Into<String>, problem: impl fmt::Display) -> Self {
         Self { code, field: field.into(), problem: problem.to_string() }
+    }
+
+    /// The error of an optional field that holds a word which is no `K`.
+    pub(crate) fn of_keyword<K: Keyword>(
+        code: Code,
+        path: &str,
+        field: Option<&String>,
+    ) -> Option<Self> {
+        let text = field.filter(|_| K::of(field).is_none())?;
+        let choices: Vec<_> = K::SPELLINGS.iter().map(|(spelling, _)| *spelling).collect();
+        let problem = format!("{} is unknown; write one of {}", quote(text), choices.join(", "));
+        Some(Self::new(code, path, problem))
     }
 }
 
@@ -74,7 +87,7 @@ pub struct Denial(Vec<FieldError>);
 
 impl Denial {
     /// Refuses if there is any error.
-    pub(crate) fn unless_empty(errors: Vec<FieldError>) -> Result<(), Self> {
+    pub fn unless_empty(errors: Vec<FieldError>) -> Result<(), Self> {
         if errors.is_empty() { Ok(()) } else { Err(Self(errors)) }
     }
 

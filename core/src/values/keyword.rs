@@ -1,7 +1,5 @@
 //! Fields that hold one word out of a fixed set.
 
-use super::error::{Code, FieldError, quote};
-
 /// An enum whose variants each have one spelling.
 pub(crate) trait Keyword: Copy + 'static {
     const SPELLINGS: &[(&str, Self)];
@@ -10,14 +8,6 @@ pub(crate) trait Keyword: Copy + 'static {
     fn of(field: Option<&String>) -> Option<Self> {
         let text = field?;
         Self::SPELLINGS.iter().find(|(spelling, _)| spelling == text).map(|(_, word)| *word)
-    }
-
-    /// The error of an optional field that holds some other word.
-    fn error(code: Code, path: &str, field: Option<&String>) -> Option<FieldError> {
-        let text = field.filter(|_| Self::of(field).is_none())?;
-        let choices: Vec<_> = Self::SPELLINGS.iter().map(|(spelling, _)| *spelling).collect();
-        let problem = format!("{} is unknown; write one of {}", quote(text), choices.join(", "));
-        Some(FieldError::new(code, path, problem))
     }
 }
 

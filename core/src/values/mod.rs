@@ -6,6 +6,7 @@ pub mod cidr;
 pub(crate) mod document;
 pub mod duration;
 pub(crate) mod error;
+pub(crate) mod hex;
 pub(crate) mod image;
 pub(crate) mod keyword;
 pub(crate) mod mac;

@@ -1,4 +1,4 @@
-//! KIMO's labels, and how any text becomes a valid label value or object name.
+//! How any text becomes a valid label value or object name.
 //!
 //! The results are stored in clusters and used in selectors, so they must never change.
 
@@ -31,6 +31,11 @@ pub fn label_value(text: &str) -> String {
 pub fn child_name(instance: &str) -> String {
     let valid = is_dns_label(instance) && instance.starts_with(|c: char| c.is_ascii_lowercase());
     if valid { instance.to_owned() } else { slug_and_hash(instance) }
+}
+
+/// The name of the Secret that holds an instance's flags.
+pub fn flag_secret_name(instance: &str) -> String {
+    format!("{}.flag", child_name(instance))
 }
 
 /// Whether a template or a Secret could have this name.
@@ -82,7 +87,8 @@ fn slug_and_hash(text: &str) -> String {
     slug_with_hash_of(text, text)
 }
 
-pub(crate) fn slug_with_hash_of(text: &str, identity: &str) -> String {
+/// A DNS label that starts like `text`, and that only this `identity` gives.
+pub fn slug_with_hash_of(text: &str, identity: &str) -> String {
     let unaccented: String = text.nfd().filter(|c| !is_combining_mark(*c)).collect();
     let words = unaccented.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty());
     let mut slug = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();

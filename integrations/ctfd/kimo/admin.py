@@ -12,7 +12,7 @@ from . import accounts, events, guards, settings, view
 from .api import Api, Json, KimoError
 from .models import KimoSharedFlag
 
-MOST_CASES = 500
+MAX_SHARED_FLAGS = 500
 
 routes = Blueprint("kimo_admin", __name__)
 
@@ -25,7 +25,7 @@ def check_admin() -> None:
 
 @routes.errorhandler(KimoError)
 def explain(error: KimoError) -> tuple[Json, int]:
-    return {"message": _cause(error)}, 503 if error.is_outage else error.status
+    return {"message": _cause(error)}, error.http_status
 
 
 @routes.get("/admin")
@@ -44,7 +44,7 @@ def page() -> Any:
         events_url=events_url or url_for("kimo_notices.receive", _external=True),
         problem=problem,
         instances=instances,
-        cases=KimoSharedFlag.query.order_by(KimoSharedFlag.id.desc()).limit(MOST_CASES).all(),
+        cases=KimoSharedFlag.query.order_by(KimoSharedFlag.id.desc()).limit(MAX_SHARED_FLAGS).all(),
         display_name=accounts.display_name,
         phase=view.phase,
         utc=lambda at: datetime.fromtimestamp(at, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"),
@@ -68,7 +68,7 @@ def save_settings() -> Json:
     url, key = _field("url"), _field("key")
     if not url.startswith(("http://", "https://")) or "@" in url:
         guards.refuse(400, "Give a URL like http://kimo-api.kimo-system:8080.")
-    # A slip must not replace settings that work.
+    # Try them first, so that a typo cannot replace settings that work.
     Api(url, key).templates()
     settings.store(url=url, api_key=key)
     return {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Callable
 from email.utils import parsedate_to_datetime
@@ -24,8 +25,16 @@ class KimoError(Exception):
         self.status, self.code, self.message = status, code, message
 
     @property
+    def http_status(self) -> int:
+        """What the plugin's own route answers with."""
+        return 503 if self.is_outage else self.status
+
+    def log(self, logger: logging.Logger) -> None:
+        logger.warning("KIMO: %s: %r", self.code, self.message)
+
+    @property
     def is_outage(self) -> bool:
-        """Whether it is the organisers' to mend, and says nothing about the request."""
+        """Whether KIMO is down or misconfigured, so that the request itself may be fine."""
         return self.status >= 500 or self.status == 401
 
 

@@ -15,14 +15,14 @@ from CTFd.utils.user import get_current_user, is_admin
 from flask import current_app
 from werkzeug.exceptions import ServiceUnavailable
 
-from . import accounts, fields, holdings, settings
+from . import accounts, fields, instances, settings
 from .api import Json, KimoError
 from .models import KimoChallenge, KimoSharedFlag
 
 PAGES = ("create", "update", "view")
 OWN_FIELDS = ("template", "extend_minutes", "stop_on_solve")
 # Far more than a flag has, and less than KIMO takes.
-MOST_FLAG_CHARS = 4096
+MAX_FLAG_CHARS = 4096
 NOT_JUDGED = "Flags cannot be checked right now. This did not count, so please try again soon."
 
 
@@ -56,14 +56,14 @@ class KimoType(BaseChallenge):
 
     @classmethod
     def attempt(cls, challenge: KimoChallenge, request: Any) -> Any:
-        """Flags from CTFd count too, but not in an outage, when guesses are free."""
+        """CTFd's own flags count too, except in an outage: attempts are then not counted."""
         local = super().attempt(challenge, request) if challenge.flags else None
         flag = (request.form or request.get_json())["submission"].strip()
         try:
-            if len(flag) <= MOST_FLAG_CHARS and _is_right(challenge, flag, has_local=bool(local)):
+            if len(flag) <= MAX_FLAG_CHARS and _is_right(challenge, flag, has_local=bool(local)):
                 return ChallengeResponse(status="correct", message="Correct")
         except KimoError as error:
-            current_app.logger.warning("KIMO: %s: %r", error.code, error.message)
+            error.log(current_app.logger)
             _leave_unjudged(challenge)
         return local or ChallengeResponse(status="incorrect", message="Incorrect")
 
@@ -74,7 +74,7 @@ class KimoType(BaseChallenge):
             return
         try:
             api = settings.connect()
-            if holdings.template(api, challenge.template).mode != "shared":
+            if instances.template(api, challenge.template).mode != "shared":
                 for instance in api.instances(challenge.template, accounts.logged_in().team):
                     api.stop(instance["metadata"]["name"])
         except KimoError as error:
@@ -88,7 +88,7 @@ def _cleaned(request: Any, *, is_new: bool) -> SimpleNamespace:
 
 def _is_right(challenge: KimoChallenge, flag: str, *, has_local: bool) -> bool:
     api, account = settings.connect(), accounts.logged_in()
-    # JSON can spell half of a character, which is in no flag and which KIMO would refuse.
+    # JSON allows a lone surrogate, which is in no flag and which KIMO would refuse.
     flag = flag.encode(errors="replace").decode()
     try:
         # Even if the template has no flag now, a running instance may hold one from before.
@@ -110,8 +110,8 @@ def _has_flag(template: Json) -> bool:
 
 
 def _leave_unjudged(challenge: KimoChallenge) -> NoReturn:
-    """CTFd records every verdict that it knows, so this answers in its place."""
-    # It has already counted the try against the limits, under this key.
+    """Aborts the request, as CTFd would record any verdict that `attempt` returned."""
+    # CTFd has already counted the attempt against its rate limit, under this cache key.
     account = get_current_user().account_id
     limit = int(get_config("incorrect_submissions_per_min", default=10))
     timeout = int(get_config("max_attempts_timeout", 300))

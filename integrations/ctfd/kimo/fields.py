@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-MOST_MINUTES = 24 * 60
+MAX_MINUTES = 24 * 60
 SWITCH = {"true": True, "on": True, "1": True, "false": False, "0": False, "": False}
 
 
@@ -19,8 +19,8 @@ def clean(given: Mapping[str, Any], *, is_new: bool) -> dict[str, Any]:
         data["template"] = template.strip()
     if "extend_minutes" in data:
         text = str(data["extend_minutes"])
-        if not (text.isdecimal() and len(text) < 5 and int(text) <= MOST_MINUTES):
-            raise ValueError(f"extend_minutes must be a whole number from 0 to {MOST_MINUTES}")
+        if not (text.isdecimal() and len(text) < 5 and int(text) <= MAX_MINUTES):
+            raise ValueError(f"extend_minutes must be a whole number from 0 to {MAX_MINUTES}")
         data["extend_minutes"] = int(text)
     if "stop_on_solve" in data:
         text = str(data["stop_on_solve"]).lower()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from CTFd.cache import cache
 from CTFd.models import Challenges, Solves
@@ -17,7 +17,7 @@ from flask import abort, jsonify, make_response, request
 from .api import Json
 from .models import KimoChallenge
 
-MOST_BYTES = 16 * 1024
+MAX_BYTES = 16 * 1024
 # For each user.
 READS_A_MINUTE = 240
 ACTIONS_A_MINUTE = 20
@@ -30,8 +30,8 @@ def refuse(status: int, message: str) -> NoReturn:
 
 def check_size() -> None:
     is_unmeasured = request.content_length is None and "Transfer-Encoding" in request.headers
-    if is_unmeasured or (request.content_length or 0) > MOST_BYTES:
-        refuse(413, f"Send at most {MOST_BYTES} bytes, with a Content-Length.")
+    if is_unmeasured or (request.content_length or 0) > MAX_BYTES:
+        refuse(413, f"Send at most {MAX_BYTES} bytes, with a Content-Length.")
 
 
 def body() -> Json:
@@ -42,7 +42,7 @@ def body() -> Json:
     return given if isinstance(given, dict) else refuse(400, "Send a JSON object.")
 
 
-def check_forgery() -> None:
+def check_csrf() -> None:
     """CTFd skips its CSRF check for any Authorization header, but verifies one only with JSON."""
     if request.method not in ("GET", "HEAD") and not request.is_json:
         refuse(403, "Send JSON.")
@@ -50,7 +50,7 @@ def check_forgery() -> None:
 
 
 def check_player() -> None:
-    check_forgery()
+    check_csrf()
     if not authed():
         refuse(403, "Log in first.")
     user = get_current_user()
@@ -70,6 +70,12 @@ def check_player() -> None:
         refuse(403, "The event has ended." if ctf_started() else "The event has not started.")
     if ctf_paused():
         refuse(403, "The event is paused.")
+
+
+def forbid_caching(response: Any) -> Any:
+    """All teams use the same URLs, so a cache would show one team another's instance."""
+    response.headers["Cache-Control"] = "no-store"
+    return response
 
 
 def is_open(challenge: KimoChallenge) -> bool:

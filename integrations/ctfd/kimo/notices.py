@@ -14,14 +14,15 @@ from CTFd.plugins import bypass_csrf_protection
 from flask import Blueprint, jsonify, request
 from sqlalchemy.exc import IntegrityError
 
-from . import accounts, events, guards, holdings, settings, view
+from . import accounts, events, guards, instances, settings, view
 from .api import KimoError
 from .models import KimoChallenge, KimoEvent
 
-# Longer than KIMO goes on trying.
-MEMORY_SECONDS = 25 * 3600
+# How long an event is kept to recognise a repeat: longer than KIMO retries it.
+RETENTION_SECONDS = 25 * 3600
 
 routes = Blueprint("kimo_notices", __name__)
+routes.after_request(guards.forbid_caching)
 
 
 @routes.post("/events")
@@ -36,7 +37,7 @@ def receive() -> tuple[str, int]:
     is_warning = event["type"] == "instance.expiring" and event["expires_at"]
     about = {"namespace": event["namespace"], "instance": event["instance"]}
     try:
-        KimoEvent.query.filter(KimoEvent.received < now - MEMORY_SECONDS).delete()
+        KimoEvent.query.filter(KimoEvent.received < now - RETENTION_SECONDS).delete()
         warnings = KimoEvent.query.filter(KimoEvent.warn_until.isnot(None))
         warnings.filter_by(**about).update({"warn_until": None})
         db.session.add(
@@ -52,7 +53,7 @@ def receive() -> tuple[str, int]:
         )
         db.session.commit()
     except IntegrityError:
-        # A repeat.
+        # KIMO has delivered this event before.
         db.session.rollback()
     return "", 204
 
@@ -67,17 +68,15 @@ def notices() -> Any:
         for event in due
         if event.player in (None, account.player) and (challenge := _challenge_of(event))
     ]
-    response = jsonify(shown)
-    response.headers["Cache-Control"] = "no-store"
-    return response
+    return jsonify(shown)
 
 
 def _challenge_of(event: KimoEvent) -> KimoChallenge | None:
     challenges = KimoChallenge.query.filter_by(template=event.template)
     try:
-        # A receiver hears of every namespace, and another event may have the same names.
-        if holdings.template(settings.connect(), event.template).namespace != event.namespace:
+        # A receiver hears of every namespace, and another CTF may have the same names.
+        if instances.template(settings.connect(), event.template).namespace != event.namespace:
             return None
     except KimoError:
-        pass  # Better a stray warning than none.
+        pass  # With KIMO down, a warning that may be another CTF's is better than none.
     return next(filter(guards.is_open, challenges), None)

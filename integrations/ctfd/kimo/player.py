@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from flask import Blueprint, current_app, request
 
-from . import accounts, guards, holdings, settings, view
+from . import accounts, guards, instances, settings, view
 from .api import Json, KimoError
 
 routes = Blueprint("kimo_player", __name__)
 routes.before_request(guards.check_player)
+routes.after_request(guards.forbid_caching)
 
 CHALLENGE = "/challenges/<int(max=2147483647):challenge_id>"
 
@@ -18,31 +17,25 @@ CHALLENGE = "/challenges/<int(max=2147483647):challenge_id>"
 @routes.errorhandler(KimoError)
 def explain(error: KimoError) -> tuple[Json, int]:
     if error.is_outage or error.code not in view.REFUSALS:
-        current_app.logger.warning("KIMO: %s: %r", error.code, error.message)
-    return {"message": view.refusal(error)}, 503 if error.is_outage else error.status
+        error.log(current_app.logger)
+    return {"message": view.refusal(error)}, error.http_status
 
 
-@routes.after_request
-def forbid_caching(response: Any) -> Any:
-    """All teams use the same URLs."""
-    response.headers["Cache-Control"] = "no-store"
-    return response
-
-
-class Desk:
-    """One account's dealings with one challenge."""
+class PlayerContext:
+    """The logged-in account, the challenge that it asks about, and a client of KIMO."""
 
     def __init__(self, challenge_id: int) -> None:
         challenge = guards.open_challenge(challenge_id)
-        name, self.extend_minutes = challenge.template, int(challenge.extend_minutes)
+        # Each call to KIMO commits, after which the row would be loaded again.
+        template_name, self.extend_minutes = challenge.template, int(challenge.extend_minutes)
         self.account = accounts.logged_in()
         self.api = settings.connect()
-        self.template = holdings.template(self.api, name)
+        self.template = instances.template(self.api, template_name)
         if self.template.mode == "shared" and request.method == "POST":
             guards.refuse(403, "All teams share this instance, so only organisers can change it.")
 
     def instance(self) -> Json | None:
-        return view.current(holdings.instances(self.api, self.template, self.account))
+        return view.current(instances.visible(self.api, self.template, self.account))
 
     def own(self) -> Json:
         return self.instance() or guards.refuse(404, "You have no instance of this challenge.")
@@ -56,43 +49,43 @@ class Desk:
 
 @routes.get(CHALLENGE)
 def show(challenge_id: int) -> Json:
-    return Desk(challenge_id).panel()
+    return PlayerContext(challenge_id).panel()
 
 
 @routes.get(CHALLENGE + "/puzzle")
 def puzzle(challenge_id: int) -> Json:
-    desk = Desk(challenge_id)
-    return desk.api.puzzle(desk.template.name)
+    ctx = PlayerContext(challenge_id)
+    return ctx.api.puzzle(ctx.template.name)
 
 
 @routes.post(CHALLENGE + "/start")
 def start(challenge_id: int) -> Json:
-    desk, given = Desk(challenge_id), guards.body()
+    ctx, given = PlayerContext(challenge_id), guards.body()
     work = {key: given.get(key) for key in ("powChallenge", "powNonce")}
-    owner = holdings.owner(desk.template, desk.account)
-    desk.api.launch({"template": desk.template.name, **owner, **work})
-    return desk.panel()
+    owner = instances.owner(ctx.template, ctx.account)
+    ctx.api.launch({"template": ctx.template.name, **owner, **work})
+    return ctx.panel()
 
 
 @routes.post(CHALLENGE + "/extend")
 def extend(challenge_id: int) -> Json:
-    desk = Desk(challenge_id)
-    if not (minutes := desk.extend_minutes):
+    ctx = PlayerContext(challenge_id)
+    if not (minutes := ctx.extend_minutes):
         guards.refuse(403, "Instances of this challenge cannot be extended.")
-    instance = desk.own()
-    desk.api.extend(instance["metadata"]["name"], view.extension(instance, minutes))
-    return desk.panel()
+    instance = ctx.own()
+    ctx.api.extend(instance["metadata"]["name"], view.extension(instance, minutes))
+    return ctx.panel()
 
 
 @routes.post(CHALLENGE + "/restart")
 def restart(challenge_id: int) -> Json:
-    desk = Desk(challenge_id)
-    desk.api.restart(desk.own()["metadata"]["name"])
-    return desk.panel()
+    ctx = PlayerContext(challenge_id)
+    ctx.api.restart(ctx.own()["metadata"]["name"])
+    return ctx.panel()
 
 
 @routes.post(CHALLENGE + "/stop")
 def stop(challenge_id: int) -> Json:
-    desk = Desk(challenge_id)
-    desk.api.stop(desk.own()["metadata"]["name"])
-    return desk.panel()
+    ctx = PlayerContext(challenge_id)
+    ctx.api.stop(ctx.own()["metadata"]["name"])
+    return ctx.panel()

@@ -13,15 +13,19 @@ from flask import current_app
 from .api import Api, KimoError
 from .models import KimoSettings
 
-# Administrators can download any table, so these are stored under CTFd's SECRET_KEY.
-SEALED = ("api_key", "events_secret")
+# Administrators can download any table, so these are encrypted with CTFd's SECRET_KEY.
+ENCRYPTED = ("api_key", "events_secret")
 
 
 def stored(name: str) -> str:
-    """Empty if it is not set, or was sealed under another SECRET_KEY."""
-    value = str(getattr(KimoSettings.query.first(), name, None) or "")
+    """Empty if it is not set, or was encrypted under another SECRET_KEY."""
+    return _read(KimoSettings.query.first(), name)
+
+
+def _read(row: KimoSettings | None, name: str) -> str:
+    value = str(getattr(row, name, None) or "")
     try:
-        return str(_seal().decrypt(value.encode()).decode()) if name in SEALED else value
+        return str(_cipher().decrypt(value.encode()).decode()) if name in ENCRYPTED else value
     except InvalidToken:
         return ""
 
@@ -29,12 +33,12 @@ def stored(name: str) -> str:
 def store(**values: str) -> None:
     row = KimoSettings.query.first() or KimoSettings()
     for name, value in values.items():
-        setattr(row, name, _seal().encrypt(value.encode()).decode() if name in SEALED else value)
+        setattr(row, name, _cipher().encrypt(value.encode()).decode() if name in ENCRYPTED else value)
     db.session.add(row)
     db.session.commit()
 
 
-def _seal() -> Fernet:
+def _cipher() -> Fernet:
     secret = current_app.config["SECRET_KEY"]
     digest = hashlib.sha256(b"kimo/" + (secret if isinstance(secret, bytes) else secret.encode()))
     return Fernet(base64.urlsafe_b64encode(digest.digest()))
@@ -48,7 +52,8 @@ def address() -> tuple[str, str]:
     """The URL and the key, both from one place, so that no edit can send a key somewhere else."""
     if is_from_environment():
         return os.environ.get("KIMO_URL", "").strip(), os.environ.get("KIMO_API_KEY", "").strip()
-    return stored("url"), stored("api_key")
+    row = KimoSettings.query.first()
+    return _read(row, "url"), _read(row, "api_key")
 
 
 def connect() -> Api:
@@ -58,5 +63,5 @@ def connect() -> Api:
         raise KimoError(503, "not_configured", cause)
     if not (url and key):
         raise KimoError(503, "not_configured", "KIMO's URL and key are not both set")
-    # A commit returns the connection, or a slow KIMO would hold all that CTFd has to its database.
+    # A commit frees the database connection, so that a slow KIMO cannot exhaust CTFd's pool.
     return Api(url, key, before_call=db.session.commit)

@@ -1,4 +1,4 @@
-"""What a player is shown of an instance, and of a refusal. Nothing else of KIMO's gets out."""
+"""What a player is shown of an instance or a refusal. KIMO's own messages are withheld."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ def panel(instance: Json | None, extend_minutes: int, now: float) -> Json:
 
 
 def shared_panel(instance: Json | None, now: float) -> Json:
-    """The same for the one instance that all teams use, which none of them may touch."""
+    """The panel for the one instance that all teams use, which none of them may touch."""
     shown = {**panel(instance, 0, now), "actions": []}
     is_up = bool(shown.get("endpoints"))
     return {**shown, "text": "All teams share this instance." if is_up else "It is not up yet."}

@@ -34,7 +34,13 @@
   resources: [deployments]
   verbs: [list]
 - apiGroups: [networking.k8s.io]
-  resources: [networkpolicies]
+  resources: [networkpolicies, ingresses]
+  verbs: [list]
+- apiGroups: [gateway.networking.k8s.io]
+  resources: [httproutes, tlsroutes]
+  verbs: [list]
+- apiGroups: [traefik.io]
+  resources: [ingressroutetcps]
   verbs: [list]
 {{- end }}
 

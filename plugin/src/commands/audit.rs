@@ -8,10 +8,11 @@ use kimo_client::Error;
 use kimo_core::Code;
 use kimo_core::context::Policies;
 
-use super::policy::{read, read_labels, read_policies, warn_of_unreadable};
-use crate::cli::{Format, Options};
+use super::listing::warn_of_unreadable;
+use super::policy::{read, read_labels, read_policies};
 use crate::console;
 use crate::failure::Failure;
+use crate::options::{Format, Options};
 use crate::view::audit::Report;
 
 const EXAMPLES: &str = "\

@@ -7,11 +7,12 @@ use kimo_core::Code;
 use kimo_core::extension::Change;
 
 use crate::batch::{self, Done};
-use crate::cli::{self, Format, Options};
 use crate::connection::Cluster;
 use crate::failure::Failure;
 use crate::near_miss::NearMisses;
+use crate::options::{Format, Options};
 use crate::targets::{Target, Targets};
+use crate::usage;
 use crate::{console, view};
 
 const TTL_IS_TOTAL: &str =
@@ -27,7 +28,7 @@ pub(super) async fn apply(
     targets.check(options)?;
     // After a negative duration, the parser takes flags for names.
     if let Some(flag) = targets.names.iter().find(|name| name.starts_with('-')) {
-        return Err(cli::misuse(&format!("{flag:?} is not a name")).into());
+        return Err(usage::misuse(&format!("{flag:?} is not a name")).into());
     }
     let cluster = options.connection.open().await?;
     match targets.names.as_slice() {

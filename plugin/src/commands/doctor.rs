@@ -8,11 +8,13 @@ use kimo_core::names::SYSTEM_NAMESPACE;
 use kimo_core::{ChildKind, schema};
 use kube::ResourceExt;
 
-use crate::cli::{Format, Options};
 use crate::connection::{Cluster, Connection};
 use crate::diagnosis::{self, Check, Finding, Verdict, rbac};
-use crate::diagnosis::{admission, certificate, clock, controller, definitions, permissions};
+use crate::diagnosis::{
+    admission, certificate, clock, controller, definitions, isolation, permissions,
+};
 use crate::failure::Failure;
+use crate::options::{Format, Options};
 use crate::{console, view};
 
 const EXAMPLES: &str = "\
@@ -82,6 +84,11 @@ async fn examine(connection: &Connection) -> Result<Vec<(Check, Finding)>, Failu
     let controller = Finding::about(&instances, |reply| {
         controller::judge(&reply.value.items, &templates, reply.now)
     });
+    // After the instances, each of which became live only once the policy was there.
+    let policies = client.default_deny_policies(scope).await;
+    let isolation = Finding::about(&instances, |reply| {
+        Finding::about(&policies, |policies| isolation::judge(policies, &reply.value.items))
+    });
     let services = webhooks.iter().flatten().filter_map(|hook| hook.client_config.service.as_ref());
     let home =
         services.map(|service| service.namespace.as_str()).next().unwrap_or(SYSTEM_NAMESPACE);
@@ -105,6 +112,7 @@ async fn examine(connection: &Connection) -> Result<Vec<(Check, Finding)>, Failu
         ),
         (Check::Controller, controller),
         (Check::Rbac, rbac::judge(&review_controller(client, home).await, &templates)),
+        (Check::Isolation, isolation),
         (Check::Permissions, Finding::about(&rights, |granted| permissions::judge(granted, scope))),
         (Check::Clock, clock),
     ])

@@ -4,9 +4,10 @@ use clap::Args;
 use kimo_core::duration;
 use kimo_core::extension::Change;
 
-use crate::cli::{self, Options};
 use crate::failure::Failure;
+use crate::options::Options;
 use crate::targets::Targets;
+use crate::usage;
 
 const USAGE: &str = "\
 kubectl kimo extend NAME... DURATION
@@ -77,7 +78,7 @@ impl Extend {
         let spare = words.len().checked_sub(1).filter(|last| *last >= needed);
         match (flagged, spare) {
             (Some(_), Some(last)) if duration::parse(&words[last]).is_ok() => {
-                Err(cli::misuse(TWO_TIMES))
+                Err(usage::misuse(TWO_TIMES))
             }
             (Some(change), _) => Ok(change),
             (None, Some(last)) => {
@@ -85,7 +86,7 @@ impl Extend {
                 let negative = words.iter().position(|word| word.starts_with('-'));
                 Ok(Change::Ttl(words.remove(negative.unwrap_or(last))))
             }
-            (None, None) => Err(cli::misuse(INCOMPLETE)),
+            (None, None) => Err(usage::misuse(INCOMPLETE)),
         }
     }
 }

@@ -3,8 +3,9 @@
 use clap::Args;
 
 use super::start::Start;
-use crate::cli::{self, Options};
 use crate::failure::Failure;
+use crate::options::Options;
+use crate::usage;
 use crate::{console, near_miss};
 
 const EXAMPLES: &str = "\
@@ -19,7 +20,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Fork {
     /// The instance to copy
-    #[arg(value_parser = cli::instance_name())]
+    #[arg(value_parser = usage::instance_name())]
     name: String,
     #[command(flatten)]
     start: Start,

@@ -3,9 +3,9 @@
 use clap::Args;
 
 use super::start::Start;
-use crate::cli::Options;
 use crate::console;
 use crate::failure::Failure;
+use crate::options::Options;
 
 const EXAMPLES: &str = "\
 An earlier instance for the same team and player is replaced if it has ended.

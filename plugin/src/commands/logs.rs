@@ -5,8 +5,9 @@ use std::io::{self, IsTerminal, Write};
 use clap::Args;
 use kube::core::subresource::LogParams;
 
-use crate::cli::{self, Options};
 use crate::failure::Failure;
+use crate::options::Options;
+use crate::usage;
 use crate::view::logs::Escaper;
 use crate::{console, near_miss};
 
@@ -25,7 +26,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Logs {
     /// The instance
-    #[arg(value_parser = cli::instance_name())]
+    #[arg(value_parser = usage::instance_name())]
     name: String,
     /// A sidecar, in place of the first container
     #[arg(short, long, value_name = "NAME")]

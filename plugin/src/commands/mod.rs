@@ -6,6 +6,7 @@ mod doctor;
 mod extend;
 mod fork;
 mod launch;
+mod listing;
 mod logs;
 mod policy;
 mod restart;
@@ -20,8 +21,8 @@ mod validate;
 
 use clap::Subcommand;
 
-use crate::cli::Options;
 use crate::failure::Failure;
+use crate::options::Options;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {

@@ -8,8 +8,10 @@ use kimo_client::{Client, Error, Listing, Reply};
 use kimo_core::context::Policies;
 use kimo_core::{Code, LifecyclePolicy};
 
-use crate::cli::{self, Format, Options};
+use super::listing::warn_of_unreadable;
 use crate::failure::Failure;
+use crate::options::{Format, Options};
+use crate::usage;
 use crate::{console, view};
 
 const EXAMPLES: &str = "\
@@ -28,7 +30,7 @@ pub(crate) struct Policy {}
 impl Policy {
     pub(super) async fn run(self, options: &Options) -> Result<(), Failure> {
         if options.connection.all_namespaces {
-            return Err(cli::misuse("each namespace has its own limits; use -n, not -A").into());
+            return Err(usage::misuse("each namespace has its own limits; use -n, not -A").into());
         }
         let cluster = options.connection.open().await?;
         let all = read_policies(&cluster.client).await?;
@@ -74,10 +76,4 @@ pub(super) async fn read<T>(
     })?;
     console::warn(&reply.warnings);
     Ok(reply.value)
-}
-
-pub(super) fn warn_of_unreadable(errors: &[Error]) {
-    for error in errors {
-        console::warn(&[format!("{error}; it is left out, so mend it with `kubectl edit`")]);
-    }
 }

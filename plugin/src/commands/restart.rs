@@ -4,8 +4,9 @@ use clap::Args;
 use kimo_client::Reply;
 use kimo_core::ChallengeInstance;
 
-use crate::cli::{self, Format, Options};
 use crate::failure::Failure;
+use crate::options::{Format, Options};
+use crate::usage;
 use crate::{console, near_miss, view};
 
 const EXAMPLES: &str = "\
@@ -18,7 +19,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Restart {
     /// The instance
-    #[arg(value_parser = cli::instance_name())]
+    #[arg(value_parser = usage::instance_name())]
     name: String,
 }
 

@@ -10,9 +10,10 @@ use kimo_core::{ChallengeInstance, Code, InstanceSpec, RuleContext};
 use kube::Resource;
 use serde::Deserialize;
 
-use crate::cli::{self, Options};
 use crate::failure::Failure;
 use crate::manifests::{self, Problem};
+use crate::options::Options;
+use crate::usage;
 use crate::{console, near_miss};
 
 const EXAMPLES: &str = "\
@@ -27,7 +28,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Restore {
     /// The instance
-    #[arg(value_parser = cli::instance_name())]
+    #[arg(value_parser = usage::instance_name())]
     name: String,
     /// The snapshot, or - for standard input
     #[arg(short, long, value_name = "FILE")]

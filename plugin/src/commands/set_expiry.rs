@@ -3,9 +3,10 @@
 use clap::Args;
 use kimo_core::extension::Change;
 
-use crate::cli::{self, Options};
 use crate::failure::Failure;
+use crate::options::Options;
 use crate::targets::Targets;
+use crate::usage;
 
 const USAGE: &str = "kubectl kimo set-expiry NAME... --ttl DURATION | --at TIME | --never";
 
@@ -49,7 +50,7 @@ impl SetExpiry {
             .or(self.at.map(Change::ExpireAt))
             .or(self.never.then(Change::never))
             .ok_or_else(|| {
-                cli::misuse("say when it ends: --ttl, --at or --never, as in --ttl 1h")
+                usage::misuse("say when it ends: --ttl, --at or --never, as in --ttl 1h")
             })?;
         super::change::apply(&self.targets, change, options).await
     }

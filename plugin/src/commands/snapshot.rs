@@ -3,8 +3,9 @@
 use clap::Args;
 use kimo_core::operations;
 
-use crate::cli::{self, Format, Options};
 use crate::failure::Failure;
+use crate::options::{Format, Options};
+use crate::usage;
 use crate::{console, near_miss, view};
 
 const EXAMPLES: &str = "\
@@ -19,7 +20,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Snapshot {
     /// The instance
-    #[arg(value_parser = cli::instance_name())]
+    #[arg(value_parser = usage::instance_name())]
     name: String,
 }
 

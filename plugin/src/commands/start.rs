@@ -10,8 +10,8 @@ use kimo_core::{ChallengeInstance, Code, duration};
 use kube::ResourceExt;
 use tokio::time::{Instant, timeout};
 
-use crate::cli::{Format, Options};
 use crate::failure::Failure;
+use crate::options::{Format, Options};
 use crate::{console, view};
 
 const NO_TEMPLATE: &str = "See `kubectl kimo templates`, and check -n.";
@@ -35,7 +35,7 @@ pub(super) struct Start {
     wait: bool,
     /// Stop waiting after this long; 0s for never
     #[arg(long, value_name = "DURATION", requires = "wait", default_value = "15m")]
-    #[arg(value_parser = patience)]
+    #[arg(value_parser = wait_timeout)]
     timeout: Duration,
 }
 
@@ -99,8 +99,7 @@ impl Start {
         let name = new.name_any();
         let mut holdup = state(new);
         let followed = client.follow(new, |seen| {
-            if seen.phase().is_terminal() || seen.is_deleted() || seen.status().started_at.is_some()
-            {
+            if seen.is_over() || seen.status().started_at.is_some() {
                 return ControlFlow::Break(seen.clone());
             }
             if state(seen) != holdup {
@@ -131,7 +130,7 @@ fn state(instance: &ChallengeInstance) -> String {
     format!("{}{reason}: {message}", instance.phase())
 }
 
-fn patience(text: &str) -> Result<Duration, String> {
+fn wait_timeout(text: &str) -> Result<Duration, String> {
     let span = duration::parse(text).map_err(|error| format!("it {error}"))?;
     Ok(span.to_std().ok().filter(|span| !span.is_zero()).unwrap_or(Duration::MAX))
 }

@@ -1,81 +1,26 @@
 //! `kubectl kimo status`
 
+mod args;
 mod board;
-mod sieve;
+mod filter;
 mod watch;
 
-use clap::Args;
-use kimo_client::{Filter, Listing, Reply};
-use kimo_core::ChallengeInstance;
+use kimo_client::Reply;
 
-use self::sieve::Sieve;
-use crate::cli::{self, Options, Output};
+use super::listing::warn_about;
 use crate::connection::Cluster;
 use crate::failure::Failure;
-use crate::near_miss::NearMisses;
-use crate::selection::Selection;
-use crate::view::list::{self, Layout};
-use crate::view::{detail, json, life, yaml};
-use crate::{console, terminal};
-
-const EXAMPLES: &str = "\
-Examples:
-  # The instances of this namespace, the next to end first
-  kubectl kimo status
-
-  # One instance, and why it is in its phase
-  kubectl kimo status web-alpha
-
-  # What is broken, in any namespace?
-  kubectl kimo status -A --phase Unhealthy,Failed
-
-  # Count down those that end soon
-  kubectl kimo status --expiring-within 10m --watch
-
-  # For a script
-  kubectl kimo status --team alpha -o json";
-
-/// Show instances and the time that they have left
-#[derive(Debug, Args)]
-#[command(after_help = EXAMPLES)]
-pub(crate) struct Status {
-    /// Show this instance in detail
-    #[arg(value_parser = cli::instance_name())]
-    name: Option<String>,
-    /// Keep going: a live view on a terminal, and a line for each change in a pipe
-    #[arg(short, long)]
-    watch: bool,
-    #[command(flatten)]
-    headers: Headers,
-    #[command(flatten)]
-    selection: Selection,
-    #[command(flatten)]
-    sieve: Sieve,
-}
-
-#[derive(Debug, Args)]
-pub(super) struct Headers {
-    /// Print only the rows of a table
-    #[arg(long)]
-    no_headers: bool,
-}
-
-impl Headers {
-    pub(super) fn layout(&self, options: &Options) -> Layout {
-        Layout {
-            has_namespace: options.connection.all_namespaces,
-            is_wide: options.output == Output::Wide,
-            has_headers: !self.no_headers,
-        }
-    }
-}
+use crate::options::{Options, Output};
+use crate::view::{detail, json, life, list, yaml};
+use crate::{console, near_miss, terminal, usage};
+pub(super) use args::Status;
 
 impl Status {
     pub(super) async fn run(self, options: &Options) -> Result<(), Failure> {
         if self.name.is_some() {
             options.connection.require_one_namespace()?;
             if self.is_filtered() {
-                return Err(cli::misuse("give a name or filters, not both").into());
+                return Err(usage::misuse("give a name or filters, not both").into());
             }
         }
         let cluster = options.connection.open().await?;
@@ -86,26 +31,16 @@ impl Status {
         }
     }
 
-    fn is_filtered(&self) -> bool {
-        self.selection.filter() != Filter::default() || self.sieve != Sieve::default()
-    }
-
-    /// Asking for a part of a table turns the view of one instance into its row.
-    fn wants_detail(&self, options: &Options) -> bool {
-        options.output == Output::Text && !self.headers.no_headers
-    }
-
     async fn show(&self, name: &str, cluster: &Cluster, options: &Options) -> Result<(), Failure> {
-        let Reply { value: instance, warnings, now } =
-            console::wait_for(find(name, cluster)).await?;
+        let Reply { value: instance, warnings, now } = near_miss::find(name, cluster).await?;
         console::warn(&warnings);
         match options.output {
             Output::Json => console::print(&json::instance(&instance, now))?,
             Output::Yaml => console::print(&yaml::render(&json::object(&instance, now)))?,
             Output::Name => console::print(&list::name(&instance))?,
             _ if self.wants_detail(options) => {
-                let dossier = console::wait_for(cluster.client.dossier(&instance)).await;
-                terminal::print(&detail::render(&instance, &dossier, now))?;
+                let description = console::wait_for(cluster.client.describe(&instance)).await;
+                terminal::print(&detail::render(&instance, &description, now))?;
             }
             _ => terminal::print(&list::render(&[&instance], self.headers.layout(options), now))?,
         }
@@ -117,14 +52,14 @@ impl Status {
         let filter = self.selection.filter();
         // A script may act on what it reads, and so must not read the past.
         let reply = if matches!(options.output, Output::Text | Output::Wide) {
-            console::wait_for(cluster.client.glance(namespace, &filter)).await?
+            console::wait_for(cluster.client.list_cached(namespace, &filter)).await?
         } else {
-            console::wait_for(cluster.client.survey(namespace, &filter)).await?
+            console::wait_for(cluster.client.list(namespace, &filter)).await?
         };
         warn_about(&reply);
 
         let (all, now) = (reply.value.items.iter(), reply.now);
-        let instances = life::by_urgency(all.filter(|one| self.sieve.takes(one, now)), now);
+        let instances = life::by_urgency(all.filter(|one| self.filter.takes(one, now)), now);
         let document = || json::list(instances.iter().map(|one| json::object(one, now)));
         match options.output {
             Output::Json => console::print(&json::render(&document()))?,
@@ -139,21 +74,5 @@ impl Status {
             _ => terminal::print(&list::render(&instances, self.headers.layout(options), now))?,
         }
         Ok(())
-    }
-}
-
-/// Passes on the warnings of a list, and names the objects that are missing from it.
-pub(super) fn warn_about<K>(reply: &Reply<Listing<K>>) {
-    console::warn(&reply.warnings);
-    for error in &reply.value.unreadable {
-        console::warn(&[format!("{error}; it is left out, so mend it with `kubectl edit`")]);
-    }
-}
-
-/// Reads an instance. If there is none, the error says how it ended or which may be meant.
-async fn find(name: &str, cluster: &Cluster) -> Result<Reply<ChallengeInstance>, Failure> {
-    match cluster.client.instance(&cluster.namespace, name).await {
-        Ok(reply) => Ok(reply),
-        Err(error) => Err(NearMisses::new(cluster).explain(name, error).await.into()),
     }
 }

@@ -7,9 +7,9 @@ use kimo_client::{Effect, Error};
 use kimo_core::Code;
 
 use crate::batch::{self, Done};
-use crate::cli::Options;
 use crate::failure::Failure;
 use crate::near_miss::NearMisses;
+use crate::options::Options;
 use crate::targets::{Found, Target, Targets};
 use crate::{console, view};
 

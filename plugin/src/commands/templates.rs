@@ -3,9 +3,9 @@
 use clap::Args;
 use kimo_client::Filter;
 
-use super::status::{self, Headers};
-use crate::cli::{Options, Output};
+use super::listing::{Headers, warn_about};
 use crate::failure::Failure;
+use crate::options::{Options, Output};
 use crate::view::templates::{self, Usage};
 use crate::view::{json, list, yaml};
 use crate::{console, terminal};
@@ -32,13 +32,13 @@ impl Templates {
         let namespace = (!options.connection.all_namespaces).then_some(cluster.namespace.as_str());
         let (client, all) = (&cluster.client, Filter::default());
         let both =
-            async { tokio::join!(client.templates(namespace), client.survey(namespace, &all)) };
+            async { tokio::join!(client.templates(namespace), client.list(namespace, &all)) };
         let (reply, instances) = console::wait_for(Box::pin(both)).await;
         let reply = reply?;
 
-        status::warn_about(&reply);
+        warn_about(&reply);
         match &instances {
-            Ok(instances) => status::warn_about(instances),
+            Ok(instances) => warn_about(instances),
             Err(error) => console::warn(&[format!("cannot count waiting instances: {error}")]),
         }
         let instances = instances.as_ref().ok().map(|reply| reply.value.items.as_slice());

@@ -9,8 +9,9 @@ use std::path::PathBuf;
 use chrono::Utc;
 use clap::Args;
 
-use crate::cli::{self, Options, Output};
 use crate::failure::Failure;
+use crate::options::{Options, Output};
+use crate::usage;
 use crate::{console, manifests};
 use catalog::Catalog;
 use review::Review;
@@ -38,7 +39,7 @@ pub(crate) struct Validate {
     /// A file, a folder of .yaml, .yml and .json files, or - for standard input. May be repeated
     #[arg(short, long, required = true, num_args = 1.., value_name = "PATH")]
     filename: Vec<PathBuf>,
-    /// Take the policies, templates, sets and namespace labels that the files lack from the
+    /// Take the policies, templates, rounds and namespace labels that the files lack from the
     /// cluster: the context's, or the kubeconfig's cluster of this name
     // This stands in for the global flag of the same id, which gets its value.
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "")]
@@ -54,7 +55,7 @@ pub(crate) struct Validate {
 impl Validate {
     pub(super) async fn run(self, options: &Options) -> Result<(), Failure> {
         if options.connection.all_namespaces {
-            return Err(cli::misuse("each object is in one namespace; use -n, not -A").into());
+            return Err(usage::misuse("each object is in one namespace; use -n, not -A").into());
         }
         let review = self.review(options).await.map_err(|failure| {
             failure.report();

@@ -4,12 +4,12 @@ use std::fmt::Display;
 
 use clap::{Arg, ArgAction, Command};
 
-use super::live::Kind;
+use super::live::NameKind;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Wanted {
     OneOf(Vec<String>),
-    Name(Kind),
+    Name(NameKind),
     File,
 }
 
@@ -108,14 +108,14 @@ fn values(command: &Command, arg: &Arg) -> Wanted {
     let name =
         arg.get_value_names().and_then(<[_]>::first).map_or(arg.get_id().as_str(), |n| n.as_str());
     Wanted::Name(match name.to_uppercase().as_str() {
-        "NAME" | "NAMES" if command.get_name() == "templates" => Kind::Template,
-        "NAME" | "NAMES" => Kind::Instance,
-        "TEMPLATE" | "CHALLENGE" => Kind::Template,
-        "TEAM" => Kind::Team,
-        "NAMESPACE" => Kind::Namespace,
-        "CONTEXT" => Kind::Context,
-        "CLUSTER" => Kind::Cluster,
-        "USER" => Kind::User,
+        "NAME" | "NAMES" if command.get_name() == "templates" => NameKind::Template,
+        "NAME" | "NAMES" => NameKind::Instance,
+        "TEMPLATE" | "CHALLENGE" => NameKind::Template,
+        "TEAM" => NameKind::Team,
+        "NAMESPACE" => NameKind::Namespace,
+        "CONTEXT" => NameKind::Context,
+        "CLUSTER" => NameKind::Cluster,
+        "USER" => NameKind::User,
         "FILE" | "PATH" => return Wanted::File,
         _ => {
             let shown = arg.get_possible_values().into_iter().filter(|value| !value.is_hide_set());
@@ -145,13 +145,13 @@ mod tests {
     #[test]
     fn the_place_of_a_word_decides_what_it_names() {
         for (line, kind, prefix) in [
-            ("status ", Kind::Instance, ""),
-            ("-n status extend --by 5m we", Kind::Instance, "we"),
-            ("status --insecure-skip-tls-verify ", Kind::Instance, ""),
-            ("status -A --team ", Kind::Team, ""),
-            ("status --challenge=w", Kind::Template, "w"),
-            ("-n ", Kind::Namespace, ""),
-            ("doctor --context ", Kind::Context, ""),
+            ("status ", NameKind::Instance, ""),
+            ("-n status extend --by 5m we", NameKind::Instance, "we"),
+            ("status --insecure-skip-tls-verify ", NameKind::Instance, ""),
+            ("status -A --team ", NameKind::Team, ""),
+            ("status --challenge=w", NameKind::Template, "w"),
+            ("-n ", NameKind::Namespace, ""),
+            ("doctor --context ", NameKind::Context, ""),
         ] {
             let read = read(line);
             assert_eq!((read.wanted, &*read.prefix), (Wanted::Name(kind), prefix), "{line}");

@@ -3,18 +3,18 @@
 use clap::Args;
 use kube::config::{AuthInfo, Cluster};
 
-use super::{Target, given};
-use crate::cli::misuse;
+use super::target::{Choice, Target, given};
+use crate::usage::misuse;
 
 #[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Connection options, as in kubectl")]
 pub(super) struct Overrides {
     /// The kubeconfig's cluster, instead of the context's
     #[arg(long, global = true, hide_short_help = true)]
-    pub(super) cluster: Option<String>,
+    cluster: Option<String>,
     /// The kubeconfig's user, instead of the context's
     #[arg(long, global = true, hide_short_help = true)]
-    pub(super) user: Option<String>,
+    user: Option<String>,
     /// The address of the API server
     #[arg(short, long, global = true, hide_short_help = true, value_name = "URL")]
     server: Option<String>,
@@ -52,6 +52,10 @@ impl Overrides {
     /// Whether a command can do without a context.
     pub(super) fn name_a_server(&self) -> bool {
         given(self.server.as_ref()).or(given(self.cluster.as_ref())).is_some()
+    }
+
+    pub(super) fn choice(&self) -> Choice {
+        Choice { cluster: self.cluster.clone(), user: self.user.clone() }
     }
 
     pub(super) fn apply(&self, target: &mut Target) -> Result<(), clap::Error> {

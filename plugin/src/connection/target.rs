@@ -9,8 +9,13 @@ use kube::config::{
     NamedContext,
 };
 
-use super::{Overrides, given};
 use crate::failure::Failure;
+
+/// The kubeconfig's entries that flags choose in place of the context's.
+pub(super) struct Choice {
+    pub(super) cluster: Option<String>,
+    pub(super) user: Option<String>,
+}
 
 #[derive(Default)]
 pub(super) struct Target {
@@ -23,13 +28,13 @@ impl Target {
     pub(super) fn of_context(
         all: &Kubeconfig,
         name: &str,
-        flags: &Overrides,
+        flags: &Choice,
     ) -> Result<Self, Failure> {
         let context = find("context", name, &all.contexts, |named| &named.name)?;
         Self::of(all, context.context.clone().unwrap_or_default(), flags)
     }
 
-    pub(super) fn of_flags(all: &Kubeconfig, flags: &Overrides) -> Result<Self, Failure> {
+    pub(super) fn of_flags(all: &Kubeconfig, flags: &Choice) -> Result<Self, Failure> {
         Self::of(all, Context::default(), flags)
     }
 
@@ -44,7 +49,7 @@ impl Target {
         Ok(Self { cluster, user: pod.auth_info, namespace: Some(pod.default_namespace) })
     }
 
-    fn of(all: &Kubeconfig, context: Context, flags: &Overrides) -> Result<Self, Failure> {
+    fn of(all: &Kubeconfig, context: Context, flags: &Choice) -> Result<Self, Failure> {
         let cluster = match given(flags.cluster.as_ref()).or(given(Some(&context.cluster))) {
             Some(name) => {
                 find("cluster", &name, &all.clusters, |named| &named.name)?.cluster.clone()
@@ -94,6 +99,11 @@ impl Target {
             ..Kubeconfig::default()
         }
     }
+}
+
+/// To kubectl, empty text is the same as none.
+pub(super) fn given(text: Option<&String>) -> Option<String> {
+    text.filter(|text| !text.is_empty()).cloned()
 }
 
 fn find<'a, T>(

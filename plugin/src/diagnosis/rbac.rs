@@ -12,6 +12,7 @@ pub(crate) const ACCOUNT: &str = "kimo-controller";
 const KIMO: &str = "kimo.kimo.io";
 const READ: &[&str] = &["get", "list", "watch"];
 const OWN: &[&str] = &["get", "list", "watch", "create", "delete"];
+const REPAIR: &[&str] = &["get", "list", "watch", "create", "patch", "delete"];
 const REMEDY: &str = "Install KIMO again, or add each right to the ClusterRole kimo-controller.";
 const SEE_TEMPLATES: &str = "Give the controller the right, or mend the API, that each one names.";
 
@@ -37,11 +38,11 @@ pub(crate) fn rules(routes: &[ChildKind]) -> Vec<Rule> {
         (KIMO, "challengeinstances/status", &["patch"]),
         ("", "namespaces", &["list", "watch"]),
         ("", "pods", OWN),
-        ("", "services", OWN),
-        ("", "secrets", &["get", "list", "watch", "create", "update", "delete"]),
-        ("apps", "deployments", OWN),
+        ("", "services", REPAIR),
+        ("", "secrets", REPAIR),
+        ("apps", "deployments", REPAIR),
         ("apps", "replicasets", &["list", "watch", "delete"]),
-        ("networking.k8s.io", "networkpolicies", OWN),
+        ("networking.k8s.io", "networkpolicies", REPAIR),
     ];
     let own = own.map(|(group, resource, verbs)| Rule { group, resource, verbs, is_route: false });
     let of_route = |kind: &ChildKind| Rule {

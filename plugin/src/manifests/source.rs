@@ -5,10 +5,11 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use super::{Contents, Problem};
+use super::contents::{Contents, parse};
+use super::problem::Problem;
 
 const MAX_MEBIBYTES: u64 = 64;
-const CRD_ROUTES: [&str; 3] = ["yaml", "yml", "json"];
+const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 const STDIN: &str = "-";
 
 /// A file, or standard input.
@@ -54,7 +55,7 @@ fn search(folder: &Path, found: &mut Vec<Source>) {
         let extension = path.extension().unwrap_or_default();
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             search(&path, found);
-        } else if CRD_ROUTES.iter().any(|known| extension.eq_ignore_ascii_case(known))
+        } else if EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
             // A pipe or a device might never end. A broken link is worth its error.
             && (path.is_file() || !path.exists())
         {
@@ -83,6 +84,6 @@ impl Source {
         if length.map_err(|error| cannot(&error))? as u64 > limit {
             return Err(Problem::of_file(format!("it is over {MAX_MEBIBYTES} MiB; split it up")));
         }
-        super::parse(&bytes)
+        parse(&bytes)
     }
 }

@@ -1,69 +1,110 @@
-//! One YAML document, with its lines.
+//! From text to documents, with values as kubectl reads them: `no` is false, and `007` is 7.
 
-use std::rc::Rc;
+use serde::de::IgnoredAny;
+use serde_saphyr::budget::BudgetBreach;
+use serde_saphyr::{DuplicateKeyPolicy, Error, Options};
 
-use serde_saphyr::granit_parser::{Event, Options, Parser, ScalarStyle, ScanError};
+use super::problem::Problem;
+use super::tree::Node;
 
-use super::dialect::Dialect;
-use super::documents::Excerpt;
-use super::tree::{Builder, Node};
-use super::{Problem, scalar};
+/// The schemas in CustomResourceDefinitions, the deepest of manifests, stay well within this.
+const MAX_DEPTH: usize = 100;
+/// The parser recurses, and that depth takes more than the main thread has on Windows.
+const STACK_BYTES: usize = 32 << 20;
+/// Keys and values in one file. Each takes far more memory than its text.
+const MAX_NODES: usize = 5_000_000;
+/// The keys and values that the aliases of one file may stand for.
+const MAX_ALIASED_NODES: usize = 1_000_000;
 
-pub(super) fn read(document: Excerpt, builder: &mut Builder) -> Result<Option<Rc<Node>>, Problem> {
-    let mut options = Options::default();
-    options.emit_comments = false;
-    options.emit_anchor_events = true;
-    options.bom_inside_document_as_content = true;
-    // The builder has the real limit. The parser looks ahead, and would report its own first.
-    options.flow_nesting_limit = 2 * options.simple_key_max_lookahead;
-    let in_file = |line: usize| document.line + line.saturating_sub(1);
-    let not_yaml = |error: ScanError| {
-        let line = error.marker().line();
-        let hint = hint(document.text, line).map(|hint| format!("; {hint}")).unwrap_or_default();
-        Problem::at(in_file(line), format!("not YAML: {}{hint}", error.info()))
-    };
-
-    let mut dialect = Dialect::of(document)?;
-    let mut events = Parser::new_from_str_with_options(document.text, options);
-    for event in events.by_ref() {
-        let (event, span) = event.map_err(not_yaml)?;
-        dialect.check(&event, span)?;
-        let (line, anchor) = (in_file(span.start.line()), event.anchor_id());
-        match event {
-            Event::MappingStart(..) => builder.open_map(line, anchor)?,
-            Event::SequenceStart(..) => builder.open_list(line, anchor)?,
-            Event::MappingEnd | Event::SequenceEnd => builder.close()?,
-            Event::Alias(anchor) => builder.alias(anchor, line)?,
-            Event::Scalar(text, ScalarStyle::Plain, _, None) if text == "<<" => {
-                builder.merge_key(line)?;
-            }
-            Event::Scalar(text, style, _, tag) => {
-                let value = scalar::resolve(&text, style, tag.as_deref());
-                builder.scalar(value.map_err(|why| Problem::at(line, why))?, line, anchor)?;
-            }
-            Event::DocumentEnd => break,
-            _ => {}
-        }
-    }
-    if let Some(Ok((Event::DocumentStart(..), span))) = events.next() {
-        let message = if document.text.contains("\r---") {
-            "kubectl ignores all from here, as lines end in CR alone; save the file with LF"
-        } else {
-            "kubectl ignores all from here to the next line that is only \"---\""
-        };
-        builder.warnings.push(Problem::at(in_file(span.start.line()), message));
-    }
-    Ok(builder.finish())
+/// The documents of a YAML stream, or JSON objects one after the other as `jq` prints them.
+pub(super) fn documents(text: &str) -> Result<Vec<Node>, Problem> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+        let reader = thread.spawn_scoped(scope, || read(text));
+        let reader =
+            reader.map_err(|error| Problem::of_file(format!("cannot read it: {error}")))?;
+        reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
-/// A likely cause of an error on `line`, in text that was pasted from a web page or a chat.
-fn hint(text: &str, line: usize) -> Option<&'static str> {
-    // The parser often stumbles only on the line after the cause.
-    text.lines().take(line).skip(line.saturating_sub(2)).find_map(|near| {
-        if near.starts_with("```") {
-            Some("remove the Markdown fence")
-        } else {
-            near.contains('\u{a0}').then_some("replace the no-break space on or above this line")
+fn read(text: &str) -> Result<Vec<Node>, Problem> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    let ends = std::iter::from_fn(|| Some(values.next()?.map(|_| values.byte_offset())));
+    let ends = ends.collect::<Result<Vec<_>, _>>().ok().filter(|_| text.trim().starts_with('{'));
+
+    let (mut roots, mut start, mut lines) = (Vec::new(), 0, 0);
+    for end in ends.unwrap_or(vec![text.len()]) {
+        let part = &text[start..end];
+        let read: Vec<Node> = serde_saphyr::from_multiple_with_options(part, options())
+            .map_err(|error| problem(&error, text, lines))?;
+        for mut root in read {
+            root.move_down(lines);
+            roots.push(root);
         }
-    })
+        (start, lines) = (end, lines + part.matches('\n').count());
+    }
+    Ok(roots)
+}
+
+fn options() -> Options {
+    serde_saphyr::options! {
+        duplicate_keys: DuplicateKeyPolicy::PassThrough,
+        legacy_octal_numbers: true,
+        emit_comments: false,
+        with_snippet: false,
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED_NODES },
+        budget: serde_saphyr::budget! {
+            max_depth: MAX_DEPTH,
+            max_nodes: MAX_NODES,
+            // The nodes bound all of these.
+            max_events: usize::MAX,
+            max_documents: usize::MAX,
+            max_anchors: usize::MAX,
+            max_aliases: usize::MAX,
+            max_merge_keys: usize::MAX,
+            enforce_alias_anchor_ratio: false,
+        },
+    }
+}
+
+/// Words `error`, which is about a part of `text` that comes after so many `lines`.
+fn problem(error: &Error, text: &str, lines: usize) -> Problem {
+    let line = error.location().and_then(|at| usize::try_from(at.line()).ok()).map(|it| it + lines);
+    let too_deep = || format!("lists and maps nest over {MAX_DEPTH} deep");
+    let message = match error {
+        Error::AliasError { error, .. } => problem(error, text, lines).message,
+        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => too_deep(),
+        // The scanner looks ahead through brackets, and reaches a limit of its own first.
+        _ if error.to_string().starts_with("recursion limit") => too_deep(),
+        Error::RecursiveReferencesRequireWeakTypes { .. } => {
+            "an alias is inside its own anchor".into()
+        }
+        Error::Budget { breach: BudgetBreach::Nodes { .. }, .. } => {
+            format!("it has over {MAX_NODES} keys and values; split it up")
+        }
+        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => {
+            "aliases expand to too much; use fewer".to_owned()
+        }
+        Error::NonFiniteFloat { value, .. } => format!("JSON has no number {value}; quote it"),
+        _ => {
+            let hint = line.and_then(|line| hint(text, line)).map(|hint| format!("; {hint}"));
+            let cause = error.to_string();
+            // The line that it names is counted from the start of the part.
+            let cause = cause.split(" at line ").next().unwrap_or_default();
+            format!("not YAML: {cause}{}", hint.unwrap_or_default())
+        }
+    };
+    Problem { line, message }
+}
+
+/// A likely cause of an error on `line`, in a template or in text from a web page or a chat.
+fn hint(text: &str, line: usize) -> Option<&'static str> {
+    const HINTS: [(&str, &str); 3] = [
+        ("```", "remove the Markdown fence"),
+        ("\u{a0}", "replace the no-break space on or above this line"),
+        ("{{", "if {{ }} is a template, render it"),
+    ];
+    // The parser often stumbles only on the line after the cause.
+    let mut near = text.lines().take(line).skip(line.saturating_sub(2));
+    near.find_map(|near| Some(HINTS.iter().find(|(sign, _)| near.contains(sign))?.1))
 }

@@ -7,7 +7,6 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::text;
-use crate::targets::Target;
 
 const BAR_WIDTH: usize = 30;
 /// How many names a question spells out.
@@ -29,9 +28,9 @@ pub(crate) struct Miss {
 }
 
 impl Miss {
-    pub(crate) fn of(Target { namespace, name, .. }: &Target, prefix: &str, error: &Error) -> Self {
+    pub(crate) fn of(namespace: &str, name: &str, prefix: &str, error: &Error) -> Self {
         let subject = Some(format!("{prefix}{name}"));
-        let (namespace, name) = (Some(namespace.clone()), Some(name.clone()));
+        let (namespace, name) = (Some(namespace.to_owned()), Some(name.to_owned()));
         Self { namespace, name, subject, ..Self::unread(error) }
     }
 

@@ -1,25 +1,25 @@
 //! Why an instance is in its phase, in plain words, and what to do about it.
 
-use kimo_client::Dossier;
+use kimo_client::Description;
 use kimo_core::ChallengeInstance;
 use kube::ResourceExt;
 
-use super::line::{Line, Tone, plain};
+use super::line::{Line, Style, plain};
 
-pub(super) fn render(instance: &ChallengeInstance, dossier: &Dossier) -> Vec<Line> {
+pub(super) fn render(instance: &ChallengeInstance, description: &Description) -> Vec<Line> {
     let (name, phase, status) = (instance.name_any(), instance.phase(), instance.status());
     let reason = status.reason.as_deref().unwrap_or_default();
     let message = status.message.as_deref().unwrap_or("the controller has not seen it yet");
-    let queued = (dossier.place.filter(|_| instance.is_waiting()))
+    let queued = (description.place.filter(|_| instance.is_waiting()))
         .map(|(place, length)| format!("it is number {place} of {length} in the queue"));
     let gist = queued.as_deref().or_else(|| gist(reason, message));
     // A reason such as Expired or Ready adds nothing to its message.
     let is_telling = !["", "Ready", phase.as_str()].contains(&reason);
     let label = if is_telling { format!(" ({reason})") } else { String::new() };
     let headline = Line(vec![
-        Tone::Strong.on(&name),
+        Style::Strong.on(&name),
         plain(" is "),
-        Tone::of(phase).on(phase.as_str()),
+        Style::of(phase).on(phase.as_str()),
         plain(format!("{label}: {}", gist.unwrap_or(message))),
     ]);
     let particulars = gist.map(|_| format!("Detail: {message}"));

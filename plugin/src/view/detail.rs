@@ -3,30 +3,38 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::Event;
-use kimo_client::{Dossier, Gap};
+use kimo_client::{Description, Gap};
 use kimo_core::policy::{self, Allowance};
 use kimo_core::time::{self, Time};
 use kimo_core::{ChallengeInstance, Phase, RuleContext};
 use kube::ResourceExt;
 
 use super::life::{self, Life};
-use super::line::{Line, Tone, plain};
+use super::line::{Line, Style, plain};
 use super::{cause, sections, table, text};
 
 const BAR_COLUMNS: usize = 20;
 
-pub(crate) fn render(instance: &ChallengeInstance, dossier: &Dossier, now: Time) -> Vec<Line> {
-    [cause::render(instance, dossier), facts(instance, dossier, now)].concat()
+pub(crate) fn render(
+    instance: &ChallengeInstance,
+    description: &Description,
+    now: Time,
+) -> Vec<Line> {
+    [cause::render(instance, description), facts(instance, description, now)].concat()
 }
 
 /// All that follows the cause, with an empty line before each section.
-pub(super) fn facts(instance: &ChallengeInstance, dossier: &Dossier, now: Time) -> Vec<Line> {
+pub(super) fn facts(
+    instance: &ChallengeInstance,
+    description: &Description,
+    now: Time,
+) -> Vec<Line> {
     let sections = [
-        fields(instance, dossier, now),
+        fields(instance, description, now),
         sections::deadlines(instance, now),
-        sections::owned(dossier),
-        sections::events(&dossier.events, now),
-        gaps(&dossier.gaps),
+        sections::owned(instance, description),
+        sections::events(&description.events, now),
+        gaps(&description.gaps),
     ];
     let filled = sections.into_iter().filter(|lines| !lines.is_empty());
     filled.flat_map(|lines| std::iter::once(Line::default()).chain(lines)).collect()
@@ -47,7 +55,7 @@ pub(crate) fn ending(events: &[Event], now: Time) -> Option<String> {
     })
 }
 
-fn fields(instance: &ChallengeInstance, dossier: &Dossier, now: Time) -> Vec<Line> {
+fn fields(instance: &ChallengeInstance, description: &Description, now: Time) -> Vec<Line> {
     let (spec, status) = (&instance.spec, instance.status());
     let ago = |at: Time| format!("{} ({} ago)", time::format(at), text::span(now - at));
     let ending = if instance.phase() == Phase::Failed { "Clean-up" } else { "Deadline" };
@@ -55,7 +63,7 @@ fn fields(instance: &ChallengeInstance, dossier: &Dossier, now: Time) -> Vec<Lin
     // Until admission has seen the template, its default is not known.
     let shutdown = (spec.lifecycle.shutdown_policy.as_ref())
         .map(|_| RuleContext::status_only().shutdown_policy(instance).to_string());
-    let [extensions, opens, latest] = allowance(instance, dossier, now);
+    let [extensions, opens, latest] = allowance(instance, description, now);
     let fields = [
         ("Endpoint", status.endpoint.clone()),
         (
@@ -74,11 +82,11 @@ fn fields(instance: &ChallengeInstance, dossier: &Dossier, now: Time) -> Vec<Lin
         ("Challenge", Some(spec.template_ref.clone())),
         ("Team", Some(spec.team.clone())),
         ("Player", Some(spec.player.clone()).filter(|player| !player.is_empty())),
-        ("Pod", status.pod_name.clone().filter(|_| dossier.pods.is_empty())),
+        ("Pod", status.pod_name.clone().filter(|_| description.pods.is_empty())),
         ("Namespace", instance.namespace()),
     ];
     let row = |(name, value): (&str, Option<String>)| {
-        Some(vec![Tone::Strong.on(format!("{name}:")), plain(value?)])
+        Some(vec![Style::Strong.on(format!("{name}:")), plain(value?)])
     };
     table::align(fields.into_iter().filter_map(row))
 }
@@ -101,12 +109,16 @@ fn life_used(instance: &ChallengeInstance, now: Time) -> Option<String> {
 }
 
 /// How many extensions are left, from when they can be had, and how far they can go.
-fn allowance(instance: &ChallengeInstance, dossier: &Dossier, now: Time) -> [Option<String>; 3] {
+fn allowance(
+    instance: &ChallengeInstance,
+    description: &Description,
+    now: Time,
+) -> [Option<String>; 3] {
     if Life::of(instance, now) == Life::Ended {
         return [None, None, None];
     }
     let used = policy::extensions_used(instance);
-    let Some(policies) = &dossier.policies else {
+    let Some(policies) = &description.policies else {
         return [Some(format!("{used} used")), None, None];
     };
     let allowance =
@@ -126,5 +138,5 @@ fn gaps(gaps: &[Gap]) -> Vec<Line> {
         by_code.entry(gap.code).or_default().push(gap.part);
     }
     let note = |(code, parts): (_, Vec<_>)| format!("Not read ({code}): {}", parts.join(", "));
-    by_code.into_iter().map(|gap| Tone::Faint.on(note(gap)).into()).collect()
+    by_code.into_iter().map(|gap| Style::Faint.on(note(gap)).into()).collect()
 }

@@ -47,6 +47,7 @@ fn name(check: Check) -> &'static str {
         Check::Certificate => "certificate",
         Check::Controller => "controller",
         Check::Rbac => "rbac",
+        Check::Isolation => "isolation",
         Check::Permissions => "permissions",
         Check::Clock => "clock",
     }

@@ -21,7 +21,7 @@ pub(super) enum Life {
 
 impl Life {
     pub(super) fn of(instance: &ChallengeInstance, now: Time) -> Self {
-        if instance.phase().is_terminal() || instance.is_deleted() {
+        if instance.is_over() {
             return Self::Ended;
         }
         match deadline(instance) {

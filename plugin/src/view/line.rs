@@ -1,4 +1,4 @@
-//! Lines of text with tones. Colour is added last, so that it never counts as width.
+//! Lines of text with styles. Colour is added last, so that it never counts as width.
 
 use kimo_core::Phase;
 use unicode_width::UnicodeWidthStr;
@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 use super::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Tone {
+pub(super) enum Style {
     Plain,
     Strong,
     Faint,
@@ -16,7 +16,7 @@ pub(super) enum Tone {
     Bad,
 }
 
-impl Tone {
+impl Style {
     pub(super) fn of(phase: Phase) -> Self {
         match phase {
             Phase::Running => Self::Good,
@@ -27,9 +27,9 @@ impl Tone {
         }
     }
 
-    /// `text`, escaped, in this tone.
+    /// `text`, escaped, in this style.
     pub(super) fn on(self, text: impl AsRef<str>) -> Span {
-        Span { tone: self, text: text::escape(text.as_ref()) }
+        Span { style: self, text: text::escape(text.as_ref()) }
     }
 
     fn ansi(self) -> Option<u8> {
@@ -45,10 +45,10 @@ impl Tone {
     }
 }
 
-/// Escaped text in one tone.
+/// Escaped text in one style.
 #[derive(Clone, Debug)]
 pub(super) struct Span {
-    tone: Tone,
+    style: Style,
     text: String,
 }
 
@@ -59,7 +59,7 @@ impl Span {
 }
 
 pub(super) fn plain(text: impl AsRef<str>) -> Span {
-    Tone::Plain.on(text)
+    Style::Plain.on(text)
 }
 
 /// One line of a view. The default is empty.
@@ -85,7 +85,7 @@ impl Line {
         let mut kept = Vec::new();
         for span in self.0 {
             if span.width() >= columns {
-                kept.push(span.tone.on(text::clip(&format!("{}…", span.text), columns)));
+                kept.push(span.style.on(text::clip(&format!("{}…", span.text), columns)));
                 break;
             }
             columns -= span.width();
@@ -104,7 +104,7 @@ impl Line {
                     used = 0;
                 }
                 used += word.width();
-                line.0.push(span.tone.on(word));
+                line.0.push(span.style.on(word));
             }
         }
         lines.push(line);
@@ -116,8 +116,8 @@ impl Line {
 pub(crate) fn paint(lines: &[Line], has_colour: bool) -> String {
     let mut painted = String::new();
     for line in lines {
-        for Span { tone, text } in &line.0 {
-            match tone.ansi().filter(|_| has_colour) {
+        for Span { style, text } in &line.0 {
+            match style.ansi().filter(|_| has_colour) {
                 Some(code) => painted.extend(["\x1b[", &code.to_string(), "m", text, "\x1b[0m"]),
                 None => painted.push_str(text),
             }

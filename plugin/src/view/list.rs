@@ -7,7 +7,7 @@ use kimo_core::{ChallengeInstance, Phase};
 use kube::{Resource, ResourceExt};
 
 use super::life::{self, Life};
-use super::line::{Line, Span, Tone, plain};
+use super::line::{Line, Span, Style, plain};
 use super::{table, text};
 
 /// One long team name must not push every row off the screen.
@@ -51,13 +51,13 @@ impl Layout {
 
 impl Column {
     pub(super) fn heading(self) -> Span {
-        Tone::Strong.on(format!("{self:?}").to_uppercase())
+        Style::Strong.on(format!("{self:?}").to_uppercase())
     }
 
     pub(super) fn cell(self, instance: &ChallengeInstance, now: Time) -> Span {
         let (spec, status, phase) = (&instance.spec, instance.status(), instance.phase());
         let text = match self {
-            Self::Phase => return Tone::of(phase).on(phase.as_str()),
+            Self::Phase => return Style::of(phase).on(phase.as_str()),
             Self::Left => return left(instance, now),
             Self::Namespace => instance.namespace(),
             Self::Name => Some(instance.name_any()),
@@ -85,9 +85,9 @@ fn left(instance: &ChallengeInstance, now: Time) -> Span {
     // As wide as `59m59s`, so that a countdown moves no other column.
     let steady = |text: &str| format!("{text:6}");
     match Life::of(instance, now) {
-        Life::Overdue => Tone::Bad.on("overdue"),
+        Life::Overdue => Style::Bad.on("overdue"),
         Life::Left(span) if instance.phase() == Phase::Expiring => {
-            Tone::Urgent.on(steady(&text::span(span)))
+            Style::Urgent.on(steady(&text::span(span)))
         }
         Life::Left(span) => plain(steady(&text::span(span))),
         Life::Endless => plain("unlimited"),
@@ -122,10 +122,10 @@ pub(super) fn summary(instances: &[&ChallengeInstance]) -> Line {
         *counts.entry(instance.phase()).or_default() += 1;
     }
     let noun = if instances.len() == 1 { "instance" } else { "instances" };
-    let mut spans = vec![Tone::Strong.on(format!("{} {noun}", instances.len()))];
+    let mut spans = vec![Style::Strong.on(format!("{} {noun}", instances.len()))];
     for (index, (phase, count)) in counts.into_iter().enumerate() {
         spans.push(plain(if index == 0 { ": " } else { ", " }));
-        spans.push(Tone::of(phase).on(format!("{count} {phase}")));
+        spans.push(Style::of(phase).on(format!("{count} {phase}")));
     }
     Line(spans)
 }

@@ -1,10 +1,10 @@
 //! One frame of `--watch` on a terminal. It never takes more room than there is.
 
-use kimo_client::{Dossier, Error};
+use kimo_client::{Description, Error};
 use kimo_core::ChallengeInstance;
 use kimo_core::time::{self, Time};
 
-use super::line::{Line, Tone, plain};
+use super::line::{Line, Style, plain};
 use super::list::{self, Column, Layout};
 use super::{cause, detail};
 
@@ -62,13 +62,13 @@ pub(crate) fn list(
 
 pub(crate) fn detail(
     instance: &ChallengeInstance,
-    dossier: &Dossier,
+    description: &Description,
     size: Size,
     now: Time,
 ) -> Vec<Line> {
-    let cause = cause::render(instance, dossier).into_iter();
+    let cause = cause::render(instance, description).into_iter();
     let wrapped = cause.flat_map(|line| line.wrap(size.columns));
-    wrapped.chain(detail::facts(instance, dossier, now)).collect()
+    wrapped.chain(detail::facts(instance, description, now)).collect()
 }
 
 /// What is left to say of a watched instance that has been deleted.
@@ -83,21 +83,21 @@ pub(crate) fn gone(name: &str, last: Option<&ChallengeInstance>, size: Size) -> 
 /// `body` under a line that tells the state of the connection, cut to `size`.
 pub(crate) fn frame(body: Vec<Line>, link: &Link, size: Size, now: Time) -> Vec<Line> {
     let mut lines = vec![match &link.lost {
-        None => Tone::Faint.on(format!("Live at {}. Ctrl-C quits.", time::format(now))).into(),
+        None => Style::Faint.on(format!("Live at {}. Ctrl-C quits.", time::format(now))).into(),
         Some((since, error)) => {
             let since = time::format(*since);
-            Tone::Bad.on(format!("Reconnecting. No news since {since}: {error}")).into()
+            Style::Bad.on(format!("Reconnecting. No news since {since}: {error}")).into()
         }
     }];
     if link.unreadable > 0 {
         let text =
             format!("{} left out as unreadable; see `kubectl kimo status`.", link.unreadable);
-        lines.push(Tone::Urgent.on(text).into());
+        lines.push(Style::Urgent.on(text).into());
     }
     lines.extend(body);
     if lines.len() > size.rows {
         let hidden = lines.split_off(size.rows.saturating_sub(1)).len();
-        lines.push(Tone::Faint.on(format!("… and {hidden} more lines")).into());
+        lines.push(Style::Faint.on(format!("… and {hidden} more lines")).into());
     }
     lines.into_iter().map(|line| line.clip(size.columns)).collect()
 }

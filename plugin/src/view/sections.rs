@@ -1,13 +1,14 @@
 //! The tables in the view of one instance: its deadlines, what it owns, and its Events.
 
 use k8s_openapi::api::core::v1::{Event, Pod};
-use kimo_client::Dossier;
+use kimo_client::Description;
 use kimo_core::deadline::{self, Candidate, Source};
 use kimo_core::time::{self, Time};
-use kimo_core::{ChallengeInstance, ChildKind, RuleContext};
-use kube::{Resource, ResourceExt};
+use kimo_core::{ChallengeInstance, ChildKind, RuleContext, names};
+use kube::ResourceExt;
+use kube::core::ObjectMeta;
 
-use super::line::{Line, Span, Tone, plain};
+use super::line::{Line, Span, Style, plain};
 use super::list::or_dash;
 use super::{table, text};
 
@@ -25,7 +26,7 @@ pub(super) fn deadlines(instance: &ChallengeInstance, now: Time) -> Vec<Line> {
             format!("{} ago", text::span(now - at))
         };
         let mut row = Vec::from([source(instance, candidate), time::format(at), when].map(plain));
-        row.extend((Some(candidate) == winner).then(|| Tone::Urgent.on("<- wins")));
+        row.extend((Some(candidate) == winner).then(|| Style::Urgent.on("<- wins")));
         row
     };
     section(["DEADLINE", "AT", "WHEN"], candidates.into_iter().map(row).collect())
@@ -38,32 +39,55 @@ fn source(instance: &ChallengeInstance, candidate: Candidate) -> String {
         (Source::ExtendedUntil, _) => "extendedUntil".into(),
         (Source::ShutdownTime, _) => "shutdownTime".into(),
         (Source::AfterFinished, _) => "ttlSecondsAfterFinished".into(),
-        (Source::Window, Some(window)) => format!("end of the set {}", window.set),
+        (Source::Round, Some(window)) => format!("end of the round {}", window.set),
         (Source::Stop, _) => "stopped".into(),
         _ => "last known".into(),
     }
 }
 
-pub(super) fn owned(dossier: &Dossier) -> Vec<Line> {
-    let deployments = dossier.deployments.iter().map(|deployment| {
+pub(super) fn owned(instance: &ChallengeInstance, description: &Description) -> Vec<Line> {
+    let deployments = description.deployments.iter().map(|deployment| {
         let ready = deployment.status.as_ref().and_then(|status| status.ready_replicas);
         let wanted = deployment.spec.as_ref().and_then(|spec| spec.replicas);
         let state = format!("{}/{} ready", ready.unwrap_or(0), wanted.unwrap_or(1));
-        child(ChildKind::Deployment, deployment, Some(state))
+        child(ChildKind::Deployment, &deployment.metadata, Some(state))
     });
-    let pods = dossier.pods.iter().map(|pod| child(ChildKind::Pod, pod, pod_state(pod)));
-    let services = dossier.services.iter().map(|service| {
-        child(ChildKind::Service, service, service.spec.as_ref().and_then(|s| s.cluster_ip.clone()))
+    let pods =
+        description.pods.iter().map(|pod| child(ChildKind::Pod, &pod.metadata, pod_state(pod)));
+    let services = description.services.iter().map(|service| {
+        child(
+            ChildKind::Service,
+            &service.metadata,
+            service.spec.as_ref().and_then(|s| s.cluster_ip.clone()),
+        )
     });
-    let fences =
-        dossier.network_policies.iter().map(|one| child(ChildKind::NetworkPolicy, one, None));
-    let rows = deployments.chain(pods).chain(services).chain(fences);
+    let policies = (description.network_policies.iter())
+        .map(|policy| child(ChildKind::NetworkPolicy, &policy.metadata, None));
+    let routes = description.routes.iter().map(|(kind, route)| child(*kind, route, None));
+    let secrets = description.secrets.clone().unwrap_or_else(|| used_secret(instance, description));
+    let secrets = secrets.iter().map(|secret| child(ChildKind::Secret, secret, None));
+    let rows = deployments.chain(pods).chain(services).chain(routes).chain(policies).chain(secrets);
     section(["OWNS", "NAME", "STATE"], rows.collect())
 }
 
-fn child(kind: ChildKind, object: &impl Resource, state: Option<String>) -> Vec<Span> {
-    let terminating = object.meta().deletion_timestamp.as_ref().map(|_| "Terminating".to_owned());
-    vec![plain(kind.as_str()), plain(object.name_any()), or_dash(terminating.or(state))]
+/// The flag Secret, if a pod refers to it. That shows without the right to list Secrets.
+fn used_secret(instance: &ChallengeInstance, description: &Description) -> Vec<ObjectMeta> {
+    let name = names::flag_secret_name(&instance.name_any());
+    let is_used = description.pods.iter().flat_map(|pod| &pod.spec).any(|spec| {
+        let containers = spec.containers.iter().chain(spec.init_containers.iter().flatten());
+        let variables = containers.flat_map(|container| container.env.iter().flatten());
+        let by_variable =
+            variables.filter_map(|it| Some(&it.value_from.as_ref()?.secret_key_ref.as_ref()?.name));
+        let by_file =
+            spec.volumes.iter().flatten().filter_map(|it| it.secret.as_ref()?.secret_name.as_ref());
+        by_variable.chain(by_file).any(|used| *used == name)
+    });
+    Vec::from_iter(is_used.then(|| ObjectMeta { name: Some(name), ..ObjectMeta::default() }))
+}
+
+fn child(kind: ChildKind, meta: &ObjectMeta, state: Option<String>) -> Vec<Span> {
+    let terminating = meta.deletion_timestamp.as_ref().map(|_| "Terminating".to_owned());
+    vec![plain(kind.as_str()), or_dash(meta.name.clone()), or_dash(terminating.or(state))]
 }
 
 fn pod_state(pod: &Pod) -> Option<String> {
@@ -85,9 +109,10 @@ pub(super) fn events(events: &[Event], now: Time) -> Vec<Line> {
     let mut events: Vec<_> = events.iter().collect();
     events.sort_by_key(|event| std::cmp::Reverse(time_of(event)));
     let row = |event: &Event| {
-        let tone = if event.type_.as_deref() == Some("Warning") { Tone::Bad } else { Tone::Plain };
+        let style =
+            if event.type_.as_deref() == Some("Warning") { Style::Bad } else { Style::Plain };
         vec![
-            tone.on(event.reason.as_deref().unwrap_or("-")),
+            style.on(event.reason.as_deref().unwrap_or("-")),
             or_dash(time_of(event).map(|at| format!("{:6}", text::span(now - at)))),
             or_dash(event.message.clone()),
         ]

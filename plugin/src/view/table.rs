@@ -1,6 +1,6 @@
 //! Aligned columns.
 
-use super::line::{self, Line, Span, Tone, plain};
+use super::line::{self, Line, Span, Style, plain};
 
 /// As in kubectl's tables.
 const GAP: usize = 3;
@@ -36,7 +36,7 @@ pub(super) fn align(rows: impl IntoIterator<Item = Vec<Span>>) -> Vec<Line> {
 }
 
 pub(super) fn headings<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<Span> {
-    names.into_iter().map(|name| Tone::Strong.on(name)).collect()
+    names.into_iter().map(|name| Style::Strong.on(name)).collect()
 }
 
 /// A table of plain text, with each cell escaped.

@@ -6,7 +6,7 @@ use kimo_core::{ChallengeInstance, ChallengeTemplate};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::line::{Line, Span, Tone, plain};
+use super::line::{Line, Span, Style, plain};
 use super::list::{Layout, or_dash};
 use super::{json, table};
 
@@ -64,11 +64,11 @@ impl Usage<'_> {
         let mut row = Vec::from_iter(layout.has_namespace.then(|| or_dash(template.namespace())));
         row.extend([
             plain(template.name_any()),
-            if status.ready { Tone::Good.on("yes") } else { Tone::Bad.on("no") },
+            if status.ready { Style::Good.on("yes") } else { Style::Bad.on("no") },
             or_dash(spec.instance_mode.clone()),
             or_dash(spec.ttl.clone()),
             match spec.max_instances.filter(|cap| *cap > 0) {
-                Some(cap) if live >= cap => Tone::Urgent.on(format!("{live}/{cap}")),
+                Some(cap) if live >= cap => Style::Urgent.on(format!("{live}/{cap}")),
                 Some(cap) => plain(format!("{live}/{cap}")),
                 None => plain(live.to_string()),
             },

@@ -1,59 +1,41 @@
 //! Any output as YAML.
-//!
-//! kubectl reads YAML 1.1, where a plain `no` is a boolean and `007` a number. So text is quoted
-//! unless it cannot be anything else.
 
+use serde::{Serialize, Serializer};
 use serde_json::Value;
+use serde_saphyr::DoubleQuoted;
 
-const KEYWORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
+use super::text::is_active;
 
 pub(crate) fn render(manifest: &Value) -> String {
-    lines(manifest).join("\n") + "\n"
-}
-
-fn lines(value: &Value) -> Vec<String> {
-    let nested = |first: &'static str, value| {
-        let marks = std::iter::once(first).chain(std::iter::repeat("  "));
-        marks.zip(lines(value)).map(|(mark, line)| format!("{mark}{line}"))
+    let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
+    let yaml = serde_saphyr::to_string_with_options(&Quoted(manifest), options).unwrap_or_default();
+    let escape = |c| match c {
+        _ if c != '\n' && needs_escape(c) => format!("\\u{:04x}", u32::from(c)),
+        _ => c.to_string(),
     };
-    match value {
-        Value::Array(items) if is_block(value) => {
-            items.iter().flat_map(|item| nested("- ", item)).collect()
+    yaml.chars().map(escape).collect()
+}
+
+fn needs_escape(c: char) -> bool {
+    is_active(c) || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// Puts text in double quotes where it needs an escape, or might be read as a number or a time.
+struct Quoted<'a>(&'a Value);
+
+impl Serialize for Quoted<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::String(text)
+                if text.contains(needs_escape) || !text.starts_with(char::is_alphabetic) =>
+            {
+                DoubleQuoted(text).serialize(out)
+            }
+            Value::Array(items) => out.collect_seq(items.iter().map(Quoted)),
+            Value::Object(fields) => out.collect_map(fields.iter().map(|(k, v)| (k, Quoted(v)))),
+            other => other.serialize(out),
         }
-        Value::Object(fields) if is_block(value) => (fields.iter())
-            .flat_map(|(key, value)| {
-                let key = scalar(&key.as_str().into());
-                if is_block(value) {
-                    std::iter::once(format!("{key}:")).chain(nested("  ", value)).collect()
-                } else {
-                    vec![format!("{key}: {}", scalar(value))]
-                }
-            })
-            .collect(),
-        other => vec![scalar(other)],
     }
-}
-
-fn is_block(value: &Value) -> bool {
-    value.as_array().is_some_and(|items| !items.is_empty())
-        || value.as_object().is_some_and(|fields| !fields.is_empty())
-}
-
-fn scalar(value: &Value) -> String {
-    match value.as_str() {
-        Some(text) if is_plain(text) => text.to_owned(),
-        // JSON is YAML, but for three characters that YAML takes only as escapes.
-        _ => (super::json::render(value).trim_end())
-            .replace('\u{feff}', r"\ufeff")
-            .replace('\u{fffe}', r"\ufffe")
-            .replace('\u{ffff}', r"\uffff"),
-    }
-}
-
-fn is_plain(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_alphabetic())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
-        && !KEYWORDS.contains(&text.to_ascii_lowercase().as_str())
 }
 
 #[cfg(test)]

@@ -1,16 +1,26 @@
 //! An object as the API server sent it.
 
 use std::borrow::Cow;
+use std::fmt::Debug;
 use std::marker::PhantomData;
 
 use kube::Resource;
 use kube::api::ObjectMeta;
 use kube::core::DynamicResourceScope;
-use serde::de::Error;
+use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::Watchable;
+/// What a cache can watch.
+pub trait Watchable:
+    Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static
+{
+}
+
+impl<K> Watchable for K where
+    K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static
+{
+}
 
 /// An object that is decoded only when its turn comes. So a page of a list takes little memory, and
 /// one object that cannot be decoded does not fail every list of its kind, for ever.
@@ -69,7 +79,7 @@ impl<'de, K> Deserialize<'de> for Encoded<K> {
 
 impl<K: Watchable> Resource for Encoded<K> {
     type DynamicType = ();
-    /// Chosen at run time, by [`super::Cache::within`].
+    /// Chosen at run time, by `Cache::within`.
     type Scope = DynamicResourceScope;
 
     fn kind((): &()) -> Cow<'_, str> {

@@ -63,7 +63,7 @@ pub(super) struct Store<T> {
     /// While a list is on its way: the objects that replies have told of since it was asked for.
     ahead_of_list: Option<HashSet<(String, String)>>,
     /// Objects that a reply has shown to be gone, and of which the watch may still report versions.
-    buried: HashMap<(String, String), Entry<()>>,
+    tombstones: HashMap<(String, String), Entry<()>>,
 }
 
 /// The objects of one namespace.
@@ -79,7 +79,7 @@ impl<T: PartialEq> Store<T> {
             terms,
             watermark: 0,
             ahead_of_list: None,
-            buried: HashMap::new(),
+            tombstones: HashMap::new(),
         }
     }
 
@@ -110,7 +110,7 @@ impl<T: PartialEq> Store<T> {
     pub(super) fn watched(&mut self, report: Report<T>) -> Option<Change<T>> {
         self.watermark = self.watermark.max(report.version);
         if report.value.is_none() {
-            self.buried.retain(|_, grave| grave.identity != report.identity);
+            self.tombstones.retain(|_, tombstone| tombstone.identity != report.identity);
         }
         self.put_if_newest(report)
     }
@@ -128,13 +128,13 @@ impl<T: PartialEq> Store<T> {
 
     /// Takes in a reply that the object of this version is gone, if that is still the one held.
     pub(super) fn missed(&mut self, report: Report<T>) -> Option<Change<T>> {
-        let grave = Entry { version: report.version, identity: report.identity, value: () };
+        let tombstone = Entry { version: report.version, identity: report.identity, value: () };
         let change = self.put_if_newest(report)?;
         let key = (change.namespace.clone(), change.name.clone());
         if let Some(ahead) = &mut self.ahead_of_list {
             ahead.insert(key.clone());
         }
-        self.buried.insert(key, grave);
+        self.tombstones.insert(key, tombstone);
         Some(change)
     }
 
@@ -161,7 +161,7 @@ impl<T: PartialEq> Store<T> {
             })
             .collect();
         let ahead = self.ahead_of_list.take().unwrap_or_default();
-        self.buried.retain(|key, _| ahead.contains(key));
+        self.tombstones.retain(|key, _| ahead.contains(key));
         let mut changes: Vec<_> = gone.into_iter().filter_map(|report| self.put(report)).collect();
         for report in reports {
             let is_overtaken = ahead.contains(&(report.namespace.clone(), report.name.clone()));
@@ -177,13 +177,14 @@ impl<T: PartialEq> Store<T> {
     /// Takes in a report unless a later version is known.
     fn put_if_newest(&mut self, report: Report<T>) -> Option<Change<T>> {
         let known = self.get(&report.namespace, &report.name).map(|entry| entry.version);
-        (known <= Some(report.version) && !self.is_buried(&report)).then(|| self.put(report))?
+        (known <= Some(report.version) && !self.has_tombstone(&report)).then(|| self.put(report))?
     }
 
-    fn is_buried(&self, report: &Report<T>) -> bool {
+    fn has_tombstone(&self, report: &Report<T>) -> bool {
         let key = || (report.namespace.clone(), report.name.clone());
-        let grave = (!self.buried.is_empty()).then(|| self.buried.get(&key())).flatten();
-        grave.is_some_and(|it| report.version <= it.version || report.identity == it.identity)
+        let tombstone =
+            (!self.tombstones.is_empty()).then(|| self.tombstones.get(&key())).flatten();
+        tombstone.is_some_and(|it| report.version <= it.version || report.identity == it.identity)
     }
 
     fn put(

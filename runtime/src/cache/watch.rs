@@ -7,11 +7,11 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::StreamExt;
 use kube::runtime::watcher::{self, Event};
 use kube::{Api, Resource};
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 
-use super::encoded::Encoded;
+use super::encoded::{Encoded, Watchable};
+use super::objects::{Cache, Changes};
 use super::store::Report;
-use super::{Cache, Watchable};
 
 /// A connection that has gone silent is noticed only when its watch times out.
 const WATCH_SECONDS: u32 = 60;
@@ -23,10 +23,29 @@ const RETRY: ExponentialBuilder = ExponentialBuilder::new()
     .with_jitter()
     .without_max_times();
 
-/// Keeps `cache` current for ever, and signals `filled` after the first complete list.
-pub(super) async fn follow<K: Watchable, T: PartialEq + Send + Sync + 'static>(
+impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
+    /// Lists the objects, trying for as long as it takes, and keeps them current from then on.
+    pub async fn sync(self) -> Arc<Self> {
+        let cache = Arc::new(self);
+        let (synced, is_synced) = oneshot::channel();
+        tokio::spawn(follow(Arc::clone(&cache), synced));
+        // The watch only ends with the runtime.
+        let _ = is_synced.await;
+        cache
+    }
+
+    /// Lists the objects and keeps them current, like [`Self::sync`], and reports every change.
+    pub async fn sync_and_watch(mut self) -> (Arc<Self>, Changes<T>) {
+        let (subscriber, changes) = mpsc::unbounded_channel();
+        self.subscriber = Some(subscriber);
+        (self.sync().await, changes)
+    }
+}
+
+/// Keeps `cache` current for ever, and signals `synced` after the first complete list.
+async fn follow<K: Watchable, T: PartialEq + Send + Sync + 'static>(
     cache: Arc<Cache<K, T>>,
-    filled: oneshot::Sender<()>,
+    synced: oneshot::Sender<()>,
 ) {
     let mut config = watcher::Config::default().timeout(WATCH_SECONDS).page_size(cache.page_size);
     if !cache.selector.selects_all() {
@@ -44,7 +63,7 @@ pub(super) async fn follow<K: Watchable, T: PartialEq + Send + Sync + 'static>(
         None => Report::of_deleted(encoded.meta()),
     };
 
-    let (mut filled, mut list, mut delays) = (Some(filled), Vec::new(), RETRY.build());
+    let (mut synced, mut list, mut delays) = (Some(synced), Vec::new(), RETRY.build());
     while let Some(event) = events.next().await {
         if !matches!(event, Err(_) | Ok(Event::Init)) {
             delays = RETRY.build();
@@ -57,8 +76,8 @@ pub(super) async fn follow<K: Watchable, T: PartialEq + Send + Sync + 'static>(
             Ok(Event::InitApply(object)) => list.push(report(object)),
             Ok(Event::InitDone) => {
                 cache.update(|store| store.listed(std::mem::take(&mut list)));
-                if let Some(filled) = filled.take() {
-                    let _ = filled.send(());
+                if let Some(synced) = synced.take() {
+                    let _ = synced.send(());
                 }
             }
             Ok(Event::Apply(object)) => {

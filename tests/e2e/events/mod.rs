@@ -8,7 +8,7 @@ mod transitions;
 
 use anyhow::ensure;
 use k8s_openapi::api::core::v1::ConfigMap;
-use kimo_core::events::Ledger;
+use kimo_notify::Ledger;
 use kimo_tests::receiver::{Receiver, Request};
 use kube::Api;
 use kube::api::ListParams;

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::ensure;
 use futures::{StreamExt, stream};
-use kimo_core::events::Ledger;
 use kimo_core::{ChallengeInstance, Phase};
+use kimo_notify::Ledger;
 use kimo_tests::receiver::Request;
 use kube::ResourceExt;
 use kube::runtime::watcher::Config;
@@ -66,7 +66,8 @@ async fn a_dead_receiver_and_a_killed_controller_lose_no_event_and_delay_no_end(
     let mut stored = BTreeSet::new();
     eventually(async || {
         let ledgers = sandbox.ledgers().await;
-        stored = ledgers.iter().flat_map(Ledger::owed).map(|(_, event)| event.id.clone()).collect();
+        stored =
+            ledgers.iter().flat_map(Ledger::pending).map(|(_, event)| event.id.clone()).collect();
         ensure!(stored.len() == transitions, "{} of {transitions} are stored", stored.len());
         Ok(())
     })

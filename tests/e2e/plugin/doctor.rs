@@ -82,6 +82,11 @@ async fn every_check_can_pass_and_fail() {
 
     sandbox.cluster.controller().kill();
     sandbox.cluster.webhook().kill();
+    patch(
+        "networkpolicy/kimo.default-deny",
+        json!({"op": "add", "path": "/spec/egress", "value": [{}]}),
+    )
+    .await;
     let past = json!({"op": "add", "path": "/status/expiresAt", "value": "2020-01-01T00:00:00Z"});
     patch("challengeinstance/alpha --subresource=status", past).await;
     let field = "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/window";
@@ -97,6 +102,7 @@ async fn every_check_can_pass_and_fail() {
     .await;
     let report = doctor(&kubectl, "").await;
     assert_is(&report, "controller", "failed", "past its deadline");
+    assert_is(&report, "isolation", "failed", "it has been edited");
     assert_is(&report, "webhook", "failed", "does not answer");
     assert_is(&report, "crds", "failed", "ChallengeInstance lacks .status.window");
     assert_is(&report, "certificate", "failed", "expired at 2020-01-01T00:00:00Z");

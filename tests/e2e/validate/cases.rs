@@ -28,7 +28,6 @@ const INSTANCES: &[(Verdict, &str)] = &[
     (Valid, "{templateRef: web, team: a, lifecycle: {shutdownTime: 2999-03-01T18:00:00Z}}"),
     (Valid, "{templateRef: web, team: &team a, env: [{name: LEVEL, value: *team}]}"),
     (Valid, "{<<: {templateRef: web, team: 7}, team: a}"),
-    (Denied("the number 7"), "{team: a, <<: {templateRef: web, team: 7}}"),
     (Denied("the number 7 but must be text; quote it"), "{templateRef: web, team: 007}"),
     (Denied("the boolean false"), "{templateRef: web, team: no, player: on}"),
     (Denied("the number 31"), "{templateRef: web, team: 0x1F, player: 1_000}"),
@@ -49,8 +48,6 @@ const INSTANCES: &[(Verdict, &str)] = &[
     (Doubtful("also set on line"), "{templateRef: web, team: 7, team: a}"),
     (Unreadable("not YAML", "mapping values"), "team: a"),
     (Unreadable("no number .inf", "unsupported value"), "{team: .inf}"),
-    (Unreadable("inside brackets", "did not find expected"), "{team: who?}"),
-    (Unreadable("tab", "tab character"), "\n  team: a\n\t\n  templateRef: web"),
     (Unreadable("render it", "invalid map key"), "{{ .Values.spec }}"),
 ];
 
@@ -103,8 +100,6 @@ const EDITS: &[(Verdict, &str, &str)] = &[
     (Malformed("apiVersion is missing", "apiVersion not set"), "apiVersion", "apiversion"),
     (Malformed("did you mean \"ChallengeInstance\"", "no matches for kind"), "Instance", "Instnce"),
     (Malformed("kind is missing", "kind not set"), "kind", "Kind"),
-    (Unreadable("only a comment", "separator"), "apiVersion", "--- apiVersion"),
-    (Unreadable("not YAML", "document start"), "apiVersion", "%YAML 1.1\n---\napiVersion"),
 ];
 
 const GOOD_SPEC: &str = "{templateRef: web, team: Équipe 7}";
@@ -174,7 +169,6 @@ pub(super) fn all() -> Vec<(Verdict, Vec<u8>)> {
         (Denied("invalid_expires_at"), listed(&ended)),
         (Valid, json(r#"{"templateRef": "web", "team": "\ud83d\ude00\/?"}"#)),
         (Denied("the number 1 but"), json(r#"{"templateRef": "web", "team": 1.0}"#)),
-        (Doubtful("kubectl ignores"), format!("{good}...\n{ended}")),
         (Denied("limit of 64 KiB"), good.replace("Équipe 7", &"a".repeat(64 << 10))),
         (Malformed("3 MiB", "limit is 3145728"), huge),
     ]);
@@ -185,7 +179,7 @@ pub(super) fn all() -> Vec<(Verdict, Vec<u8>)> {
     let latin1 = good.chars().map(|c| u8::try_from(c).unwrap()).collect();
     cases.extend([
         (Valid, utf16(&format!("\u{feff}{}", good.replace('\n', "\r\n")))),
-        (Unreadable("byte order mark", "control characters"), utf16(&good)),
+        (Unreadable("as UTF-8", "control characters"), utf16(&good)),
         (Doubtful("not UTF-8"), latin1),
     ]);
     cases

@@ -149,7 +149,8 @@ fn kubeconfig_text(servers: &Servers, keys: &Credentials, token: &str, namespace
     format!("{kubeconfig:#}\n")
 }
 
-async fn client_config(kubeconfig: &Path) -> Result<Config> {
+/// The configuration in a kubeconfig file, with no proxy.
+pub async fn client_config(kubeconfig: &Path) -> Result<Config> {
     let kubeconfig = Kubeconfig::read_from(kubeconfig)?;
     let mut config =
         Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;

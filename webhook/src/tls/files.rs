@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use chrono::Utc;
 
-use super::Presenter;
+use super::CertResolver;
 use super::pair::Pair;
 
 /// Reading by path sees every kind of change, the kubelet's swap of a symbolic link included.
@@ -18,18 +18,22 @@ pub(crate) struct Files {
     chain: PathBuf,
     key: PathBuf,
     served: Contents,
-    presenter: Presenter,
+    resolver: CertResolver,
 }
 
 impl Files {
-    pub(crate) async fn load(chain: PathBuf, key: PathBuf, presenter: &Presenter) -> Result<Self> {
+    pub(crate) async fn load(
+        chain: PathBuf,
+        key: PathBuf,
+        resolver: &CertResolver,
+    ) -> Result<Self> {
         let mut files =
-            Self { chain, key, served: Contents::default(), presenter: presenter.clone() };
+            Self { chain, key, served: Contents::default(), resolver: resolver.clone() };
         files.served = files.read().await.with_context(|| files.complaint())?;
         let pair = Pair::from_pem(&files.served.0, &files.served.1);
-        presenter.present(&pair.with_context(|| files.complaint())?);
+        resolver.present(&pair.with_context(|| files.complaint())?);
         // The caBundle is in the hands of whoever writes the files.
-        presenter.set_trusted(true);
+        resolver.set_trusted(true);
         Ok(files)
     }
 
@@ -52,7 +56,7 @@ impl Files {
         if is_steady && contents != self.served {
             let pair = Pair::from_pem(&contents.0, &contents.1)?;
             ensure!(pair.validity.contains(&Utc::now()), "the certificate is not valid now");
-            self.presenter.present(&pair);
+            self.resolver.present(&pair);
             self.served = contents;
         }
         Ok(())

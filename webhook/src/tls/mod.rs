@@ -2,9 +2,9 @@
 
 mod files;
 mod pair;
-mod presenter;
+mod resolver;
 mod shared;
 
 pub(crate) use files::Files;
-pub(crate) use presenter::Presenter;
-pub(crate) use shared::{Keeper, Lifetime};
+pub(crate) use resolver::CertResolver;
+pub(crate) use shared::{CertRotator, Lifetime};

@@ -70,14 +70,14 @@ impl Schedule {
         self.now
     }
 
-    /// Whether any set lists the challenge.
-    pub fn has_sets(&self) -> bool {
+    /// Whether any round lists the challenge.
+    pub fn has_rounds(&self) -> bool {
         !self.windows.is_empty()
     }
 
     /// Whether an instance may be launched.
     pub(crate) fn is_open(&self) -> bool {
-        !self.has_sets() || self.windows.iter().any(|window| window.span.contains(&self.now))
+        !self.has_rounds() || self.windows.iter().any(|window| window.span.contains(&self.now))
     }
 
     /// When the next window opens, if the challenge is closed and one remains.
@@ -114,7 +114,8 @@ impl Schedule {
         bounds.filter(|bound| *bound < Time::MAX_UTC).find(|bound| *bound > self.now)
     }
 
-    /// Until when an instance that was `created` then still hopes for a round, if none remains.
+    /// The end of the grace period in which a round from the same apply may still arrive, for an
+    /// instance that was `created` then and has no round left.
     ///
     /// One apply may bring the instance, a round that is over and a round to come, in that order.
     pub(crate) fn grace_period_end(&self, created: Option<Time>) -> Option<Time> {

@@ -35,7 +35,7 @@ impl Issued {
     /// Judges a flag that `team` handed in, by what `holder` was given. Once that instance has
     /// ended, its flags count no more.
     pub fn verify(&self, holder: &ChallengeInstance, team: &str, flag: &str) -> Verdict {
-        if holder.phase().is_terminal() || holder.is_deleted() || !self.contains(flag) {
+        if holder.is_over() || !self.contains(flag) {
             Verdict::Wrong
         } else if holder.spec.team == team || self.has_static(flag.as_bytes()) {
             Verdict::Correct

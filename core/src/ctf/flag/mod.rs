@@ -23,6 +23,7 @@ pub use issued::Issued;
 
 use crate::resources::{ChallengeTemplate, Flag};
 use crate::values::error::quote;
+use crate::values::hex;
 use crate::values::mac::mac;
 
 const PURPOSE: &str = "kimo.io/flag/v1";
@@ -117,9 +118,7 @@ impl Recipe {
     /// The team that a flag names. It is genuine only if that team's flag comes out the same.
     fn claimed_owner(&self, key: &[u8], flag: &str) -> Option<String> {
         let (before, after) = self.per_team.as_ref()?;
-        let digits = flag.strip_prefix(before)?.strip_suffix(after)?.as_bytes();
-        let byte = |pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
-        let bytes = digits.chunks(2).map(byte).collect::<Option<Vec<_>>>()?;
+        let bytes = hex::decode(flag.strip_prefix(before)?.strip_suffix(after)?)?;
         let (tag, name) = bytes.split_at_checked(TAG_BYTES)?;
         String::from_utf8(mask(key, tag, name).collect()).ok()
     }
@@ -151,7 +150,7 @@ fn is_same(one: &[u8], other: &[u8]) -> bool {
     Sha256::digest(one.trim_ascii()).ct_eq(&Sha256::digest(other.trim_ascii())).into()
 }
 
-/// Its own inverse.
+/// XORs `text` with a stream that only the key and the tag give, so masking twice gives `text` back.
 fn mask(key: &[u8], tag: &[u8], text: &[u8]) -> impl Iterator<Item = u8> {
     let block = move |index: u32| {
         mac(key, &[PURPOSE.as_bytes(), b"/mask/", tag, &index.to_be_bytes()].concat())

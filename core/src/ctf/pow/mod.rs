@@ -9,9 +9,9 @@ use sha2::{Digest, Sha256};
 
 use crate::resources::{ChallengeTemplate, ProofOfWork};
 use crate::validation::pow::errors;
-use crate::values::duration;
 use crate::values::error::{Code, Denial, FieldError};
 use crate::values::time::{self, Time};
+use crate::values::{duration, hex};
 
 /// Keeps these keys apart from anything else that is ever derived from the same secret.
 const PURPOSE: &str = "kimo.io/pow/v1";
@@ -131,7 +131,7 @@ impl Terms {
     /// challenge would have another id, and so be good a second time.
     fn expiry_of(&self, keys: &[Key], challenge: &str) -> Option<Time> {
         let (claim, tag) = challenge.rsplit_once('.')?;
-        let tag = from_lower_hex(tag)?;
+        let tag = hex::decode(tag)?;
         keys.iter().find(|key| self.mac(key, claim).verify_slice(&tag).is_ok())?;
         DateTime::from_timestamp(claim.split_once('.')?.0.parse().ok()?, 0)
     }
@@ -152,16 +152,6 @@ fn zero_bits(challenge: &str, nonce: u64) -> u32 {
         }
     }
     bits
-}
-
-fn from_lower_hex(text: &str) -> Option<Vec<u8>> {
-    let digit = |symbol| match symbol {
-        b'0'..=b'9' => Some(symbol - b'0'),
-        b'a'..=b'f' => Some(symbol - b'a' + 10),
-        _ => None,
-    };
-    let byte = |pair: &[u8]| Some(digit(*pair.first()?)? << 4 | digit(*pair.get(1)?)?);
-    text.as_bytes().chunks(2).map(byte).collect()
 }
 
 #[cfg(test)]

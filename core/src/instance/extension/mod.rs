@@ -1,126 +1,51 @@
-//! Moving the deadline of an instance.
-//!
-//! A client does not work out the new deadline. It puts a [`Request`] into an annotation, and
-//! admission turns that into a field of the spec. So "now" is the cluster's clock, and requests
-//! that race each build on the one before, as the API server runs admission again on a conflict.
-
-mod receipt;
-mod rules;
+//! Moving the deadline of an instance: which fields and annotations a [`Request`] writes.
 
 #[cfg(test)]
 mod tests;
 
-use serde::{Deserialize, Serialize};
-
-pub use receipt::Receipt;
-pub(crate) use receipt::last_receipt;
-pub(crate) use rules::{Edit, past_error, too_late};
-
 use super::deadline;
 use crate::context::RuleContext;
-use crate::resources::ChallengeInstance;
-use crate::resources::keys::RECEIPTS_ANNOTATION;
-use crate::resources::keys::{self, REQUEST_ANNOTATION, STOP_ANNOTATION};
-use crate::validation::expiry::{duration_error, time_error};
+pub use crate::lifetime::extension::Change;
+use crate::lifetime::extension::{self, Move};
+pub use crate::lifetime::request::{Receipt, Request};
+use crate::resources::keys::{self, RECEIPTS_ANNOTATION, STOP_ANNOTATION};
+use crate::resources::{ChallengeInstance, Phase, managed_fields, tracking};
 use crate::values::error::{Code, Denial, FieldError};
 use crate::values::time::{self, Time};
 
-const MAX_REQUEST_BYTES: usize = 1024;
-const MAX_ID_BYTES: usize = 64;
+const TTL_OVERRIDE: &str = "ttlOverride";
+const EXPIRES_AT: &str = "expiresAt";
+const EXTENDED_UNTIL: &str = "extendedUntil";
 
-/// How a deadline should move. Durations and times are text, as the user wrote them.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub enum Change {
-    /// Extend to this long after the start.
-    Ttl(String),
-    /// Extend to this long after the present deadline.
-    By(String),
-    /// Extend to this long after now.
-    In(String),
-    /// Extend to this time.
-    Until(String),
-    /// End this long after now, even if that is sooner. Zero means never.
-    ExpireIn(String),
-    /// End at this time, even if that is sooner.
-    ExpireAt(String),
-    /// End now, whatever a manifest says later. On an instance that has ended, it changes nothing.
-    Stop,
+/// A change to the expiry fields of a spec.
+#[derive(Debug, Default)]
+pub(crate) struct Edit {
+    /// Each field and its new value.
+    pub(crate) sets: Vec<(&'static str, String)>,
+    pub(crate) clears: &'static [&'static str],
+    pub(crate) warnings: Vec<String>,
 }
 
-impl Change {
-    /// Removes the TTL. Hard stops still apply.
-    pub fn never() -> Self {
-        Self::ExpireIn("0s".to_owned())
+impl Edit {
+    fn new(field: &'static str, value: &str) -> Self {
+        Self { sets: vec![(field, value.to_owned())], ..Self::default() }
     }
 
-    /// This change, with a TTL that starts with a plus sign turned into an addition. Go reads `+30m`
-    /// as `30m`, which would be the whole life, but people mean thirty minutes more.
-    pub fn normalized(self) -> Self {
-        match self {
-            Self::Ttl(text) if text.starts_with('+') => Self::By(text),
-            other => other,
-        }
-    }
-
-    /// Refuses a duration or a time that cannot be read, as admission would.
-    pub fn check(&self) -> Result<(), Denial> {
-        let error = match self {
-            Self::Ttl(text) | Self::By(text) | Self::In(text) | Self::ExpireIn(text) => {
-                duration_error(self.field(), Some(text))
+    fn applied_to(&self, instance: &ChallengeInstance) -> ChallengeInstance {
+        let mut edited = instance.clone();
+        let spec = &mut edited.spec;
+        for (name, slot) in [
+            (TTL_OVERRIDE, &mut spec.ttl_override),
+            (EXPIRES_AT, &mut spec.expires_at),
+            (EXTENDED_UNTIL, &mut spec.extended_until),
+        ] {
+            if let Some((_, value)) = self.sets.iter().find(|(field, _)| *field == name) {
+                *slot = Some(value.clone());
+            } else if self.clears.contains(&name) {
+                *slot = None;
             }
-            Self::Until(text) | Self::ExpireAt(text) => time_error(self.field(), Some(text)),
-            Self::Stop => None,
-        };
-        Denial::unless_empty(error.into_iter().collect())
-    }
-
-    /// What messages call the value.
-    fn field(&self) -> &'static str {
-        match self {
-            Self::Ttl(_) | Self::ExpireIn(_) => "the TTL",
-            Self::By(_) | Self::In(_) => "the extension",
-            Self::Until(_) | Self::ExpireAt(_) | Self::Stop => "the time",
         }
-    }
-}
-
-/// A [`Change`] that is applied once, however often it is sent.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-pub struct Request {
-    id: String,
-    change: Change,
-}
-
-impl Request {
-    /// A request with an `id` of up to 64 bytes that is unique to it, and the same on each retry.
-    pub fn new(id: impl Into<String>, change: Change) -> Self {
-        Self { id: id.into(), change }
-    }
-
-    /// The value for [`REQUEST_ANNOTATION`].
-    pub fn to_annotation(&self) -> String {
-        serde_json::json!(self).to_string()
-    }
-
-    /// The receipt for this request on an instance. One that changed nothing leaves none.
-    pub fn receipt(&self, instance: &ChallengeInstance) -> Option<Receipt> {
-        receipt::read(instance).into_iter().find(|receipt| receipt.id == self.id)
-    }
-
-    fn parse(text: &str) -> Result<Self, FieldError> {
-        let request = Some(text)
-            .filter(|text| text.len() <= MAX_REQUEST_BYTES)
-            .and_then(|text| serde_json::from_str::<Self>(text).ok())
-            .filter(|request| (1..=MAX_ID_BYTES).contains(&request.id.len()));
-        request.ok_or_else(|| {
-            let example =
-                Self::new("any-unique-text", Change::By("30m".to_owned())).to_annotation();
-            let problem = format!("is not a request; write it like {example}");
-            FieldError::new(Code::InvalidRequest, REQUEST_ANNOTATION, problem)
-        })
+        edited
     }
 }
 
@@ -139,27 +64,113 @@ pub(crate) fn resolve(
     now: Time,
 ) -> Result<Option<Grant>, Denial> {
     let request = Request::parse(request)?;
-    if request.receipt(instance).is_some() {
+    if request.receipt(&instance.metadata).is_some() {
         return Ok(None);
     }
     if request.change == Change::Stop {
         // An annotation, as an apply would put back any field of the spec.
         let annotations = vec![(STOP_ANNOTATION, time::format(now))];
         // One that is merely overdue needs it too, as a longer template could still save it.
-        let is_over = instance.phase().is_terminal()
-            || instance.is_deleted()
-            || keys::annotation(&instance.metadata, STOP_ANNOTATION).is_some();
+        let is_over =
+            instance.is_over() || keys::annotation(&instance.metadata, STOP_ANNOTATION).is_some();
         return Ok((!is_over).then(|| Grant { edit: Edit::default(), annotations }));
     }
-    let Some(edit) = rules::edit(instance, &request.change.normalized(), ctx, now)? else {
+    let Some(edit) = edit(instance, &request.change.clone().normalized(), ctx, now)? else {
         return Ok(None);
     };
-    let receipt = Receipt {
-        id: request.id,
-        at: time::round_down(now),
-        from: deadline::of(instance, ctx),
-        to: deadline::of(&edit.applied_to(instance), ctx),
-    };
-    let annotations = vec![(RECEIPTS_ANNOTATION, receipt::append(instance, receipt)?)];
+    let moved = (deadline::of(instance, ctx), deadline::of(&edit.applied_to(instance), ctx));
+    let annotations = vec![(RECEIPTS_ANNOTATION, request.record(&instance.metadata, moved, now)?)];
     Ok(Some(Grant { edit, annotations }))
+}
+
+/// The edit that `change` asks for, or `None` if the instance already has it.
+fn edit(
+    instance: &ChallengeInstance,
+    change: &Change,
+    ctx: RuleContext,
+    now: Time,
+) -> Result<Option<Edit>, Denial> {
+    if let Some(error) = too_late("the deadline", instance, ctx, now) {
+        return Err(error.into());
+    }
+    let timeline = deadline::timeline(instance, ctx);
+    match extension::resolve(change, &timeline, now)? {
+        None => Ok(None),
+        Some(Move::Never) => set_expiry(instance, TTL_OVERRIDE, "0s", ctx),
+        Some(Move::ExpireAt(text)) => set_expiry(instance, EXPIRES_AT, &text, ctx),
+        Some(Move::ExtendUntil(at)) => {
+            let mut edit = Edit::new(EXTENDED_UNTIL, &time::format(at));
+            if let Change::Ttl(text) = change {
+                if can_keep_ttl_override(instance) {
+                    // Backends read the TTL. Before the start, it also gives the exact deadline.
+                    edit.sets.push((TTL_OVERRIDE, text.clone()));
+                } else if timeline.started_at.is_none() {
+                    return Err(extension::not_started("its start"));
+                }
+            }
+            Ok(Some(edit))
+        }
+    }
+}
+
+/// The error of changing `field` once the instance has ended, if it has.
+pub(crate) fn too_late(
+    field: &str,
+    instance: &ChallengeInstance,
+    ctx: RuleContext,
+    now: Time,
+) -> Option<FieldError> {
+    let ending = match (instance.phase(), deadline::of(instance, ctx)) {
+        (Phase::Failed, _) => "has failed".to_owned(),
+        (phase, Some(at)) if phase == Phase::Expired || now >= at => {
+            format!("expired at {}", time::format(at))
+        }
+        (Phase::Expired, None) => "has expired".to_owned(),
+        _ if instance.is_deleted() => "is being deleted".to_owned(),
+        _ => return None,
+    };
+    let problem = format!("cannot change, as the instance {ending}; launch a new one");
+    Some(FieldError::new(Code::InstanceExpired, field, problem))
+}
+
+/// Whether a `ttlOverride` would neither clash nor be undone by the next apply.
+fn can_keep_ttl_override(instance: &ChallengeInstance) -> bool {
+    instance.spec.expires_at.is_none()
+        && !tracking::is_tracked(&instance.metadata)
+        && !managed_fields::is_field_applied(&instance.metadata, TTL_OVERRIDE)
+}
+
+fn set_expiry(
+    instance: &ChallengeInstance,
+    field: &'static str,
+    value: &str,
+    ctx: RuleContext,
+) -> Result<Option<Edit>, Denial> {
+    if let Some(tool) = tracking::tool(&instance.metadata) {
+        let problem = format!(
+            "of this instance is applied by {tool}; change its manifest, or use extend or stop"
+        );
+        return Err(FieldError::new(Code::InvalidRequest, "the expiry", problem).into());
+    }
+    let mut edit = Edit::new(field, value);
+    edit.clears = match field {
+        EXPIRES_AT => &[TTL_OVERRIDE, EXTENDED_UNTIL],
+        _ => &[EXPIRES_AT, EXTENDED_UNTIL],
+    };
+    let edited = edit.applied_to(instance);
+    if edited.spec == instance.spec {
+        return Ok(None);
+    }
+    if managed_fields::is_applied(&instance.metadata) {
+        let warning = "the manifest that this instance was applied from is now out of date";
+        edit.warnings.push(warning.to_owned());
+    }
+    let timeline = deadline::timeline(&edited, ctx);
+    let is_first =
+        |stop: &deadline::Candidate| timeline.end_of_life().is_none_or(|end| stop.at < end.at);
+    if let Some(stop) = timeline.hard_stop().filter(is_first) {
+        let (source, at) = (stop.source.describe(), time::format(stop.at));
+        edit.warnings.push(format!("the instance still ends at {at}, which is {source}"));
+    }
+    Ok(Some(edit))
 }

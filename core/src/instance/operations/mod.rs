@@ -90,7 +90,7 @@ pub fn check_replaceable(holder: &ChallengeInstance) -> Result<(), Denial> {
         && !holder.is_deleted()
     {
         format!("is applied by {tool}; change or remove its manifest")
-    } else if holder.phase().is_terminal() || holder.is_deleted() {
+    } else if holder.is_over() {
         return Ok(());
     } else {
         format!("exists and is {}; extend, restart or stop it", holder.phase())

@@ -2,7 +2,6 @@
 
 use super::*;
 use crate::fixtures::tracked;
-use crate::plan::{Step, next_step_for_leftovers};
 
 #[test]
 fn expired_is_written_first_and_then_the_shutdown_policy_applies() {
@@ -123,19 +122,6 @@ fn a_deleted_instance_neither_launches_nor_fails() {
     let mut sim = Simulator::creating(&json!({}), &json!({}));
     sim.delete_instance("example.org/hold");
     assert_eq!(sim.at(9000), "");
-}
-
-#[test]
-fn leftovers_are_removed_only_where_the_garbage_collector_will_not() {
-    let mut sim = Simulator::running(&json!({}), &json!({}));
-    assert_eq!(next_step_for_leftovers(&sim.children()), Step::Requeue(None));
-    for kind in ["NetworkPolicy", "Service", "Deployment"] {
-        sim.object(kind).unwrap()["metadata"]["ownerReferences"] = json!([]);
-    }
-    sim.object("Service").unwrap()["metadata"]["deletionTimestamp"] = json!(at(0));
-    let Step::DeleteChildren(children) = next_step_for_leftovers(&sim.children()) else { panic!() };
-    let kinds: Vec<_> = children.iter().map(crate::render::Child::kind).collect();
-    assert_eq!(kinds, [ChildKind::NetworkPolicy, ChildKind::Deployment]);
 }
 
 #[test]

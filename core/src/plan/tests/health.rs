@@ -19,7 +19,7 @@ fn only_a_tracked_instance_that_is_done_or_waits_its_turn_has_no_ready_condition
         sim.settle();
         sim
     };
-    for (mut sim, is_settled, expected) in [
+    for (mut sim, is_settled, expected) in vec![
         (creating(), false, (Some("False"), false)),
         (running(), false, (Some("True"), false)),
         (after(running(), |sim| drop(sim.pod(&unready()))), false, (Some("False"), false)),

@@ -10,12 +10,12 @@ fn plain() -> Simulator {
 fn both_policies_come_before_the_pod_and_one_write_after_it() {
     let closed = json!({"container": {"ports": null}});
     for (template, expected) in [
-        (json!({}), "+standing +NetworkPolicy +Service +Deployment Creating"),
-        (job(), "+standing +NetworkPolicy +Service +Pod Creating"),
-        (closed, "+standing +NetworkPolicy +Deployment Creating"),
+        (json!({}), "+default-deny +NetworkPolicy +Service +Deployment Creating"),
+        (job(), "+default-deny +NetworkPolicy +Service +Pod Creating"),
+        (closed, "+default-deny +NetworkPolicy +Deployment Creating"),
     ] {
         let mut sim = Simulator::new(&json!({}), &template);
-        sim.has_default_deny_policy = false;
+        sim.others.clear();
         assert_eq!(sim.settle(), expected);
         assert_eq!((sim.status().expires_at, &sim.status().endpoint), (None, &None));
     }
@@ -144,7 +144,7 @@ fn a_foreign_name_fails_only_an_instance_that_has_not_started() {
 #[test]
 fn a_refusal_by_the_api_server_is_shown_and_bounded_by_the_startup_timeout() {
     let mut sim = plain();
-    sim.has_default_deny_policy = false;
+    sim.others.clear();
     sim.blocked = Some((ChildKind::NetworkPolicy, Obstacle::Refused("over quota".into())));
     assert_eq!((sim.settle().as_str(), sim.message()), ("Creating", "over quota"));
     assert_eq!((sim.at(600).as_str(), sim.at(601).as_str()), ("", "Failed"));

@@ -121,8 +121,8 @@ fn a_deleted_child_comes_back_from_the_template_as_it_is_now() {
     assert_eq!(sim.delete("Deployment"), "+Pod Unhealthy");
     assert_eq!(sim.pod(&ready()), "Running");
 
-    (sim.template, sim.has_default_deny_policy) = (None, false);
-    assert_eq!(sim.settle(), "+standing");
+    (sim.template, sim.others) = (None, Vec::new());
+    assert_eq!(sim.settle(), "+default-deny");
     assert_eq!((sim.delete("Pod").as_str(), sim.reason()), ("Unhealthy", "TemplateNotFound"));
 }
 
@@ -238,7 +238,7 @@ fn the_network_follows_the_workload_and_not_the_template() {
         );
         assert_eq!(port(&sim), "8080");
     }
-    let replaced = "-NetworkPolicy +NetworkPolicy +Deployment -Service +Service Unhealthy";
+    let replaced = "~NetworkPolicy +Deployment ~Service Unhealthy";
     assert_eq!((sim.delete("Deployment").as_str(), port(&sim).as_str()), (replaced, "9090"));
 }
 

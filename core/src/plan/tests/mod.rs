@@ -1,16 +1,19 @@
 mod admitting;
 mod backups;
+mod desired;
 mod ending;
 mod health;
 mod invariants;
 mod launch;
 mod life;
 mod policies;
+mod prerequisites;
 mod properties;
 mod reach;
 mod rounds;
 mod simulator;
 mod slots;
+mod stuck;
 mod unwritable;
 
 use serde_json::{Value, json};

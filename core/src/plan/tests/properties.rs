@@ -21,6 +21,7 @@ enum Event {
     Template(Option<Value>),
     Delete(&'static str),
     Block(Option<(ChildKind, Obstacle)>),
+    Tamper(&'static str, Value),
     DeleteInstance,
 }
 
@@ -33,6 +34,11 @@ fn any_event() -> impl Strategy<Value = Event> {
         (ChildKind::Service, Obstacle::Foreign(ChildKind::Service, "web".into())),
         (ChildKind::Pod, Obstacle::Predecessor(ChildKind::Pod, "web".into())),
     ];
+    let tampering = vec![
+        ("Deployment", json!({"replicas": 0})),
+        ("NetworkPolicy", json!({"egress": [{}]})),
+        ("Service", json!({"type": "NodePort"})),
+    ];
     prop_oneof![
         6 => (0..400_000_i64).prop_map(|millis| Event::Wait(TimeDelta::milliseconds(millis))),
         4 => Just(Event::Timer),
@@ -43,6 +49,7 @@ fn any_event() -> impl Strategy<Value = Event> {
         3 => prop::option::of(select(templates)).prop_map(Event::Template),
         3 => select(&["Pod", "Deployment", "Service", "NetworkPolicy"]).prop_map(Event::Delete),
         2 => prop::option::of(select(obstacles)).prop_map(Event::Block),
+        3 => select(tampering).prop_map(|(kind, spec)| Event::Tamper(kind, spec)),
         1 => Just(Event::DeleteInstance),
     ]
 }
@@ -54,6 +61,7 @@ fn happen(sim: &mut Simulator, event: Event) -> String {
         Event::Template(spec) => sim.template = spec.as_ref().map(template),
         Event::Block(blocked) => sim.blocked = blocked,
         Event::Pod(status) => return sim.pod(&status),
+        Event::Tamper(kind, spec) => return sim.tamper(kind, &json!({"spec": spec})),
         Event::Edit(spec) => return sim.edit(&spec),
         Event::Delete(kind) => return sim.delete(kind),
         Event::DeleteInstance => return sim.delete_instance("example.org/hold"),

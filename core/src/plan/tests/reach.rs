@@ -122,7 +122,7 @@ fn a_new_workload_closes_what_its_template_no_longer_opens() {
     sim.template = Some(template(&json!({})));
     sim.delete("Deployment");
     let kinds: Vec<_> = sim.children().iter().map(crate::render::Child::kind).collect();
-    assert_eq!(kinds, [ChildKind::NetworkPolicy, ChildKind::Deployment, ChildKind::Service]);
+    assert_eq!(kinds, [ChildKind::NetworkPolicy, ChildKind::Service, ChildKind::Deployment]);
     assert_eq!(sim.object("NetworkPolicy").unwrap()["spec"]["egress"], Value::Null);
 }
 

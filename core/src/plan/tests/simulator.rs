@@ -1,9 +1,10 @@
 //! One instance, its children, and a controller that takes each step until the plan rests.
 //!
-//! What happened is told in words: `+Service` and `-Service` for a child, `~Secret` for a renewed
-//! flag, the phase for a status write, and `Delete` or `DeleteForeground` for the instance itself.
+//! What happened is told in words: `+Service`, `~Service` and `-Service` for a child that is created,
+//! updated or deleted, the phase for a status write, and `Delete` or `DeleteForeground` for the
+//! instance itself.
 
-use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::apps::v1::{Deployment, ReplicaSet};
 use k8s_openapi::api::core::v1::{Pod, Secret, Service};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use kube::core::PartialObjectMeta;
@@ -13,15 +14,17 @@ use crate::context::network::NetworkConfig;
 use crate::context::schedule::Schedule;
 use crate::context::{Policies, RuleContext};
 use crate::fixtures::{NOW, at, instance_json, kubelet, later, merged, network, template};
-use crate::plan::{FailedWrites, Observation, Obstacle, Slot, Step, next_step};
-use crate::render::{Child, DEFAULT_DENY_POLICY, DesiredObject};
+use crate::plan::{
+    Decision, FailedWrites, LiveRead, LiveReads, Observation, Obstacle, Slot, Step, decide,
+};
+use crate::render::{Child, DEFAULT_DENY_POLICY, DesiredObject, default_deny_policy};
 use crate::resources::{
     ChallengeInstance, ChallengeSet, ChallengeTemplate, ChildKind, InstanceStatus,
 };
 use crate::values::time::Time;
 
 /// Enough for the default-deny policy, replacing each child and two status writes.
-const MAX_STEPS: usize = 16;
+const MAX_STEPS: usize = 24;
 
 pub(super) struct Simulator {
     pub(super) instance: ChallengeInstance,
@@ -32,7 +35,16 @@ pub(super) struct Simulator {
     pub(super) slot: Slot,
     pub(super) objects: Vec<Value>,
     pub(super) has_flag_secret: bool,
-    pub(super) has_default_deny_policy: bool,
+    /// The default-deny policy, and what earlier instances have left.
+    pub(super) others: Vec<Value>,
+    /// The template as the API server has it, while the cache lags.
+    pub(super) live_template: Option<ChallengeTemplate>,
+    /// Someone's mutating webhook.
+    pub(super) webhook: fn(&mut Value),
+    /// The kind of child that cannot be deleted.
+    pub(super) protected: Option<ChildKind>,
+    /// Every decision of the last `settle`.
+    pub(super) decisions: Vec<Decision>,
     /// What creating an object of this kind runs into.
     pub(super) blocked: Option<(ChildKind, Obstacle)>,
     /// What deleting the instance runs into.
@@ -44,6 +56,7 @@ pub(super) struct Simulator {
     /// When the plan asked to be woken, in seconds from [`NOW`].
     pub(super) timer: Option<i64>,
     uids: u32,
+    next_node_port: u16,
 }
 
 impl Simulator {
@@ -58,7 +71,11 @@ impl Simulator {
             slot: Slot::Granted,
             objects: Vec::new(),
             has_flag_secret: false,
-            has_default_deny_policy: true,
+            others: vec![default_deny_policy("ctf").object],
+            live_template: None,
+            webhook: |_| {},
+            protected: None,
+            decisions: Vec::new(),
             blocked: None,
             undeletable: None,
             is_unwritable: false,
@@ -66,6 +83,7 @@ impl Simulator {
             now: NOW,
             timer: None,
             uids: 0,
+            next_node_port: 31337,
         }
     }
 
@@ -110,18 +128,7 @@ impl Simulator {
     }
 
     pub(super) fn children(&self) -> Vec<Child> {
-        let read = |object: Value| match object["kind"].as_str().unwrap() {
-            "Deployment" => Child::from(&from_value::<Deployment>(object).unwrap()),
-            "Pod" => Child::from(&from_value::<Pod>(object).unwrap()),
-            "Service" => Child::from(&from_value::<Service>(object).unwrap()),
-            "NetworkPolicy" => Child::from(&from_value::<NetworkPolicy>(object).unwrap()),
-            "Secret" => Child::from(&from_value::<PartialObjectMeta<Secret>>(object).unwrap()),
-            route => Child::of_route(
-                ChildKind::parse(route).unwrap(),
-                &from_value(object["metadata"].clone()).unwrap(),
-            ),
-        };
-        self.objects.iter().cloned().map(read).collect()
+        self.objects.iter().map(read).collect()
     }
 
     /// Sets the clock to `seconds` from [`NOW`].
@@ -147,7 +154,18 @@ impl Simulator {
     }
 
     pub(super) fn delete(&mut self, kind: &str) -> String {
-        self.drop_objects(kind);
+        let of_kind = self.children().into_iter().filter(|child| child.kind().as_str() == kind);
+        for child in of_kind {
+            self.delete_object(&child.uid);
+        }
+        self.settle()
+    }
+
+    /// Applies someone else's merge patch to the newest object of a kind, if there is one.
+    pub(super) fn tamper(&mut self, kind: &str, patch: &Value) -> String {
+        if let Some(object) = self.object(kind) {
+            *object = merged(object.take(), patch);
+        }
         self.settle()
     }
 
@@ -166,18 +184,22 @@ impl Simulator {
     pub(super) fn add_replica(&mut self) {
         let count = self.objects.iter().filter(|object| object["kind"] == "Pod").count();
         let Some(deployment) = self.object("Deployment") else { return };
-        let metadata = json!({
-            "name": format!("replica-{}", count + 1),
-            "ownerReferences": [{"kind": "ReplicaSet"}],
-        });
-        let pod = json!({"kind": "Pod", "metadata": metadata});
-        let pod = merged(deployment["spec"]["template"].clone(), &pod);
-        self.store(pod);
+        let (template, mut owner) = (deployment["spec"]["template"].clone(), deployment.clone());
+        let mut dependent = |kind, owner: &Value| {
+            let owner = json!({"kind": owner["kind"], "uid": owner["metadata"]["uid"]});
+            let metadata =
+                json!({"name": format!("replica-{}", count + 1), "ownerReferences": [owner]});
+            self.store(merged(template.clone(), &json!({"kind": kind, "metadata": metadata})))
+                .clone()
+        };
+        owner = dependent("ReplicaSet", &owner);
+        dependent("Pod", &owner);
     }
 
     /// Takes steps until the plan rests or the instance is deleted.
     pub(super) fn settle(&mut self) -> String {
-        let (mut log, mut obstacle) = (Vec::new(), None);
+        let (mut log, mut obstacle, mut reads) = (Vec::new(), None, LiveReads::default());
+        self.decisions.clear();
         self.failed_writes.retry();
         for _ in 0..MAX_STEPS {
             let mut children = self.children();
@@ -187,15 +209,25 @@ impl Simulator {
                 &self.network,
                 &children,
             ));
+            let others: Vec<_> = self.others.iter().map(read).collect();
             let schedule = Schedule::of("web", &self.sets, self.now);
             let ctx = self.ctx().with_schedule(&schedule);
             let seen = Observation::new(&self.instance, ctx, &children)
                 .with_slot(&self.slot)
                 .with_flag_secret(self.has_flag_secret)
-                .with_default_deny_policy(self.has_default_deny_policy)
+                .with_others(&others)
                 .with_failed_writes(self.failed_writes)
                 .with_obstacle(obstacle.as_ref());
-            match next_step(&seen, self.now) {
+            let decision = decide(&seen, reads, self.now);
+            self.decisions.push(decision.clone());
+            if let Some(read) = &decision.live_read {
+                if matches!(read, LiveRead::Challenge { .. }) && self.live_template.is_some() {
+                    self.template = self.live_template.take();
+                }
+                reads.note(read);
+                continue;
+            }
+            match decision.step {
                 Step::UpdateStatus(status) if self.is_unwritable => {
                     if !self.failed_writes.note(&status, self.now) {
                         return log.join(" ");
@@ -211,12 +243,24 @@ impl Simulator {
                 }
                 Step::Create(desired) => match &self.blocked {
                     Some((kind, why)) if *kind == desired.kind => obstacle = Some(why.clone()),
-                    _ => log.push(self.create(desired)),
+                    _ if let Some(holder) = others.iter().find(|it| is_same(it, &desired)) => {
+                        obstacle = Some(Obstacle::Predecessor(desired.kind, holder.name.clone()));
+                    }
+                    _ => log.push(self.create(&desired)),
                 },
+                Step::Update(uid, desired) => log.push(self.update(&uid, &desired)),
                 Step::DeleteChildren(children) => {
-                    for kind in children.iter().map(Child::kind) {
-                        self.drop_objects(kind.as_str());
-                        log.push(format!("-{kind}"));
+                    let was_refused = matches!(obstacle, Some(Obstacle::Undeletable(_)));
+                    for child in children {
+                        if self.protected == Some(child.kind()) {
+                            obstacle = Some(Obstacle::Undeletable("protected".into()));
+                        } else {
+                            self.delete_object(&child.uid);
+                            log.push(format!("-{}", child.kind()));
+                        }
+                    }
+                    if was_refused {
+                        return log.join(" ");
                     }
                 }
                 Step::DeleteInstance { .. } if self.undeletable.is_some() => {
@@ -239,37 +283,93 @@ impl Simulator {
         panic!("the plan does not come to rest: {log:?}");
     }
 
-    fn create(&mut self, desired: DesiredObject) -> String {
+    fn create(&mut self, desired: &DesiredObject) -> String {
+        assert!(!self.children().iter().any(|it| is_same(it, desired)), "{desired:?} exists");
+        let object = self.admit(desired, None);
         if desired.name == DEFAULT_DENY_POLICY {
-            self.has_default_deny_policy = true;
-            return "+standing".to_owned();
+            self.others.push(object);
+            return "+default-deny".to_owned();
         }
-        if desired.is_renewal() {
-            self.drop_objects("Secret");
-            self.store(desired.object);
-            return "~Secret".to_owned();
-        }
-        let is_same = |child: &Child| (child.kind(), &child.name) == (desired.kind, &desired.name);
-        assert!(!self.children().iter().any(is_same), "{desired:?} exists");
-        self.store(desired.object);
+        self.store(object);
         format!("+{}", desired.kind)
     }
 
-    fn store(&mut self, mut object: Value) {
+    fn update(&mut self, uid: &str, desired: &DesiredObject) -> String {
+        let mut all = self.objects.iter().chain(&self.others);
+        let stored = all.find(|it| read(it).uid == uid).unwrap().clone();
+        let updated = self.admit(desired, Some(&stored));
+        *self.objects.iter_mut().chain(&mut self.others).find(|it| **it == stored).unwrap() =
+            updated;
+        if desired.kind == ChildKind::Deployment && desired.object["spec"]["replicas"] == 0 {
+            self.objects.retain(|object| object["kind"] != "Pod");
+        }
+        if desired.name == DEFAULT_DENY_POLICY {
+            "~default-deny".to_owned()
+        } else {
+            format!("~{}", desired.kind)
+        }
+    }
+
+    /// What is stored once `desired` has been written and the reply accepted.
+    fn admit(&mut self, desired: &DesiredObject, stored: Option<&Value>) -> Value {
+        let mut object = desired.body(stored, None).unwrap();
+        if object["spec"]["type"] == "NodePort" {
+            for port in object["spec"]["ports"].as_array_mut().unwrap() {
+                if port["nodePort"].is_null() {
+                    port["nodePort"] = json!(self.next_node_port);
+                    self.next_node_port += 1;
+                }
+            }
+        }
+        (self.webhook)(&mut object);
+        match desired.acceptance(&read(&object)) {
+            Some(patch) => merged(object, &patch),
+            None => object,
+        }
+    }
+
+    fn store(&mut self, mut object: Value) -> &Value {
         self.uids += 1;
         object["metadata"]["uid"] = json!(format!("child-{}", self.uids));
         object["metadata"]["creationTimestamp"] = json!(crate::values::time::format(self.now));
-        if object["spec"]["type"] == "NodePort" {
-            object["spec"]["ports"][0]["nodePort"] = json!(31337);
-        }
-        self.objects.push(object);
+        self.objects.push_mut(object)
     }
 
-    /// The garbage collector takes a Deployment's pods with it.
-    fn drop_objects(&mut self, kind: &str) {
-        let is_dependent = |object: &Value| {
-            kind == "Deployment" && object["metadata"]["ownerReferences"][0]["kind"] == "ReplicaSet"
+    /// A finalizer keeps an object. Otherwise the garbage collector takes its dependents with it.
+    fn delete_object(&mut self, uid: &str) {
+        let Some(index) = self.objects.iter().position(|it| it["metadata"]["uid"] == uid) else {
+            return;
         };
-        self.objects.retain(|object| object["kind"] != kind && !is_dependent(object));
+        let metadata = &mut self.objects[index]["metadata"];
+        if metadata["finalizers"].is_array() {
+            metadata["deletionTimestamp"] = json!(crate::values::time::format(self.now));
+            return;
+        }
+        self.objects.remove(index);
+        let dependents =
+            self.objects.iter().filter(|it| it["metadata"]["ownerReferences"][0]["uid"] == uid);
+        for dependent in dependents.map(read).collect::<Vec<_>>() {
+            self.delete_object(&dependent.uid);
+        }
+    }
+}
+
+fn is_same(child: &Child, desired: &DesiredObject) -> bool {
+    (child.kind(), &child.name) == (desired.kind, &desired.name)
+}
+
+fn read(object: &Value) -> Child {
+    let object = object.clone();
+    match object["kind"].as_str().unwrap() {
+        "Deployment" => Child::from(&from_value::<Deployment>(object).unwrap()),
+        "ReplicaSet" => Child::from(&from_value::<PartialObjectMeta<ReplicaSet>>(object).unwrap()),
+        "Pod" => Child::from(&from_value::<Pod>(object).unwrap()),
+        "Service" => Child::from(&from_value::<Service>(object).unwrap()),
+        "NetworkPolicy" => Child::from(&from_value::<NetworkPolicy>(object).unwrap()),
+        "Secret" => Child::from(&from_value::<PartialObjectMeta<Secret>>(object).unwrap()),
+        route => Child::of_route(
+            ChildKind::parse(route).unwrap(),
+            &from_value(object["metadata"].clone()).unwrap(),
+        ),
     }
 }

@@ -75,10 +75,8 @@ impl Fence {
         ]);
         let spec = template(&merged(json!({"container": {"ports": ports}}), spec)).spec;
         let alpha = instance(&json!({}), &Value::Null);
-        let all = [
-            default_deny_policy(&alpha),
-            instance_policy(&alpha, &NetworkSpec::of(&spec), network),
-        ];
+        let all =
+            [default_deny_policy("ctf"), instance_policy(&alpha, &NetworkSpec::of(&spec), network)];
         Self(all.map(|policy| serde_json::from_value(policy.object).unwrap()).into())
     }
 

@@ -3,8 +3,9 @@
 use k8s_openapi::api::core::v1::PodSpec;
 use serde_json::{Value, json};
 
+use super::workload;
 use crate::fixtures::{instance, network, template};
-use crate::render::{self, DesiredObject, NetworkSpec, default_deny_policy, revision, workload};
+use crate::render::{self, Desired, DesiredObject, NetworkSpec, default_deny_policy, revision};
 use crate::resources::{ChallengeInstance, ChildKind, TemplateSpec};
 
 fn alpha(spec: &Value) -> ChallengeInstance {
@@ -23,7 +24,10 @@ fn pod(spec: &Value, patch: &Value) -> Value {
 }
 
 fn service(instance: &ChallengeInstance, network_spec: &NetworkSpec) -> Option<DesiredObject> {
-    render::missing_entry_point(instance, network_spec, &network(), &[])
+    match render::entry_points(instance, network_spec, &network(), &[]).into_iter().next()? {
+        Desired::Object(service) => Some(service),
+        Desired::Existing(_) => None,
+    }
 }
 
 fn instance_policy(instance: &ChallengeInstance, network_spec: &NetworkSpec) -> DesiredObject {
@@ -173,7 +177,8 @@ fn the_service_has_the_exposed_ports_each_with_a_name() {
     let spec =
         service(&alpha(&json!({})), &NetworkSpec::of(&three_ports())).unwrap().object["spec"]
             .take();
-    let ports = json!([{"name": "http", "port": 8080}, {"name": "container-port-22", "port": 22}]);
+    let port = |name, number| json!({"name": name, "port": number, "targetPort": number, "protocol": "TCP"});
+    let ports = json!([port("http", 8080), port("container-port-22", 22)]);
     assert_eq!((&spec["type"], &spec["ports"]), (&json!("ClusterIP"), &ports));
 }
 
@@ -201,7 +206,7 @@ fn with_no_exposed_port_there_is_no_service_and_nothing_is_open() {
 
 #[test]
 fn the_default_deny_policy_denies_all_traffic_of_all_kimo_pods_and_has_no_owner() {
-    let policy = default_deny_policy(&alpha(&json!({}))).object;
+    let policy = default_deny_policy("ctf").object;
     let all = json!({"matchExpressions": [{"key": "kimo.io/uid", "operator": "Exists"}]});
     assert_eq!(policy["spec"], json!({"podSelector": all, "policyTypes": ["Ingress", "Egress"]}));
     let labels = json!({"app.kubernetes.io/managed-by": "kimo"});

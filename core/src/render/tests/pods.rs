@@ -3,8 +3,9 @@
 use k8s_openapi::api::core::v1::{Pod, PodSpec};
 use serde_json::{Value, json};
 
+use super::workload;
 use crate::fixtures::{instance, kubelet, template};
-use crate::render::{Child, Health, workload};
+use crate::render::{Child, Health};
 
 fn pod(spec: &Value) -> Value {
     let alpha = instance(&json!({"env": [{"name": "LEVEL", "value": "2"}]}), &Value::Null);

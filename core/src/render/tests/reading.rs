@@ -64,6 +64,27 @@ fn an_exit_is_final_only_once_the_phase_says_so() {
 }
 
 #[test]
+fn an_injected_container_does_not_decide_how_the_challenge_ended() {
+    let failed = "PodFailed: the container exited with code 3";
+    for (policy, challenge, injected, expected) in [
+        ("Never", exited(0), ready(), "Succeeded"),
+        ("OnFailure", exited(0), ready(), "Succeeded"),
+        ("Never", exited(3), ready(), failed),
+        ("Never", targeted(exited(137)), ready(), "Disrupted"),
+        ("Never", exited(0), exited(1), "Stopping"),
+        ("Never", merged(completed(0), &json!({"phase": "Failed"})), exited(1), "Succeeded"),
+        ("Never", completed(3), exited(1), failed),
+        ("OnFailure", exited(3), ready(), "ContainerExited: the container exited with code 3"),
+        ("Never", unready(), exited(0), "ProbeFailing"),
+    ] {
+        let proxy = merged(injected["containerStatuses"][0].clone(), &json!({"name": "proxy"}));
+        let mut status = challenge;
+        status["containerStatuses"].as_array_mut().unwrap().push(proxy);
+        assert!(health(policy, &status).starts_with(expected), "{policy} {status}");
+    }
+}
+
+#[test]
 fn running_out_of_its_own_memory_is_a_failure() {
     let mut status = completed(137);
     status["containerStatuses"][0]["state"]["terminated"]["reason"] = json!("OOMKilled");
@@ -98,5 +119,5 @@ fn a_child_names_its_instance_in_full_and_the_default_deny_policy_names_none() {
     let policy = instance_policy(&instance, &NetworkSpec::default(), &crate::fixtures::network());
     assert!(names::is_dns_label(&policy.name), "{}", policy.name);
     assert_eq!(owner(policy), Some((name, "uid-1".to_owned())));
-    assert_eq!(owner(default_deny_policy(&instance)), None);
+    assert_eq!(owner(default_deny_policy("ctf")), None);
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use kimo_core::ChallengeInstance;
 use kimo_core::time::Time;
 
-use super::sieve::Sieve;
+use super::filter::StatusFilter;
 use crate::view::journal::{Change, Entry};
 use crate::view::life;
 
@@ -13,7 +13,7 @@ use crate::view::life;
 type Key = (Option<String>, Option<String>);
 
 pub(super) struct Board<'a> {
-    sieve: &'a Sieve,
+    filter: &'a StatusFilter,
     known: BTreeMap<Key, Known>,
 }
 
@@ -23,8 +23,8 @@ struct Known {
 }
 
 impl<'a> Board<'a> {
-    pub(super) fn new(sieve: &'a Sieve) -> Self {
-        Self { sieve, known: BTreeMap::new() }
+    pub(super) fn new(filter: &'a StatusFilter) -> Self {
+        Self { filter, known: BTreeMap::new() }
     }
 
     /// Those that the filters take, the next to end first.
@@ -47,7 +47,7 @@ impl<'a> Board<'a> {
     pub(super) fn put(&mut self, instance: ChallengeInstance, now: Time) -> Vec<Entry> {
         let mut old = self.known.remove(&key(&instance));
         let predecessor = old.take_if(|old| old.instance.metadata.uid != instance.metadata.uid);
-        let is_shown = self.sieve.takes(&instance, now);
+        let is_shown = self.filter.takes(&instance, now);
         let change = match (old.filter(|old| old.is_shown), is_shown) {
             (None, false) => None,
             (None, true) => Some(Change::Added),
@@ -66,7 +66,7 @@ impl<'a> Board<'a> {
     /// Lets in those that time alone has brought within `--expiring-within`.
     pub(super) fn age(&mut self, now: Time) -> Vec<Entry> {
         let due = (self.known.values_mut())
-            .filter(|known| !known.is_shown && self.sieve.takes(&known.instance, now));
+            .filter(|known| !known.is_shown && self.filter.takes(&known.instance, now));
         due.map(|known| {
             known.is_shown = true;
             (Change::Added, known.instance.clone())
@@ -115,8 +115,11 @@ mod tests {
 
     #[test]
     fn a_fresh_list_and_the_clock_tell_only_what_changed() {
-        let sieve = Sieve { expiring_within: Some(TimeDelta::minutes(10)), ..Sieve::default() };
-        let (mut board, now) = (Board::new(&sieve), time::parse("2027-01-15T08:00:00Z").unwrap());
+        let filter = StatusFilter {
+            expiring_within: Some(TimeDelta::minutes(10)),
+            ..StatusFilter::default()
+        };
+        let (mut board, now) = (Board::new(&filter), time::parse("2027-01-15T08:00:00Z").unwrap());
         let before = ["extended", "gone", "moved", "reborn", "same"].map(|n| instance(n, "1", 5));
         assert_eq!(board.replace(&before, now).len(), 5);
 

@@ -6,26 +6,27 @@ use std::time::Duration;
 use chrono::{TimeDelta, Utc};
 use futures::future::{Fuse, FusedFuture, LocalBoxFuture};
 use futures::{FutureExt, Stream, StreamExt, stream};
-use kimo_client::{Dossier, Error, News};
+use kimo_client::{Description, Error, WatchEvent};
 use kimo_core::ChallengeInstance;
 use kimo_core::time::Time;
 use tokio::time::{Instant, Interval, MissedTickBehavior};
 
-use super::Status;
+use super::args::Status;
 use super::board::Board;
-use crate::cli::{Options, Output};
+use crate::commands::listing::warn_about;
 use crate::connection::Cluster;
-use crate::console;
 use crate::failure::Failure;
+use crate::options::{Options, Output};
 use crate::terminal::{self, Screen};
 use crate::view::journal::{self, Entry, Journal};
 use crate::view::live::{self, Link};
 use crate::view::{json, list, yaml};
+use crate::{console, near_miss};
 
 /// How soon a change, a new second or a resize shows.
 const TICK: Duration = Duration::from_millis(250);
 /// How often the pods, Events and queue of a watched instance are read while it does not change.
-const DOSSIER_LIFE: Duration = Duration::from_secs(5);
+const DESCRIBE_INTERVAL: Duration = Duration::from_secs(5);
 
 pub(super) async fn run(
     command: &Status,
@@ -34,21 +35,22 @@ pub(super) async fn run(
 ) -> Result<(), Failure> {
     let name = command.name.as_deref();
     if let Some(name) = name {
-        console::wait_for(super::find(name, cluster)).await?;
+        near_miss::find(name, cluster).await?;
     }
     let namespace = (!options.connection.all_namespaces).then_some(cluster.namespace.as_str());
-    let mut news = Box::pin(cluster.client.watch(namespace, name, &command.selection.filter())?);
+    let mut events =
+        Box::pin(cluster.client.watch(namespace, name, &command.selection.filter())?);
     // A cluster that cannot be reached is reported before the screen changes.
-    let first = console::wait_for(news.next()).await.transpose()?;
-    let news = stream::iter(first.map(Ok)).chain(news);
+    let first = console::wait_for(events.next()).await.transpose()?;
+    let events = stream::iter(first.map(Ok)).chain(events);
 
-    let board = Board::new(&command.sieve);
+    let board = Board::new(&command.filter);
     let mut watcher =
         Watcher { command, options, board, link: Link::default(), skew: TimeDelta::zero() };
     if terminal::is_capable() && matches!(options.output, Output::Text | Output::Wide) {
-        watcher.draw(news, cluster).await
+        watcher.draw(events, cluster).await
     } else {
-        watcher.log(news).await
+        watcher.log(events).await
     }
 }
 
@@ -66,17 +68,17 @@ impl Watcher<'_> {
         Utc::now() + self.skew
     }
 
-    fn absorb(&mut self, news: News) -> Vec<Entry> {
+    fn absorb(&mut self, event: WatchEvent) -> Vec<Entry> {
         let now = self.now();
-        match news {
-            News::Listed(reply) => {
+        match event {
+            WatchEvent::Listed(reply) => {
                 self.skew = reply.now - Utc::now();
                 self.link = Link { lost: None, unreadable: reply.value.unreadable.len() };
                 self.board.replace(&reply.value.items, reply.now)
             }
-            News::Changed(instance) => self.board.put(*instance, now),
-            News::Deleted(instance) => self.board.delete(&instance),
-            News::Lost(error) => {
+            WatchEvent::Changed(instance) => self.board.put(*instance, now),
+            WatchEvent::Deleted(instance) => self.board.delete(&instance),
+            WatchEvent::Lost(error) => {
                 let since = self.link.lost.take().map_or(now, |(since, _)| since);
                 self.link.lost = Some((since, error));
                 Vec::new()
@@ -86,16 +88,16 @@ impl Watcher<'_> {
 
     async fn log(
         &mut self,
-        mut news: impl Stream<Item = Result<News, Error>> + Unpin,
+        mut events: impl Stream<Item = Result<WatchEvent, Error>> + Unpin,
     ) -> Result<(), Failure> {
         let mut journal = Journal::new(self.command.headers.layout(self.options));
         let mut ticks = ticks();
         loop {
             let entries = tokio::select! {
-                Some(news) = news.next() => {
-                    let news = news?;
-                    self.remark_on(&news);
-                    self.absorb(news)
+                Some(event) = events.next() => {
+                    let event = event?;
+                    self.remark_on(&event);
+                    self.absorb(event)
                 }
                 _ = ticks.tick() => self.board.age(self.now()),
             };
@@ -113,16 +115,16 @@ impl Watcher<'_> {
         }
     }
 
-    fn remark_on(&self, news: &News) {
-        match (news, &self.link.lost) {
-            (News::Lost(error), None) => {
+    fn remark_on(&self, event: &WatchEvent) {
+        match (event, &self.link.lost) {
+            (WatchEvent::Lost(error), None) => {
                 console::warn(&[format!("the watch broke off, reconnecting: {error}")]);
             }
-            (News::Listed(reply), lost) => {
+            (WatchEvent::Listed(reply), lost) => {
                 if lost.is_some() {
                     console::remark("Reconnected.");
                 }
-                super::warn_about(reply);
+                warn_about(reply);
             }
             _ => {}
         }
@@ -130,7 +132,7 @@ impl Watcher<'_> {
 
     async fn draw(
         &mut self,
-        mut news: impl Stream<Item = Result<News, Error>> + Unpin,
+        mut events: impl Stream<Item = Result<WatchEvent, Error>> + Unpin,
         cluster: &Cluster,
     ) -> Result<(), Failure> {
         let mut interruption = pin!(terminal::interruption()?);
@@ -139,18 +141,18 @@ impl Watcher<'_> {
         let mut focus = Focus::default();
         let name = self.command.name.as_deref().filter(|_| self.command.wants_detail(self.options));
         let read = async |instance: ChallengeInstance| {
-            (cluster.client.dossier(&instance).await, instance.metadata.uid)
+            (cluster.client.describe(&instance).await, instance.metadata.uid)
         };
-        let mut reading: Fuse<LocalBoxFuture<(Dossier, Option<String>)>> = Fuse::terminated();
+        let mut reading: Fuse<LocalBoxFuture<(Description, Option<String>)>> = Fuse::terminated();
         loop {
             tokio::select! {
                 status = &mut interruption => return Err(Failure::Reported(status)),
-                Some(news) = news.next() => {
-                    if let Some((_, instance)) = self.absorb(news?).pop() {
+                Some(event) = events.next() => {
+                    if let Some((_, instance)) = self.absorb(event?).pop() {
                         focus.turn_to(instance);
                     }
                 }
-                (dossier, uid) = &mut reading => focus.file(dossier, uid.as_deref()),
+                (description, uid) = &mut reading => focus.keep(description, uid.as_deref()),
                 _ = ticks.tick() => {
                     self.board.age(self.now());
                     let may_read = name.is_some() && self.link.lost.is_none();
@@ -171,7 +173,7 @@ impl Watcher<'_> {
                 (None, _) => {
                     live::list(&shown, self.command.headers.layout(self.options), size, now)
                 }
-                (Some(_), Some(instance)) => live::detail(instance, &focus.dossier, size, now),
+                (Some(_), Some(instance)) => live::detail(instance, &focus.description, size, now),
                 (Some(name), None) => live::gone(name, focus.instance.as_ref(), size),
             };
             live::frame(body, &self.link, size, now)
@@ -179,11 +181,11 @@ impl Watcher<'_> {
     }
 }
 
-/// The instance that changed last, and what surrounds it.
+/// The instance that changed last, and its description.
 #[derive(Default)]
 struct Focus {
     instance: Option<ChallengeInstance>,
-    dossier: Dossier,
+    description: Description,
     read_at: Option<Instant>,
 }
 
@@ -194,24 +196,24 @@ impl Focus {
 
     fn turn_to(&mut self, instance: ChallengeInstance) {
         if self.uid() != instance.metadata.uid.as_deref() {
-            self.dossier = Dossier::default();
+            self.description = Description::default();
         }
         (self.instance, self.read_at) = (Some(instance), None);
     }
 
-    /// The instance, if it is time to read its dossier again.
+    /// The instance, if it is time to read its description again.
     fn due(&mut self) -> Option<ChallengeInstance> {
-        if self.read_at.is_some_and(|at| at.elapsed() < DOSSIER_LIFE) {
+        if self.read_at.is_some_and(|at| at.elapsed() < DESCRIBE_INTERVAL) {
             return None;
         }
         self.read_at = Some(Instant::now());
         self.instance.clone()
     }
 
-    /// Keeps a dossier, unless it is that of a predecessor.
-    fn file(&mut self, dossier: Dossier, uid: Option<&str>) {
+    /// Keeps a description, unless it is that of a predecessor.
+    fn keep(&mut self, description: Description, uid: Option<&str>) {
         if self.uid() == uid {
-            self.dossier = dossier;
+            self.description = description;
         }
     }
 }

@@ -14,8 +14,9 @@ use kimo_core::{
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::envelope::Kind;
-use crate::commands::policy::{read_labels, read_policies, warn_of_unreadable};
+use super::envelope::ResourceKind;
+use crate::commands::listing::warn_of_unreadable;
+use crate::commands::policy::{read_labels, read_policies};
 use crate::console;
 use crate::failure::Failure;
 use crate::manifests::quote;
@@ -104,18 +105,20 @@ impl Catalog {
     }
 
     /// Lets an object that was admitted bear on those that follow.
-    pub(super) fn store(&mut self, kind: Kind, namespace: &str, stamped: &Value) {
+    pub(super) fn store(&mut self, kind: ResourceKind, namespace: &str, stamped: &Value) {
         let Some(name) = stamped["metadata"]["name"].as_str().map(str::to_owned) else { return };
         let spec = Some(&stamped["spec"]).filter(|spec| !spec.is_null());
         let object = json!({"metadata": {"name": name}, "spec": spec.unwrap_or(&json!({}))});
         // Admission has decoded it once already, so this does not fail.
         match kind {
-            Kind::Policy => self.policies.extend(Some(name).zip(decode(object))),
-            Kind::Template => {
+            ResourceKind::Policy => self.policies.extend(Some(name).zip(decode(object))),
+            ResourceKind::Template => {
                 self.namespace(namespace).templates.extend(Some(name).zip(decode(object)));
             }
-            Kind::Set => self.namespace(namespace).sets.extend(Some(name).zip(decode(object))),
-            Kind::Instance => {}
+            ResourceKind::Set => {
+                self.namespace(namespace).sets.extend(Some(name).zip(decode(object)));
+            }
+            ResourceKind::Instance => {}
         }
     }
 

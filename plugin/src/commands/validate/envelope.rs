@@ -23,14 +23,14 @@ static CRDS: LazyLock<Vec<Value>> =
 
 /// KIMO's kinds, in an order in which none bears on the verdict of an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Kind {
+pub(super) enum ResourceKind {
     Policy,
     Template,
     Set,
     Instance,
 }
 
-impl Kind {
+impl ResourceKind {
     const ALL: [Self; 4] = [Self::Policy, Self::Template, Self::Set, Self::Instance];
 
     fn name(self) -> &'static str {
@@ -50,12 +50,12 @@ impl Kind {
 }
 
 /// A fault that is not admission's, worded as if it were.
-pub(super) struct Flaw {
+pub(super) struct EnvelopeError {
     pub(super) field: String,
     pub(super) message: String,
 }
 
-impl Flaw {
+impl EnvelopeError {
     pub(super) const CODE: Code = Code::InvalidRequest;
 
     fn new(field: impl Into<String>, problem: &str) -> Self {
@@ -68,14 +68,17 @@ impl Flaw {
 ///
 /// A folder holds other YAML too, such as Helm's values. So unless the file `is_named`, a document
 /// with no kind is a fault only if it looks like a manifest.
-pub(super) fn identify(object: &Value, is_named: bool) -> Result<Option<Kind>, Flaw> {
+pub(super) fn identify(
+    object: &Value,
+    is_named: bool,
+) -> Result<Option<ResourceKind>, EnvelopeError> {
     let (own_group, own_version) =
         (ChallengeInstance::group(&()), ChallengeInstance::api_version(&()));
     let text = |field: &str| object[field].as_str().unwrap_or_default();
     let (version, name) = (text("apiVersion"), text("kind"));
     let group = version.split('/').next().unwrap_or_default();
-    let kind = Kind::ALL.into_iter().find(|kind| kind.name() == name);
-    let meant = suggest::closest(name, Kind::ALL.map(Kind::name));
+    let kind = ResourceKind::ALL.into_iter().find(|kind| kind.name() == name);
+    let meant = suggest::closest(name, ResourceKind::ALL.map(ResourceKind::name));
 
     // Other projects have a LifecyclePolicy too, each in a group with a dot.
     let is_ours = group == own_group
@@ -83,7 +86,8 @@ pub(super) fn identify(object: &Value, is_named: bool) -> Result<Option<Kind>, F
         || (meant.is_some() && suggest::closest(group, [&*own_group, "kimo.io"]).is_some());
     if name.is_empty() {
         let is_manifest = ["metadata", "spec"].iter().any(|field| object.get(field).is_some());
-        let missing = Flaw::new("kind", "is missing; every manifest needs apiVersion and kind");
+        let missing =
+            EnvelopeError::new("kind", "is missing; every manifest needs apiVersion and kind");
         return if is_named || is_ours || is_manifest { Err(missing) } else { Ok(None) };
     }
     if !is_ours {
@@ -91,51 +95,55 @@ pub(super) fn identify(object: &Value, is_named: bool) -> Result<Option<Kind>, F
     }
     if version != own_version {
         let found = if version.is_empty() { "missing".to_owned() } else { quote(version) };
-        return Err(Flaw::new("apiVersion", &format!("is {found}; write {own_version}")));
+        return Err(EnvelopeError::new("apiVersion", &format!("is {found}; write {own_version}")));
     }
     kind.map(Some).ok_or_else(|| {
-        let all = || format!("write one of {}", Kind::ALL.map(Kind::name).join(", "));
+        let all =
+            || format!("write one of {}", ResourceKind::ALL.map(ResourceKind::name).join(", "));
         let advice = meant.map_or_else(all, did_you_mean);
-        Flaw::new("kind", &format!("{} is not one of KIMO's kinds; {advice}", quote(name)))
+        EnvelopeError::new("kind", &format!("{} is not one of KIMO's kinds; {advice}", quote(name)))
     })
 }
 
 /// Refuses an object that would never reach admission for its size.
-pub(super) fn check_size(object: &Value) -> Result<(), Flaw> {
+pub(super) fn check_size(object: &Value) -> Result<(), EnvelopeError> {
     if object.to_string().len() > MAX_MEBIBYTES << 20 {
         let problem = format!("makes the object larger than the {MAX_MEBIBYTES} MiB of a request");
-        return Err(Flaw::new("spec", &problem));
+        return Err(EnvelopeError::new("spec", &problem));
     }
     Ok(())
 }
 
-/// The flaws of `metadata` and `status`. What does not decode is taken out, so that admission can
+/// The errors of `metadata` and `status`. What does not decode is taken out, so that admission can
 /// still judge the rest.
-pub(super) fn sift(kind: Kind, object: &mut Value) -> Vec<Flaw> {
-    let mut flaws = Vec::new();
-    unknown_fields(&object["metadata"], &METADATA, "metadata", &mut flaws);
-    unknown_fields(&object["status"], kind.status_schema(), "status", &mut flaws);
+pub(super) fn check_schema(kind: ResourceKind, object: &mut Value) -> Vec<EnvelopeError> {
+    let mut errors = Vec::new();
+    unknown_fields(&object["metadata"], &METADATA, "metadata", &mut errors);
+    unknown_fields(&object["status"], kind.status_schema(), "status", &mut errors);
 
     let metadata = &mut object["metadata"];
     if ["name", "generateName"].iter().all(|key| metadata[key].is_null() || metadata[key] == "") {
-        flaws.push(Flaw::new("metadata.name", "is missing; name the object"));
+        errors.push(EnvelopeError::new("metadata.name", "is missing; name the object"));
     }
-    let namespace = metadata["namespace"].as_str().filter(|_| kind != Kind::Policy);
+    let namespace = metadata["namespace"].as_str().filter(|_| kind != ResourceKind::Policy);
     if let Some(name) = namespace.filter(|name| !name.is_empty() && !names::is_dns_label(name)) {
         let rule = "write up to 63 lower-case letters, digits and hyphens";
         let problem = format!("{} cannot be a namespace; {rule}", quote(name));
-        flaws.push(Flaw::new("metadata.namespace", &problem));
+        errors.push(EnvelopeError::new("metadata.namespace", &problem));
     }
 
     let Value::Object(fields) = metadata else {
         *metadata = json!({});
-        return flaws;
+        return errors;
     };
     fields.retain(|name, field| {
         if let ("labels" | "annotations", Value::Object(entries)) = (name.as_str(), &mut *field) {
             for (key, value) in entries.iter_mut().filter(|(_, value)| !value.is_string()) {
                 if !value.is_null() {
-                    flaws.push(Flaw::new(child(&format!("metadata.{name}"), key), NOT_TEXT));
+                    errors.push(EnvelopeError::new(
+                        child(&format!("metadata.{name}"), key),
+                        NOT_TEXT,
+                    ));
                 }
                 *value = json!("");
             }
@@ -148,10 +156,10 @@ pub(super) fn sift(kind: Kind, object: &mut Value) -> Vec<Flaw> {
             (Some("string"), None) => NOT_TEXT.to_owned(),
             _ => format!("is malformed: {}", quote(&error.to_string())),
         };
-        flaws.push(Flaw::new(child("metadata", name), &problem));
+        errors.push(EnvelopeError::new(child("metadata", name), &problem));
         false
     });
-    flaws
+    errors
 }
 
 const NOT_TEXT: &str = "must be text; quote it";
@@ -169,20 +177,23 @@ pub(super) fn warnings(object: &Value) -> Vec<String> {
     warnings
 }
 
-fn unknown_fields(value: &Value, schema: &Value, path: &str, flaws: &mut Vec<Flaw>) {
+fn unknown_fields(value: &Value, schema: &Value, path: &str, errors: &mut Vec<EnvelopeError>) {
     for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-        unknown_fields(item, &schema["items"], &format!("{path}[{index}]"), flaws);
+        unknown_fields(item, &schema["items"], &format!("{path}[{index}]"), errors);
     }
     let Some((fields, known)) = value.as_object().zip(schema["properties"].as_object()) else {
         return;
     };
     for (name, field) in fields {
         if let Some(schema) = known.get(name) {
-            unknown_fields(field, schema, &child(path, name), flaws);
+            unknown_fields(field, schema, &child(path, name), errors);
         } else {
             let meant = suggest::closest(name, known.keys().map(String::as_str));
             let advice = meant.map_or("remove it".to_owned(), did_you_mean);
-            flaws.push(Flaw::new(child(path, name), &format!("is an unknown field; {advice}")));
+            errors.push(EnvelopeError::new(
+                child(path, name),
+                &format!("is an unknown field; {advice}"),
+            ));
         }
     }
 }

@@ -7,7 +7,7 @@ use kimo_core::keys::TRACKING_ANNOTATION;
 use serde_json::Value;
 
 use super::catalog::{Catalog, Labels};
-use super::envelope::{self, Flaw, Kind};
+use super::envelope::{self, EnvelopeError, ResourceKind};
 use crate::manifests::{Contents, Manifest, Problem, Source};
 use crate::view::validation::{Finding, Place, Report, Severity, Subject};
 
@@ -22,7 +22,7 @@ pub(super) struct Review {
 
 /// One of KIMO's objects.
 struct Candidate {
-    kind: Kind,
+    kind: ResourceKind,
     document: Document,
 }
 
@@ -68,14 +68,14 @@ impl Review {
         let namespace = text(&object["metadata"]["namespace"]).or(Some(self.namespace.clone()));
         let subject = Subject {
             kind: text(&object["kind"]),
-            namespace: namespace.filter(|_| !matches!(kind, Ok(Kind::Policy))),
+            namespace: namespace.filter(|_| !matches!(kind, Ok(ResourceKind::Policy))),
             name: text(&object["metadata"]["name"]),
         };
         let kind = kind.and_then(|kind| envelope::check_size(object).map(|()| kind));
         let document = Document { file: file.map(str::to_owned), manifest, subject };
         match kind {
             Ok(kind) => self.candidates.push(Candidate { kind, document }),
-            Err(flaw) => self.report.add_object(vec![document.flaw(flaw)]),
+            Err(rejection) => self.report.add_object(vec![document.rejection(rejection)]),
         }
     }
 
@@ -122,14 +122,15 @@ impl Candidate {
         let Self { kind, document } = self;
         let namespace = document.subject.namespace.as_deref().unwrap_or_default();
         let mut object = document.manifest.object.clone();
-        let flaws = envelope::sift(*kind, &mut object);
-        let is_sound = flaws.is_empty();
-        let mut findings: Vec<_> = flaws.into_iter().map(|flaw| document.flaw(flaw)).collect();
+        let errors = envelope::check_schema(*kind, &mut object);
+        let is_sound = errors.is_empty();
+        let mut findings: Vec<_> =
+            errors.into_iter().map(|rejection| document.rejection(rejection)).collect();
         findings.extend(envelope::warnings(&object).into_iter().map(|w| document.warning(w)));
 
         let admit = |is_tracked: bool| {
             let mut object = object.clone();
-            if is_tracked && *kind == Kind::Instance {
+            if is_tracked && *kind == ResourceKind::Instance {
                 // It stands for whichever mark the GitOps tool adds when it applies an instance.
                 object["metadata"]["annotations"][TRACKING_ANNOTATION] = "".into();
             }
@@ -175,8 +176,8 @@ impl Document {
         self.finding(Severity::Error(code), Some(field), message)
     }
 
-    fn flaw(&self, flaw: Flaw) -> Finding {
-        self.error(Flaw::CODE, &flaw.field, flaw.message)
+    fn rejection(&self, rejection: EnvelopeError) -> Finding {
+        self.error(EnvelopeError::CODE, &rejection.field, rejection.message)
     }
 
     /// Warnings are only text. One that is about a field starts with it, or with a code and then it.

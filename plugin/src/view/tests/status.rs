@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use insta::assert_snapshot;
 use k8s_openapi::api::core::v1::Event;
-use kimo_client::{Dossier, Error, Gap};
+use kimo_client::{Description, Error, Gap};
 use kimo_core::ChallengeTemplate;
 use kimo_core::context::Policies;
 use serde_json::{Value, from_value, json};
@@ -60,7 +60,7 @@ fn the_detail_puts_the_cause_first() {
     }
     let views = all.iter().map(|one| {
         let place = kimo_core::quota::is_queued(one).then_some((2, 3));
-        paint(&detail::render(one, &Dossier { place, ..Dossier::default() }, now()), false)
+        paint(&detail::render(one, &Description { place, ..Description::default() }, now()), false)
     });
     assert_snapshot!("detail", views.collect::<Vec<_>>().join("--------\n"));
 }
@@ -74,7 +74,7 @@ fn the_detail_shows_what_surrounds_the_instance() {
         "spec": {"containers": [], "nodeName": "node-1"},
         "status": {"phase": "Running"},
     });
-    let dossier = Dossier {
+    let description = Description {
         policies: Some(Policies::of([Arc::new(policy.unwrap())], &[].into())),
         pods: vec![from_value(pod).unwrap()],
         events: vec![
@@ -82,12 +82,12 @@ fn the_detail_shows_what_surrounds_the_instance() {
             event("1", "07:50:00.2", "Running", HOSTILE),
         ],
         gaps: ["deployments", "services"].map(|part| Gap { part, code: "forbidden" }).into(),
-        ..Dossier::default()
+        ..Description::default()
     };
     let spec =
         json!({"extendedUntil": at("09:30:00"), "lifecycle": {"shutdownTime": at("09:00:00")}});
-    let lines = detail::render(&running("web", &spec), &dossier, now());
-    assert_snapshot!("dossier", paint(&lines, false));
+    let lines = detail::render(&running("web", &spec), &description, now());
+    assert_snapshot!("description", paint(&lines, false));
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn a_live_frame_fits_any_terminal() {
     let error = Error::Unreachable { server: "https://ctf".into(), cause: "refused".into() };
     let link = Link { lost: Some((moment("07:59:50"), error)), unreadable: 1 };
     let frames = |size| {
-        let detail = live::detail(all[2], &Dossier::default(), size, now());
+        let detail = live::detail(all[2], &Description::default(), size, now());
         [live::list(&all, WIDE, size, now()), detail]
             .map(|body| paint(&live::frame(body, &link, size, now()), false))
     };

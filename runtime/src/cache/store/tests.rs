@@ -48,7 +48,7 @@ fn a_lagging_watch_or_list_does_not_bring_back_what_a_reply_showed_gone() {
         assert!(store.watched(report("a", version, Some("stale"))).is_none());
     }
     assert!(store.watched(report("a", 9, None)).is_none());
-    assert!(store.buried.is_empty());
+    assert!(store.tombstones.is_empty());
 
     store.watched(report("b", 10, Some("first")));
     store.missed(report("b", 10, None));

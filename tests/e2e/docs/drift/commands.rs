@@ -93,7 +93,7 @@ fn entries(section: &Section) -> Vec<[String; 2]> {
         let text = line.trim();
         if line.starts_with(DESCRIPTION_INDENT) {
             let [_, description] = entries.last_mut().unwrap();
-            *description = format!("{description} {text}").trim().to_owned();
+            format!("{description} {text}").trim().clone_into(description);
         } else {
             let (name, description) = text.split_once("  ").unwrap_or((text, ""));
             entries.push([name.to_owned(), description.trim().to_owned()]);

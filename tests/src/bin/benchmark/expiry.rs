@@ -13,7 +13,6 @@ use serde_json::json;
 use crate::figure::Figure;
 use crate::fleet::{Fleet, NAMESPACE, concurrently, sleep_until};
 use crate::sample::Sample;
-use crate::usage;
 
 /// Leaves time to set the deadlines.
 const LEAD: TimeDelta = TimeDelta::seconds(10);
@@ -43,12 +42,9 @@ pub(crate) async fn run(
     let expiries = expiries.min(instances / 2);
     ensure!(expiries > per_second, "{expiries} expiries at {per_second} a second are one deadline");
     let cluster = Cluster::start().await?;
-    eprintln!("Launching {instances} instances");
     let mut fleet = Fleet::new(&cluster, NAMESPACE, "web", json!({"ttl": "1s"})).await?;
     fleet.extended_until = Some(Utc::now() + TimeDelta::hours(8));
-    let names = fleet.names(instances);
-    fleet.launch(&names, Phase::Running).await?;
-    usage::settle(&cluster).await?;
+    let names = fleet.fill(&cluster, instances).await?;
     let mut parts = names.chunks(expiries.into());
     // These wait for a Secret, and so have a status but no pod.
     let waiting = json!({"flagSecretRef": {"name": "missing"}});

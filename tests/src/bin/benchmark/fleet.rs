@@ -82,12 +82,18 @@ impl Fleet {
 
     /// Launches `size` instances, and returns their names once all run and the cluster is calm.
     pub(crate) async fn running(cluster: &Cluster, size: u16) -> Result<(Self, Vec<String>)> {
-        eprintln!("Launching {size} instances");
         let mut fleet = Self::new(cluster, NAMESPACE, "web", json!({})).await?;
-        let names = fleet.names(size);
-        fleet.launch(&names, Phase::Running).await?;
-        usage::settle(cluster).await?;
+        let names = fleet.fill(cluster, size).await?;
         Ok((fleet, names))
+    }
+
+    /// Launches so many instances, and returns their names once the cluster is idle again.
+    pub(crate) async fn fill(&mut self, cluster: &Cluster, size: u16) -> Result<Vec<String>> {
+        eprintln!("Launching {size} instances");
+        let names = self.names(size);
+        self.launch(&names, Phase::Running).await?;
+        usage::settle(cluster).await?;
+        Ok(names)
     }
 
     pub(crate) fn names(&self, count: u16) -> Vec<String> {

@@ -5,13 +5,13 @@
 
 mod configuration;
 mod identity;
-mod keeper;
 mod lifetime;
 mod plan;
 mod record;
+mod rotator;
 mod store;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use keeper::Keeper;
 pub(crate) use lifetime::Lifetime;
+pub(crate) use rotator::CertRotator;

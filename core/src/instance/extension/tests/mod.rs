@@ -8,11 +8,12 @@ mod set_expiry;
 use serde_json::{Value, json};
 
 use super::Change::{self, By, ExpireAt, ExpireIn, In, Ttl, Until};
-use super::{REQUEST_ANNOTATION, Request};
+use super::Request;
 use crate::fixtures::webhook::{Verdict, Webhook, assert_warns, errors};
 use crate::fixtures::{NOW, annotated, at, instance_json, later, merged, running, tracked};
 use crate::instance::deadline;
 use crate::resources::ChallengeInstance;
+use crate::resources::keys::REQUEST_ANNOTATION;
 
 fn send(webhook: &Webhook, old: &Value, id: &str, change: Change) -> Verdict {
     let request = Request::new(id, change).to_annotation();

@@ -20,9 +20,9 @@ fn annotation<'a>(object: &'a Value, key: &str) -> &'a Value {
 #[test]
 fn a_request_leaves_a_receipt_and_is_not_stored() {
     let stored = extended(1);
-    let receipt = Request::new("0", minute()).receipt(&typed(&stored)).unwrap();
+    let receipt = Request::new("0", minute()).receipt(&typed(&stored).metadata).unwrap();
     assert_eq!((receipt.at, receipt.from, receipt.to), (NOW, Some(later(1700)), Some(later(1760))));
-    assert_eq!(Request::new("other", minute()).receipt(&typed(&stored)), None);
+    assert_eq!(Request::new("other", minute()).receipt(&typed(&stored).metadata), None);
     assert!(annotation(&stored, REQUEST_ANNOTATION).is_null());
 }
 
@@ -45,7 +45,7 @@ fn at_the_limit_a_request_waits_and_no_receipt_is_dropped_early() {
     assert_eq!(errors(&after(300, "new")), "invalid_request kimo.io/request");
     assert_eq!(after(300, "0").unwrap().object, full);
     let stored = typed(&after(301, "new").unwrap().object);
-    let has_receipt = |id| Request::new(id, minute()).receipt(&stored).is_some();
+    let has_receipt = |id| Request::new(id, minute()).receipt(&stored.metadata).is_some();
     assert_eq!((has_receipt("199"), has_receipt("new")), (false, true));
 }
 

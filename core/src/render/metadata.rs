@@ -1,0 +1,65 @@
+//! The names, labels, annotations and owner of what an instance owns.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use kube::{Resource, ResourceExt};
+use serde_json::{Value, json};
+
+use super::network_spec::NetworkSpec;
+use crate::resources::ChallengeInstance;
+use crate::resources::keys::{
+    CHALLENGE_LABEL, INSTANCE_LABEL, MANAGED_LABEL, NAME_ANNOTATION, TEAM_LABEL, UID_LABEL,
+};
+use crate::values::names;
+
+/// The labels and annotations of all that `instance` owns, its pods included.
+pub(super) fn labels_and_annotations(
+    instance: &ChallengeInstance,
+    network_spec: &NetworkSpec,
+) -> ObjectMeta {
+    let labels = [
+        (CHALLENGE_LABEL, names::label_value(&instance.spec.template_ref)),
+        (TEAM_LABEL, names::label_value(&instance.spec.team)),
+        (INSTANCE_LABEL, names::label_value(&instance.name_any())),
+        (UID_LABEL, instance.uid().unwrap_or_default()),
+    ];
+    let mut labels: BTreeMap<_, _> = labels.map(|(key, value)| (key.to_owned(), value)).into();
+    labels.extend([managed_label()]);
+    ObjectMeta {
+        labels: Some(labels),
+        annotations: Some(
+            network_spec
+                .annotations()
+                .chain([(NAME_ANNOTATION.to_owned(), instance.name_any())])
+                .collect(),
+        ),
+        ..ObjectMeta::default()
+    }
+}
+
+/// The metadata of an object that `instance` owns directly.
+pub(super) fn metadata(
+    instance: &ChallengeInstance,
+    labels_and_annotations: ObjectMeta,
+) -> ObjectMeta {
+    // Without `blockOwnerDeletion`, a foreground deletion would not wait for the pod.
+    let owner = instance
+        .controller_owner_ref(&())
+        .map(|owner| OwnerReference { block_owner_deletion: Some(true), ..owner });
+    ObjectMeta {
+        name: Some(names::child_name(&instance.name_any())),
+        namespace: instance.namespace(),
+        owner_references: Some(owner.into_iter().collect()),
+        ..labels_and_annotations
+    }
+}
+
+/// The labels that pick the pods of `instance` and of no other.
+pub(super) fn selector(instance: &ChallengeInstance) -> Value {
+    json!({UID_LABEL: instance.uid()})
+}
+
+pub(super) fn managed_label() -> (String, String) {
+    (MANAGED_LABEL.0.to_owned(), MANAGED_LABEL.1.to_owned())
+}

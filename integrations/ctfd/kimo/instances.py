@@ -1,0 +1,44 @@
+"""Finding the instances that an account may see. No request ever names an instance."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from CTFd.cache import cache
+
+from .accounts import Account
+from .api import Api, Json
+
+# Spares KIMO one call for each poll of each player.
+TEMPLATE_CACHE_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Template:
+    name: str
+    namespace: str
+    mode: str
+
+
+def template(api: Api, name: str) -> Template:
+    key = f"kimo_template_{name}"
+    known = cache.get(key)
+    if known is None:
+        found = api.template(name)
+        known = found["metadata"]["namespace"], found["spec"].get("instanceMode", "perTeam")
+        cache.set(key, known, timeout=TEMPLATE_CACHE_SECONDS)
+    return Template(name, *known)
+
+
+def owner(template: Template, account: Account) -> Json:
+    """The fields of a launch that say whose instance it is."""
+    if template.mode == "perPlayer":
+        return {"team": account.team, "player": account.player}
+    return {"team": account.team}
+
+
+def visible(api: Api, template: Template, account: Account) -> list[Json]:
+    if template.mode == "shared":
+        return api.instances(template.name)
+    wanted = owner(template, account).items()
+    return [it for it in api.instances(template.name, account.team) if wanted <= it["spec"].items()]

@@ -1,0 +1,204 @@
+//! Setting up a cache, reading it, and bringing single objects up to date.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use kube::api::{GetParams, ListParams, ObjectList};
+use kube::core::{Request, Selector, SelectorExt};
+use kube::{Client, Resource, ResourceExt};
+use parking_lot::RwLock;
+use tokio::sync::mpsc;
+
+use super::encoded::{Encoded, Watchable};
+use super::store::{Change, Report, Store};
+
+/// Every change of a [`Cache`], in order, starting with one for each object that it first lists.
+pub type Changes<T> = mpsc::UnboundedReceiver<Change<T>>;
+
+type Listener<T> = Box<dyn Fn(&Change<T>) + Send + Sync>;
+
+/// The objects of kind `K`, in all namespaces or in one, each kept as a `T`.
+///
+/// The namespace of a cluster-scoped object is the empty string.
+pub struct Cache<K, T = K> {
+    pub(super) client: Client,
+    pub(super) selector: Selector,
+    /// Empty for all namespaces.
+    pub(super) scope: String,
+    pub(super) page_size: u32,
+    transform: fn(K) -> T,
+    pub(super) store: RwLock<Store<T>>,
+    listener: Option<Listener<T>>,
+    pub(super) subscriber: Option<mpsc::UnboundedSender<Change<T>>>,
+}
+
+impl<K: Watchable + PartialEq> Cache<K> {
+    /// A cache of whole objects, less the bulk that only the API server and kubectl read.
+    pub fn new(client: &Client) -> Self {
+        Self::transforming(client, |mut object| {
+            // The watch drops these as it decodes, but the reply to a write still has them.
+            object.meta_mut().managed_fields = None;
+            if let Some(annotations) = &mut object.meta_mut().annotations {
+                annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+            }
+            object
+        })
+    }
+}
+
+impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
+    /// A cache of what `transform` makes of each object. An update that makes no difference to that is
+    /// not reported as a change.
+    pub fn transforming(client: &Client, transform: fn(K) -> T) -> Self {
+        let store = RwLock::new(Store::new(|_| Vec::new()));
+        Self {
+            client: client.clone(),
+            selector: Selector::default(),
+            scope: String::new(),
+            page_size: 500,
+            transform,
+            store,
+            listener: None,
+            subscriber: None,
+        }
+    }
+
+    /// Holds only the objects whose labels match.
+    pub fn selecting(self, selector: impl Into<Selector>) -> Self {
+        Self { selector: selector.into(), ..self }
+    }
+
+    /// Holds only the objects of one namespace, and needs no rights in any other.
+    pub fn within(self, namespace: &str) -> Self {
+        Self { scope: namespace.to_owned(), ..self }
+    }
+
+    /// Lists this many objects at a time. Fewer take longer, and less memory.
+    pub fn in_pages_of(self, page_size: u32) -> Self {
+        Self { page_size, ..self }
+    }
+
+    /// Tells `listener` of each change before anyone can read it from the cache. The cache is
+    /// locked meanwhile, so the listener must be quick and must not read it.
+    pub fn observed_by(self, listener: impl Fn(&Change<T>) + Send + Sync + 'static) -> Self {
+        Self { listener: Some(Box::new(listener)), ..self }
+    }
+
+    /// Files each object under its `terms`, for [`Self::find`] and [`Self::count`].
+    pub fn indexed(self, terms: fn(&T) -> Vec<String>) -> Self {
+        Self { store: RwLock::new(Store::new(terms)), ..self }
+    }
+
+    /// The object with this name.
+    pub fn get(&self, namespace: &str, name: &str) -> Option<Arc<T>> {
+        self.store.read().get(namespace, name).map(|entry| Arc::clone(&entry.value))
+    }
+
+    /// All objects of a namespace, in no order.
+    pub fn all(&self, namespace: &str) -> Vec<Arc<T>> {
+        self.store.read().all(namespace).cloned().collect()
+    }
+
+    /// Whether a namespace has no object.
+    pub fn is_empty(&self, namespace: &str) -> bool {
+        self.store.read().all(namespace).next().is_none()
+    }
+
+    /// The namespaces that have an object, in no order.
+    pub fn namespaces(&self) -> Vec<String> {
+        self.store.read().namespaces().cloned().collect()
+    }
+
+    /// The objects of a namespace that are filed under `term`, in no order.
+    pub fn find(&self, namespace: &str, term: &str) -> Vec<Arc<T>> {
+        let store = self.store.read();
+        let names = store.index(namespace).into_iter().flat_map(|index| index.names(term));
+        names.filter_map(|name| Some(Arc::clone(&store.get(namespace, name)?.value))).collect()
+    }
+
+    /// How many objects [`Self::find`] would return, in constant time.
+    pub fn count(&self, namespace: &str, term: &str) -> usize {
+        self.store.read().index(namespace).map_or(0, |index| index.count(term))
+    }
+
+    /// Takes in an object that the API server has just returned, ahead of the watch.
+    pub fn write_through(&self, object: K) -> Arc<T> {
+        let belongs = self.selector.matches(object.labels());
+        let (report, value) = self.report(object);
+        if belongs && (self.scope.is_empty() || self.scope == report.namespace) {
+            self.update(|store| store.replied(report));
+        }
+        value
+    }
+
+    /// Asks the API server for an object, whatever its labels, and takes in the answer.
+    ///
+    /// One that cannot be decoded is absent, as it is for the watch.
+    pub async fn refresh(&self, namespace: &str, name: &str) -> kube::Result<Option<Arc<T>>> {
+        let known = self.store.read().get(namespace, name).map(|it| (it.version, it.identity));
+        let request = Self::requests(namespace).get(name, &GetParams::default());
+        match self.client.request::<Encoded<K>>(request.map_err(kube::Error::BuildRequest)?).await {
+            Ok(encoded) => {
+                let object = encoded.decode();
+                if object.is_none() {
+                    self.update(|store| store.replied(Report::of_deleted(encoded.meta())));
+                }
+                Ok(object.map(|object| self.write_through(object)))
+            }
+            Err(kube::Error::Api(status)) if status.is_not_found() => {
+                // The answer is about the version known when we asked, not one that came since.
+                if let Some((version, identity)) = known {
+                    let (namespace, name) = (namespace.to_owned(), name.to_owned());
+                    self.update(|store| {
+                        store.missed(Report { namespace, name, version, identity, value: None })
+                    });
+                }
+                Ok(None)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Asks for all objects of a namespace, and takes in the answer. It suits kinds of which there are few.
+    pub async fn refresh_all(&self, namespace: &str) -> kube::Result<()> {
+        let mut unlisted: HashSet<_> = self.store.read().all_names(namespace).cloned().collect();
+        let request = Self::requests(namespace).list(&ListParams::default());
+        let list: ObjectList<Encoded<K>> =
+            self.client.request(request.map_err(kube::Error::BuildRequest)?).await?;
+        for object in list.iter().filter_map(Encoded::decode) {
+            unlisted.remove(object.name_any().as_str());
+            self.write_through(object);
+        }
+        for name in unlisted {
+            self.refresh(namespace, &name).await?;
+        }
+        Ok(())
+    }
+
+    fn requests(namespace: &str) -> Request {
+        Request::new(K::url_path(&(), Some(namespace).filter(|namespace| !namespace.is_empty())))
+    }
+
+    pub(super) fn report(&self, object: K) -> (Report<T>, Arc<T>) {
+        let report = Report::of_deleted(object.meta());
+        let value = Arc::new((self.transform)(object));
+        (Report { value: Some(Arc::clone(&value)), ..report }, value)
+    }
+
+    /// Reports under the lock, so that the subscriber sees changes in the order they were made.
+    pub(super) fn update<C: IntoIterator<Item = Change<T>>>(
+        &self,
+        update: impl FnOnce(&mut Store<T>) -> C,
+    ) {
+        let mut store = self.store.write();
+        for change in update(&mut store) {
+            if let Some(listener) = &self.listener {
+                listener(&change);
+            }
+            if let Some(subscriber) = &self.subscriber {
+                // A subscriber that has gone needs no more.
+                let _ = subscriber.send(change);
+            }
+        }
+    }
+}
