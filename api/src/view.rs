@@ -132,8 +132,13 @@ impl Template {
     pub(crate) fn of(stored: &ChallengeTemplate) -> Self {
         let mut redacted = stored.clone();
         redacted.metadata.annotations = None;
-        let sidecars = redacted.spec.sidecars.iter_mut().map(|sidecar| &mut sidecar.container);
-        let containers = sidecars.chain([&mut redacted.spec.container]);
+        let others = redacted
+            .spec
+            .sidecars
+            .iter_mut()
+            .chain(&mut redacted.spec.services)
+            .map(|named| &mut named.container);
+        let containers = others.chain([&mut redacted.spec.container]);
         for variable in containers.flat_map(|container| &mut container.env) {
             variable.value = None;
         }

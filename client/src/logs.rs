@@ -3,7 +3,7 @@
 use http::StatusCode;
 use k8s_openapi::api::core::v1::Pod;
 use kimo_core::defaults::CONTAINER_NAME;
-use kimo_core::keys::UID_LABEL;
+use kimo_core::keys::{POD_LABEL, UID_LABEL};
 use kimo_core::{ChallengeInstance, Code};
 use kube::ResourceExt;
 use kube::api::{ListParams, LogParams};
@@ -21,7 +21,14 @@ impl Client {
         let selector = format!("{UID_LABEL}={}", instance.uid().unwrap_or_default());
         let own = ListParams::default().labels(&selector);
         let pods: Vec<Pod> = self.list_with("pod", Some(&namespace), own).await?.value.items;
-        let pod = pods.into_iter().max_by_key(|pod| {
+        // A service mesh may have added containers of its own.
+        let container = params.container.get_or_insert_with(|| CONTAINER_NAME.to_owned());
+        let pod_name =
+            |pod: &Pod| pod.labels().get(POD_LABEL).cloned().unwrap_or(CONTAINER_NAME.into());
+        // A container that is no service is in the first pod.
+        let is_service = pods.iter().any(|pod| pod_name(pod) == *container);
+        let wanted = if is_service { container.as_str() } else { CONTAINER_NAME };
+        let pod = pods.into_iter().filter(|pod| pod_name(pod) == wanted).max_by_key(|pod| {
             (pod.metadata.deletion_timestamp.is_none(), pod.metadata.creation_timestamp.clone())
         });
         // For a pod on no node, the API server would answer with an empty log.
@@ -29,8 +36,6 @@ impl Client {
             .filter(|pod| pod.spec.as_ref().is_some_and(|spec| spec.node_name.is_some()))
             .and_then(|pod| pod.metadata.name)
             .ok_or_else(|| no_pod(instance))?;
-        // A service mesh may have added containers of its own.
-        params.container.get_or_insert_with(|| CONTAINER_NAME.to_owned());
 
         let request = address::collection::<Pod>(Some(&namespace))?.logs(&name, &params)?;
         self.open(request).await.map_err(|error| match error {

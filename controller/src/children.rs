@@ -6,9 +6,10 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use k8s_openapi::api::apps::v1::{Deployment, ReplicaSet};
 use k8s_openapi::api::core::v1::{Pod, Secret, Service};
+use k8s_openapi::api::discovery::v1::EndpointSlice;
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use kimo_core::ChildKind;
-use kimo_core::keys::{MANAGED_LABEL, UID_LABEL};
+use kimo_core::keys::{MANAGED_LABEL, SLICE_LABEL, UID_LABEL};
 use kimo_core::render::Child;
 use kimo_runtime::retry::CallError;
 use kimo_runtime::{Cache, Changes};
@@ -39,12 +40,14 @@ impl Children {
     /// Watches only objects with KIMO's labels, however many others the cluster has. The kinds of
     /// route are [added](Self::add) later.
     pub(crate) async fn sync(client: &Client) -> (Self, Vec<Changes<Child>>) {
-        // The default-deny policy belongs to no instance.
-        let (label, value) = MANAGED_LABEL;
-        let managed = Expression::Equal(label.to_owned(), value.to_owned());
+        // The default-deny policy belongs to no instance, and
+        // Kubernetes copies the labels of each Service to its own EndpointSlices.
+        let [managed, own_slices] = [MANAGED_LABEL, SLICE_LABEL]
+            .map(|(label, value)| Expression::Equal(label.to_owned(), value.to_owned()));
         let (kinds, syncs): (Vec<_>, Vec<_>) = [
             (ChildKind::NetworkPolicy, sync(client, managed, read::<NetworkPolicy>).boxed()),
             (ChildKind::Service, sync_owned(client, read::<Service>).boxed()),
+            (ChildKind::EndpointSlice, sync(client, own_slices, read::<EndpointSlice>).boxed()),
             (ChildKind::Deployment, sync_owned(client, read::<Deployment>).boxed()),
             (
                 ChildKind::ReplicaSet,

@@ -1,9 +1,9 @@
 //! The controller's picture of the cluster, which all workers share.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kimo_core::context::network::NetworkConfig;
 use kimo_core::render::Child;
 use kimo_core::{ChallengeInstance, ChallengeTemplate, ChildKind};
@@ -12,13 +12,13 @@ use kimo_runtime::retry::CallError;
 use kimo_runtime::work_queue::Key;
 use kimo_runtime::{Cache, Catalog, CatalogChanges, Changes, SingleFlight};
 use kube::Client;
-use kube::core::PartialObjectMeta;
-use parking_lot::RwLock;
+use kube::core::{Expression, PartialObjectMeta};
+use parking_lot::{Mutex, RwLock};
 use tokio::sync::{mpsc, watch};
 
 use crate::children::Children;
 use crate::index::{By, instance_terms};
-use crate::lanes::Lanes;
+use crate::limiter::Limiter;
 use crate::metrics::Metrics;
 use crate::routes::{self, Listing};
 use crate::slots::{Enqueue, Queues};
@@ -27,18 +27,21 @@ pub(crate) struct Context {
     pub(crate) client: Client,
     pub(crate) instances: Arc<Cache<ChallengeInstance>>,
     pub(crate) catalog: Catalog,
-    /// Only the version of each. Their data is not watched.
+    /// Only the version of each Secret and ConfigMap. Their data is not watched.
     secrets: Arc<Cache<PartialObjectMeta<Secret>, String>>,
+    config_maps: Arc<Cache<PartialObjectMeta<ConfigMap>, String>>,
     pub(crate) children: Children,
     /// It changes with the kinds of route that can be listed.
     network: RwLock<Arc<NetworkConfig>>,
     /// The kinds of route whose first list has neither succeeded nor failed yet.
     untried_routes: watch::Sender<BTreeSet<ChildKind>>,
+    /// The admission records that could not be stored on their children, by the child's UID.
+    pub(crate) admitted: Mutex<HashMap<String, String>>,
     pub(crate) queues: Queues,
     pub(crate) outbox: Arc<Outbox>,
     /// The live reads of a template and its rounds, which all that expire at one moment share.
     pub(crate) challenge_reads: SingleFlight<Key, (), CallError>,
-    pub(crate) lanes: Lanes,
+    pub(crate) limiter: Limiter,
     pub(crate) metrics: Metrics,
 }
 
@@ -47,6 +50,7 @@ pub(crate) struct Watches {
     pub(crate) instances: Changes<ChallengeInstance>,
     pub(crate) catalog: CatalogChanges,
     pub(crate) secrets: Changes<String>,
+    pub(crate) config_maps: Changes<String>,
     pub(crate) children: Vec<Changes<Child>>,
     pub(crate) routes: mpsc::UnboundedReceiver<(ChildKind, Listing)>,
     pub(crate) enqueued: mpsc::UnboundedReceiver<Enqueue>,
@@ -64,18 +68,16 @@ impl Context {
         let routes = routes::follow(&client, &network.wanted().collect::<Vec<_>>());
         network.unlisted =
             ChildKind::ROUTES.map(|kind| (kind, "it has not tried yet".to_owned())).into();
+        let not_a_ledger = Expression::DoesNotExist(kimo_notify::LEDGER_LABEL.to_owned());
         let listener = Arc::clone(&outbox);
-        let (instances, catalog, secrets, children) = tokio::join!(
+        let (instances, catalog, secrets, config_maps, children) = tokio::join!(
             Cache::new(&client)
                 .indexed(instance_terms)
                 .observed_by(move |change| listener.observe(change))
                 .sync_and_watch(),
             Catalog::sync(&client),
-            Cache::transforming(&client, |it: PartialObjectMeta<Secret>| it
-                .metadata
-                .resource_version
-                .unwrap_or_default())
-            .sync_and_watch(),
+            Cache::transforming(&client, version).sync_and_watch(),
+            Cache::transforming(&client, version).selecting(not_a_ledger).sync_and_watch(),
             Children::sync(&client),
         );
         let (queues, enqueued) = Queues::new();
@@ -84,19 +86,22 @@ impl Context {
             instances: instances.0,
             catalog: catalog.0,
             secrets: secrets.0,
+            config_maps: config_maps.0,
             children: children.0,
             network: RwLock::new(Arc::new(network)),
             untried_routes: watch::Sender::new(ChildKind::ROUTES.into()),
+            admitted: Mutex::default(),
             queues,
             outbox,
             challenge_reads: SingleFlight::default(),
-            lanes: Lanes::new(),
+            limiter: Limiter::new(),
             metrics,
         };
         let watches = Watches {
             instances: instances.1,
             catalog: catalog.1,
             secrets: secrets.1,
+            config_maps: config_maps.1,
             children: children.1,
             routes,
             enqueued,
@@ -145,6 +150,15 @@ impl Context {
         self.instances.find(namespace, &By::Uid(uid).term()).pop()
     }
 
+    /// One of the template's ConfigMaps that does not exist, if there is one.
+    pub(crate) fn missing_config_map<'a>(
+        &self,
+        template: &'a ChallengeTemplate,
+    ) -> Option<&'a str> {
+        let namespace = template.metadata.namespace.as_deref().unwrap_or_default();
+        template.spec.config_maps().find(|name| self.config_maps.get(namespace, name).is_none())
+    }
+
     pub(crate) fn has_flag_secret(&self, namespace: &str, template: &ChallengeTemplate) -> bool {
         self.flag_secret_version(namespace, template).is_some()
     }
@@ -156,4 +170,8 @@ impl Context {
     ) -> Option<Arc<String>> {
         self.secrets.get(namespace, template.spec.flag_secret()?)
     }
+}
+
+fn version<K>(object: PartialObjectMeta<K>) -> String {
+    object.metadata.resource_version.unwrap_or_default()
 }

@@ -10,7 +10,7 @@ use kimo_core::{
     ChallengeInstance, ChallengeSet, ChallengeTemplate, LifecyclePolicy, RuleContext, deadline,
 };
 use kimo_runtime::work_queue::WorkQueue;
-use kimo_runtime::{Change, Changes};
+use kimo_runtime::{Catalog, Change, Changes};
 
 use crate::context::{Context, Watches};
 use crate::events;
@@ -24,8 +24,15 @@ use crate::template::TemplateWorker;
 /// Enqueues workers for as long as changes come. The first changes are the objects that already
 /// exist, so whatever fell due while no controller ran is handled at once.
 pub(crate) async fn run(ctx: Arc<Context>, watches: Watches) {
-    let Watches { mut instances, mut catalog, mut secrets, children, mut routes, mut enqueued } =
-        watches;
+    let Watches {
+        mut instances,
+        mut catalog,
+        mut secrets,
+        mut config_maps,
+        children,
+        mut routes,
+        mut enqueued,
+    } = watches;
     let as_stream = |mut changes: Changes<Child>| stream::poll_fn(move |cx| changes.poll_recv(cx));
     let mut children = stream::select_all(children.into_iter().map(as_stream));
     let dispatcher = Dispatcher {
@@ -51,7 +58,10 @@ pub(crate) async fn run(ctx: Arc<Context>, watches: Watches) {
             Some(change) = catalog.sets.recv() => dispatcher.set_changed(&change),
             Some(change) = catalog.policies.recv() => dispatcher.policy_changed(&change),
             Some(change) = catalog.namespaces.recv() => dispatcher.enqueue_namespace(&change.name),
-            Some(change) = secrets.recv() => dispatcher.secret_changed(&change),
+            Some(change) = secrets.recv() => dispatcher.enqueue_users(&change.namespace, &change.name),
+            Some(change) = config_maps.recv() => {
+                dispatcher.enqueue_users(&change.namespace, &Catalog::config_map_term(&change.name));
+            }
             Some(enqueue) = enqueued.recv() => match enqueue {
                 Enqueue::Queue { namespace } => dispatcher.enqueue_queue(&namespace),
                 Enqueue::Instance(key) => dispatcher.instances.enqueue(&key.namespace, &key.id),
@@ -89,6 +99,9 @@ impl Dispatcher {
     fn child_changed(&self, Change { namespace, name, old, new, .. }: &Change<Child>) {
         for owner in old.iter().chain(new).filter_map(|child| child.owner.as_ref()) {
             self.instances.enqueue(namespace, &owner.uid);
+        }
+        if let (Some(gone), None) = (old, new) {
+            self.ctx.admitted.lock().remove(&gone.uid);
         }
         if name == DEFAULT_DENY_POLICY {
             if old.is_some() {
@@ -133,8 +146,9 @@ impl Dispatcher {
         }
     }
 
-    fn secret_changed(&self, Change { namespace, name, .. }: &Change<String>) {
-        for template in self.ctx.catalog.templates.find(namespace, name) {
+    /// Enqueues the templates that use the Secret or ConfigMap with this index term, and their instances.
+    fn enqueue_users(&self, namespace: &str, term: &str) {
+        for template in self.ctx.catalog.templates.find(namespace, term) {
             let name = template.metadata.name.as_deref().unwrap_or_default();
             self.templates.enqueue(namespace, name);
             self.enqueue_challenge(namespace, name);

@@ -37,7 +37,7 @@ fn publish(
 
     let (ctx, notice) = (Arc::clone(ctx), Notice::new(instance, reason, note, is_warning));
     tokio::spawn(async move {
-        let _permit = ctx.lanes.kubernetes_events.acquire().await;
+        let _permit = ctx.limiter.kubernetes_events.acquire().await;
         Box::pin(notice.publish(&ctx.client)).await;
     });
 }

@@ -9,7 +9,7 @@ mod dispatch;
 mod events;
 mod index;
 mod instance;
-mod lanes;
+mod limiter;
 mod metrics;
 mod queue;
 mod round;

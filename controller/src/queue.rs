@@ -75,10 +75,12 @@ impl Worker for QueueWorker {
 
 impl QueueWorker {
     fn quota_of(&self, context: &CatalogView) -> Option<Quota> {
-        Quota::of(
-            context.rule_context().with_network(&self.ctx.network()),
-            self.ctx.has_flag_secret(&self.namespace, context.template()?),
-        )
+        let (template, network) = (context.template()?, self.ctx.network());
+        let ctx = context
+            .rule_context()
+            .with_network(&network)
+            .with_missing_config_map(self.ctx.missing_config_map(template));
+        Quota::of(ctx, self.ctx.has_flag_secret(&self.namespace, template))
     }
 
     /// Once for each namespace: at start-up, not every holder's worker may have reported yet.

@@ -2,6 +2,7 @@
 
 use kimo_core::cidr::Range;
 use kimo_core::context::network::{Domain, Gateway, Host, NetworkConfig};
+use kimo_core::context::resolver::Resolver;
 use kimo_core::names;
 
 #[derive(Debug, clap::Args)]
@@ -52,6 +53,8 @@ impl From<Settings> for NetworkConfig {
         network.node_address = settings.node_address;
         network.cluster_ranges = settings.cluster_ranges;
         network.ingress_ranges = settings.ingress_ranges;
+        let own = std::fs::read_to_string("/etc/resolv.conf");
+        network.resolver = own.ok().as_deref().and_then(Resolver::parse);
         network
     }
 }

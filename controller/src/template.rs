@@ -5,11 +5,12 @@ use std::sync::Arc;
 use chrono::{TimeDelta, Utc};
 use k8s_openapi::api::core::v1::Secret;
 use kimo_core::ChallengeTemplate;
-use kimo_core::flag::{Recipe, Unusable};
+use kimo_core::flag::{Recipe, Unusable, key_secret};
 use kimo_core::plan::{self, late_defaults};
 use kimo_runtime::retry::{CallError, QUICK_CALL, call};
 use kimo_runtime::work_queue::{Key, Next, Trigger, Worker};
 use kube::Api;
+use kube::api::PostParams;
 
 use crate::context::Context;
 use crate::index::By;
@@ -47,13 +48,26 @@ impl Worker for TemplateWorker {
             }
         };
         let has_secret = ctx.has_flag_secret(&namespace, &template);
+        let mut retry_at = None;
+        if template.spec.uses_generated_key() && !has_secret {
+            match self.create_key().await {
+                // The Secret's arrival in the cache wakes this worker again.
+                Ok(()) => return Next::At(Some(Utc::now() + RETRY)),
+                Err(error) => {
+                    tracing::warn!(namespace, name, %error, "cannot make the flag key; will try again");
+                    retry_at = Some(Utc::now() + RETRY);
+                }
+            }
+        }
         let live = ctx.instances.count(&namespace, &By::LiveOf(&name).term());
         let (network, now) = (ctx.network(), Utc::now());
         let context = ctx.catalog.context(&namespace, None, now);
-        let rule_ctx = context.rule_context().with_network(&network);
+        let rule_ctx = context
+            .rule_context()
+            .with_network(&network)
+            .with_missing_config_map(ctx.missing_config_map(&template));
         let status =
             plan::template_status(&template, rule_ctx, has_secret, unusable.as_ref(), live, now);
-        let mut retry_at = None;
         if let Some(patch) = late_defaults::of_template(&template, rule_ctx, now) {
             match templates.patch(&template, patch).await {
                 // The change in the cache wakes this worker again.
@@ -72,6 +86,17 @@ impl Worker for TemplateWorker {
 }
 
 impl TemplateWorker {
+    /// Makes the namespace's flag key. One that exists is never replaced.
+    async fn create_key(&self) -> Result<(), CallError> {
+        let mut random = [0; 32];
+        getrandom::fill(&mut random).map_err(|error| CallError::Other(error.to_string()))?;
+        let secrets = Api::namespaced(self.ctx.client.clone(), &self.key.namespace);
+        match call(QUICK_CALL, secrets.create(&PostParams::default(), &key_secret(&random))).await {
+            Err(error) if !error.is_outdated() && !error.is_namespace_ending() => Err(error),
+            _ => Ok(()),
+        }
+    }
+
     /// Why no flag can be made of the Secret, if none can. An organiser then hears of a wrong key before the first team does.
     async fn inspect_secret(
         &mut self,

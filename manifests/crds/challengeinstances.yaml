@@ -160,6 +160,19 @@ spec:
               message:
                 description: Why the instance is in that phase, for people.
                 type: string
+              namedEndpoints:
+                description: Those of endpoints whose ports have names, with these.
+                items:
+                  description: An endpoint, and what its template calls it.
+                  properties:
+                    endpoint:
+                      description: What a player pastes, as in endpoints.
+                      type: string
+                    name:
+                      description: The port's name.
+                      type: string
+                  type: object
+                type: array
               observedGeneration:
                 description: The generation of the spec that this status describes.
                 type: integer
@@ -167,7 +180,7 @@ spec:
                 description: Pending, Creating, Running, Unhealthy, Expiring, Finished, Expired or Failed.
                 type: string
               podName:
-                description: The pod that the phase is about.
+                description: The pod of the first container.
                 type: string
               reason:
                 description: Why the instance is in that phase, as one CamelCase word.

@@ -30,3 +30,4 @@ pub use ledger::Ledger;
 pub use metrics::Metrics;
 pub use outbox::Outbox;
 pub use receiver::Receiver;
+pub use store::LEDGER_LABEL;

@@ -15,8 +15,10 @@ use kube::{Api, Client, ResourceExt};
 
 use crate::ledger::Ledger;
 
+/// The label of each ConfigMap that holds undelivered events.
+pub const LEDGER_LABEL: &str = "kimo.io/ledger";
 /// The label that marks a ledger, and the version of its format.
-const FORMAT: (&str, &str) = ("kimo.io/ledger", "v1");
+const FORMAT: (&str, &str) = (LEDGER_LABEL, "v1");
 const DATA_KEY: &str = "ledger.json";
 const PAGE: u32 = 500;
 /// How long an instance waits for its ledger: as long as for any one call, since a busy API server

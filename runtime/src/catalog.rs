@@ -1,6 +1,6 @@
 //! The objects that bear on instances: templates, sets, policies and the labels of namespaces.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Namespace;
@@ -18,7 +18,7 @@ type Labels = BTreeMap<String, String>;
 /// Caches of all that a [`RuleContext`] is made of.
 #[non_exhaustive]
 pub struct Catalog {
-    /// Templates, filed under the name of their flag Secret.
+    /// Templates, filed under the name of their flag Secret and under each ConfigMap.
     pub templates: Arc<Cache<ChallengeTemplate>>,
     /// Sets, filed under each of their challenges.
     pub sets: Arc<Cache<ChallengeSet>>,
@@ -71,11 +71,13 @@ impl CatalogView {
 impl Catalog {
     /// Returns once every cache has synced.
     pub async fn sync(client: &Client) -> (Self, CatalogChanges) {
-        let secret =
-            |t: &ChallengeTemplate| t.spec.flag_secret().map(str::to_owned).into_iter().collect();
+        let sources = |ChallengeTemplate { spec, .. }: &ChallengeTemplate| {
+            let config_maps: BTreeSet<_> = spec.config_maps().map(Self::config_map_term).collect();
+            spec.flag_secret().map(str::to_owned).into_iter().chain(config_maps).collect()
+        };
         let labels = |n: PartialObjectMeta<Namespace>| n.metadata.labels.unwrap_or_default();
         let (templates, sets, policies, namespaces) = tokio::join!(
-            Cache::new(client).indexed(secret).sync_and_watch(),
+            Cache::new(client).indexed(sources).sync_and_watch(),
             Cache::<ChallengeSet>::new(client)
                 .indexed(|set| set.spec.challenges.clone())
                 .sync_and_watch(),
@@ -96,6 +98,11 @@ impl Catalog {
                 namespaces: namespaces.1,
             },
         )
+    }
+
+    /// The term under which the templates that use a ConfigMap are filed.
+    pub fn config_map_term(name: &str) -> String {
+        format!("configmap/{name}")
     }
 
     /// What bears on an object in `namespace`, and on an instance of `challenge` if one is named.

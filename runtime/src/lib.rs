@@ -19,6 +19,6 @@ pub use catalog::{Catalog, CatalogChanges, CatalogView};
 pub use connection::connect;
 pub use election::{LeaderSession, LeaseGuard, run_as_leader};
 pub use events::Notice;
-pub use limiter::{Lane, Permit, PriorityLimiter, Scheduling};
+pub use limiter::{Permit, PriorityLevel, PriorityLimiter, Scheduling};
 pub use process::{run, stop_requested, system_namespace};
 pub use single_flight::SingleFlight;

@@ -1,4 +1,4 @@
-//! How many calls run at once. Each kind of work has a lane with permits of its own, so that a rush
+//! How many calls run at once. Each kind of work has a level with permits of its own, so that a rush
 //! of one kind delays no other.
 
 use std::sync::Arc;
@@ -9,36 +9,36 @@ use tokio::time::timeout;
 
 /// How long one permit may keep others waiting. Work that is stuck goes on, but its permit is reused.
 const PERMIT_TIMEOUT: Duration = Duration::from_millis(500);
-/// A [`Scheduling::Patient`] lane counts as stuck once none of its work has ended for this long.
+/// A [`Scheduling::Patient`] level counts as stuck once none of its work has ended for this long.
 const STALL_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// How the work in a lane is treated.
+/// How the work in a level is treated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scheduling {
-    /// While any of it runs or waits, the other lanes pause, for half a second at most.
+    /// While any of it runs or waits, the other levels pause, for half a second at most.
     Urgent,
     /// It keeps its permit for half a second at most.
     Normal,
-    /// It keeps its permit for as long as other work in the lane ends. That suits calls which the API
+    /// It keeps its permit for as long as other work in the level ends. That suits calls which the API
     /// server handles one at a time, where more of them would only wait there.
     Patient,
 }
 
-/// Makes lanes that give way to one another.
+/// Makes levels that give way to one another.
 pub struct PriorityLimiter {
     /// Has a receiver for each piece of urgent work that has a permit or waits for one.
     urgent: watch::Sender<()>,
 }
 
 /// The permits for one kind of work.
-pub struct Lane {
+pub struct PriorityLevel {
     scheduling: Scheduling,
     semaphore: Arc<Semaphore>,
     urgent: watch::Sender<()>,
     progress: watch::Sender<()>,
 }
 
-/// The right to work in a lane, which is given up on drop.
+/// The right to work in a level, which is given up on drop.
 pub struct Permit {
     _ends_on_drop: oneshot::Sender<()>,
 }
@@ -50,14 +50,14 @@ impl Default for PriorityLimiter {
 }
 
 impl PriorityLimiter {
-    /// A lane with so many permits.
-    pub fn lane(&self, permits: usize, scheduling: Scheduling) -> Lane {
+    /// A level with so many permits.
+    pub fn level(&self, permits: usize, scheduling: Scheduling) -> PriorityLevel {
         let (semaphore, progress) = (Arc::new(Semaphore::new(permits)), watch::Sender::new(()));
-        Lane { scheduling, semaphore, urgent: self.urgent.clone(), progress }
+        PriorityLevel { scheduling, semaphore, urgent: self.urgent.clone(), progress }
     }
 }
 
-impl Lane {
+impl PriorityLevel {
     /// Waits for a permit, first come first served.
     pub async fn acquire(&self) -> Permit {
         let urgency = (self.scheduling == Scheduling::Urgent).then(|| self.urgent.subscribe());
@@ -103,22 +103,22 @@ mod tests {
 
     use super::*;
 
-    async fn fill(lane: &Lane) -> Vec<Permit> {
+    async fn fill(level: &PriorityLevel) -> Vec<Permit> {
         let mut permits = Vec::new();
-        while lane.semaphore.available_permits() > 0 {
-            permits.push(lane.acquire().await);
+        while level.semaphore.available_permits() > 0 {
+            permits.push(level.acquire().await);
         }
         permits
     }
 
-    fn lanes() -> (Arc<Lane>, Lane) {
+    fn levels() -> (Arc<PriorityLevel>, PriorityLevel) {
         let limiter = PriorityLimiter::default();
-        (Arc::new(limiter.lane(32, Scheduling::Urgent)), limiter.lane(16, Scheduling::Normal))
+        (Arc::new(limiter.level(32, Scheduling::Urgent)), limiter.level(16, Scheduling::Normal))
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_lane_full_of_stuck_work_holds_up_its_own_briefly_and_others_not_at_all() {
-        let ((urgent, normal), began) = (lanes(), Instant::now());
+    async fn a_level_full_of_stuck_work_holds_up_its_own_briefly_and_others_not_at_all() {
+        let ((urgent, normal), began) = (levels(), Instant::now());
         let _stuck = fill(&normal).await;
         urgent.acquire().await;
         assert_eq!(began.elapsed(), Duration::ZERO);
@@ -131,7 +131,7 @@ mod tests {
         for (count, expected) in
             [(0, Duration::ZERO), (2, PERMIT_TIMEOUT / 5), (1000, PERMIT_TIMEOUT)]
         {
-            let ((urgent, normal), began) = (lanes(), Instant::now());
+            let ((urgent, normal), began) = (levels(), Instant::now());
             for number in 0..count {
                 let urgent = Arc::clone(&urgent);
                 tokio::spawn(async move {
@@ -147,16 +147,16 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn patient_work_that_is_slow_does_not_pile_up_even_after_a_stall() {
-        let lane = PriorityLimiter::default().lane(8, Scheduling::Patient);
-        let earlier = fill(&lane).await;
+        let level = PriorityLimiter::default().level(8, Scheduling::Patient);
+        let earlier = fill(&level).await;
         sleep(STALL_TIMEOUT * 2).await;
-        assert_eq!(lane.semaphore.available_permits(), earlier.len());
+        assert_eq!(level.semaphore.available_permits(), earlier.len());
 
-        let _later = fill(&lane).await;
+        let _later = fill(&level).await;
         for permit in earlier {
             drop(permit);
             sleep(STALL_TIMEOUT * 4 / 5).await;
-            assert_eq!(lane.semaphore.available_permits(), 0);
+            assert_eq!(level.semaphore.available_permits(), 0);
         }
     }
 }

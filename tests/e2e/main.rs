@@ -9,6 +9,7 @@ mod admission;
 mod api;
 mod backups;
 mod certificates;
+mod challenges;
 mod chart;
 mod children;
 mod desired_state;

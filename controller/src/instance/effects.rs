@@ -139,11 +139,11 @@ async fn write(
     let request =
         cache.requests(namespace).patch(&desired.name, &patch_params(), &Patch::Merge(acceptance));
     let reply = cache.write_through(call(SLOW_CALL, send(ctx, request)).await?)?;
-    if desired.is_met_by(&reply) {
-        return Ok(());
+    // A webhook that changes the object on every write has outdated that record too.
+    if let Some(record) = desired.admission_record(&reply) {
+        ctx.admitted.lock().insert(reply.uid.clone(), record);
     }
-    let DesiredObject { kind, name, .. } = desired;
-    Err(CallError::Other(format!("an admission webhook changes the {kind} {name} on every write")))
+    Ok(())
 }
 
 /// The key that flags are made from is read for each one, and never kept.

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use chrono::Utc;
 use futures::future::join_all;
 use kimo_core::plan::{self, Decision, FailedWrites, LiveReads, Obstacle, Priority, Step};
-use kimo_core::render::Child;
+use kimo_core::render::{Child, DesiredObject};
 use kimo_core::time::Time;
-use kimo_core::{ChallengeInstance, InstanceStatus};
+use kimo_core::{ChallengeInstance, ChildKind, InstanceStatus};
 use kimo_runtime::Permit;
 use kimo_runtime::retry::CallError;
 use kimo_runtime::work_queue::{Key, Next, Trigger, Worker};
@@ -147,7 +147,8 @@ impl InstanceWorker {
         let Self { ctx, key: Key { namespace, .. }, .. } = self;
         met.permit.take_if(|(priority, _)| *priority != decision.priority);
         if met.permit.is_none() {
-            met.permit = Some((decision.priority, ctx.lanes.of(decision.priority).acquire().await));
+            met.permit =
+                Some((decision.priority, ctx.limiter.of(decision.priority).acquire().await));
         } else if decision.needs_flush
             && let Some(instance) = &snapshot.instance
             && let name = Key::new(namespace, &instance.name_any())
@@ -175,6 +176,14 @@ impl InstanceWorker {
             (Step::Create(desired), _) => {
                 let found = effects::create(&self.ctx, &self.key, &desired).await;
                 found.map(|obstacle| obstacle.into_iter().for_each(|it| self.retry_state.note(it)))
+            }
+            // An EndpointSlice changes with each pod, and a Secret with each restart.
+            (Step::Update(uid, DesiredObject { kind, name, .. }), _)
+                if kind != ChildKind::EndpointSlice
+                    && kind != ChildKind::Secret
+                    && !self.retry_state.may_repair(&uid, snapshot.now) =>
+            {
+                Err(CallError::Other(format!("something else keeps changing the {kind} {name}")))
             }
             (Step::Update(uid, desired), _) => {
                 effects::update(&self.ctx, &self.key.namespace, &uid, &desired).await

@@ -11,8 +11,13 @@ const STATUS_PAUSE: Duration = Duration::from_secs(2);
 /// The longest pause before a create or a delete is tried again.
 const OBSTACLE_PAUSE: Duration = Duration::from_secs(30);
 
+/// So many repairs of one child within [`OBSTACLE_PAUSE`] mean that something undoes them.
+const MAX_REPAIRS: usize = 5;
+
 #[derive(Default)]
 pub(super) struct RetryState {
+    /// The UID and the time of each recent repair.
+    repairs: Vec<(String, Time)>,
     /// What stopped the last write of a child, and when that is next tried.
     obstacle: Option<(Obstacle, Time)>,
     backoff: Backoff,
@@ -26,6 +31,14 @@ impl RetryState {
 
     pub(super) fn note(&mut self, obstacle: Obstacle) {
         self.obstacle = Some((obstacle, self.backoff.after_failure(OBSTACLE_PAUSE)));
+    }
+
+    /// Counts a repair of the child with this UID, unless that has had too many of late.
+    pub(super) fn may_repair(&mut self, uid: &str, now: Time) -> bool {
+        self.repairs.retain(|(_, at)| *at + OBSTACLE_PAUSE > now);
+        let is_allowed = self.repairs.iter().filter(|(it, _)| it == uid).count() < MAX_REPAIRS;
+        self.repairs.extend(is_allowed.then(|| (uid.to_owned(), now)));
+        is_allowed
     }
 
     /// Lets the plan try again. Looking for a predecessor costs no write, so that need not wait.
@@ -61,6 +74,14 @@ mod tests {
     use chrono::Utc;
 
     use super::*;
+
+    #[test]
+    fn a_child_that_is_changed_back_at_once_is_repaired_five_times_in_half_a_minute() {
+        let (mut retry_state, began) = (RetryState::default(), Utc::now());
+        assert_eq!((0..100).filter(|_| retry_state.may_repair("a", began)).count(), 5);
+        assert!(retry_state.may_repair("b", began));
+        assert!(retry_state.may_repair("a", began + OBSTACLE_PAUSE));
+    }
 
     #[test]
     fn a_long_run_of_refusals_does_not_delay_the_clean_up() {

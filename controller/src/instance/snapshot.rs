@@ -23,6 +23,7 @@ pub(super) struct Snapshot {
     catalog: CatalogView,
     network: Arc<NetworkConfig>,
     has_flag_secret: bool,
+    missing_config_map: Option<String>,
 }
 
 impl Snapshot {
@@ -48,13 +49,35 @@ impl Snapshot {
                 DEFAULT_DENY_POLICY,
             ));
         }
+        let admitted = ctx.admitted.lock();
+        for child in children.iter_mut().chain(&mut others) {
+            if let Some(record) = admitted.get(&child.uid) {
+                child.admitted = Some(record.as_str().into());
+            }
+        }
+        drop(admitted);
         let has_flag_secret =
             catalog.template().is_some_and(|it| ctx.has_flag_secret(namespace, it));
-        Self { instance, children, now, others, catalog, network, has_flag_secret }
+        let missing_config_map =
+            catalog.template().and_then(|it| ctx.missing_config_map(it)).map(str::to_owned);
+        Self {
+            instance,
+            children,
+            now,
+            others,
+            catalog,
+            network,
+            has_flag_secret,
+            missing_config_map,
+        }
     }
 
     pub(super) fn observation(&self) -> Option<Observation<'_>> {
-        let rule_ctx = self.catalog.rule_context().with_network(&self.network);
+        let rule_ctx = self
+            .catalog
+            .rule_context()
+            .with_network(&self.network)
+            .with_missing_config_map(self.missing_config_map.as_deref());
         let seen = Observation::new(self.instance.as_ref()?, rule_ctx, &self.children);
         Some(seen.with_flag_secret(self.has_flag_secret).with_others(&self.others))
     }

@@ -70,11 +70,11 @@ impl Write<'_> {
         if !errors.is_empty()
             && let Err(rest) = (rules.validate)(write, ctx, now)
         {
-            let is_news = |error: &&FieldError| {
+            let is_new = |error: &&FieldError| {
                 !errors.iter().any(|known| document::is_within(&error.field, &known.field))
             };
-            let news: Vec<_> = rest.errors().iter().filter(is_news).cloned().collect();
-            errors.extend(news);
+            let further: Vec<_> = rest.errors().iter().filter(is_new).cloned().collect();
+            errors.extend(further);
         }
         Denial::unless_empty(errors)?;
         rule(rules, write)

@@ -120,6 +120,9 @@ fn of_field<'a>(schema: &'a Schema, name: &str) -> Option<&'a Schema> {
 /// The field that `name` is a slip for: one beside it, or the same one a level further in.
 fn meant(schema: &Schema, name: &str) -> Option<String> {
     let fields = schema.properties.as_ref()?;
+    if name == "securityContext" && fields.contains_key("security") {
+        return Some("security".to_owned());
+    }
     let holds_it = |field: &Schema| field.properties.as_ref().is_some_and(|f| f.contains_key(name));
     match fields.iter().find(|(_, field)| holds_it(field)) {
         Some((parent, _)) => Some(format!("{parent}.{name}")),
@@ -160,6 +163,13 @@ fn type_mismatch(path: &str, value: &Value, expected: &str) -> FieldError {
         "array" => "a list",
         _ => "a map",
     };
+    if name == "mode" && path != "spec.mode" && value.is_number() {
+        return FieldError::new(
+            Code::InvalidRequest,
+            path,
+            "is a number; write it in quotes, like \"0400\"",
+        );
+    }
     unquotable.unwrap_or_else(|| {
         FieldError::new(Code::InvalidRequest, path, format!("is {found} but must be {wanted}"))
     })

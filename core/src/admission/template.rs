@@ -4,10 +4,10 @@ use std::cmp::Ordering;
 
 use super::write::{Write, introduced, verdict};
 use crate::context::RuleContext;
-use crate::policy::{limits, stored};
+use crate::policy::{availability, limits, stored};
 use crate::resources::{ChallengeTemplate, Member};
-use crate::validation::container;
 use crate::validation::template::errors;
+use crate::validation::warnings;
 use crate::values::duration;
 use crate::values::error::{Denial, quote};
 use crate::values::time::Time;
@@ -20,8 +20,11 @@ pub(super) fn validate(write: Write, ctx: RuleContext, _: Time) -> Result<Vec<St
     let mut warnings = Vec::new();
     for Member { path, container, .. } in new.spec.members() {
         if old.iter().flat_map(|old| old.spec.members()).all(|old| old.container != container) {
-            warnings.extend(container::warning(&path, container));
+            warnings.extend(warnings::of_container(&path, container));
         }
+    }
+    if old.as_ref().is_none_or(|old| old.spec != new.spec) {
+        warnings.extend(availability::missing_consent(&new.spec, ctx).map(|cause| cause.message));
     }
     if let Some(old) = old.filter(|old| old.spec != new.spec) {
         warnings.extend(ttl_warning(&old, &new, ctx));

@@ -3,9 +3,11 @@
 
 pub mod network;
 mod policies;
+pub mod resolver;
 mod rule_context;
 pub mod schedule;
 
+pub(crate) use policies::CONSENT_LABEL;
 pub(crate) use policies::mode_of;
 pub use policies::{Policies, Requester};
 pub use rule_context::RuleContext;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::str::FromStr;
 
+use super::resolver::Resolver;
 use crate::resources::{ChildKind, TemplateSpec, Via};
 use crate::values::cause::Cause;
 use crate::values::cidr::Range;
@@ -37,6 +38,8 @@ pub struct NetworkConfig {
     pub cluster_ranges: Vec<Range>,
     /// Where an ingress controller that is not an ordinary pod connects from.
     pub ingress_ranges: Vec<Range>,
+    /// The cluster's DNS, if the controller runs in a pod and so can tell.
+    pub resolver: Option<Resolver>,
     /// Those of [`ChildKind::CRD_ROUTES`] that the cluster serves.
     pub served: BTreeSet<ChildKind>,
     /// Those of [`ChildKind::ROUTES`] that KIMO cannot list at present, each with the error. Such routes

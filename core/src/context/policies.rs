@@ -14,7 +14,14 @@ use crate::values::keyword::Keyword;
 
 /// The policies that apply in one namespace, in the order of their names.
 #[derive(Clone, Debug, Default)]
-pub struct Policies(Vec<Arc<LifecyclePolicy>>);
+pub struct Policies {
+    selected: Vec<Arc<LifecyclePolicy>>,
+    /// Whether the namespace is labelled for pods that can reach their node.
+    pub(crate) allows_privileged: bool,
+}
+
+/// The label by which an administrator consents to pods that can reach their node.
+pub(crate) const CONSENT_LABEL: (&str, &str) = ("pod-security.kubernetes.io/enforce", "privileged");
 
 /// Who asks for a write, as the API server names them. The default is exempt from nothing.
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,12 +55,13 @@ impl Policies {
         };
         let mut policies: Vec<_> = all.into_iter().filter(selects).collect();
         policies.sort_by(|a, b| a.metadata.name.cmp(&b.metadata.name));
-        Self(policies)
+        let allows_privileged = labels.get(CONSENT_LABEL.0).is_some_and(|it| it == CONSENT_LABEL.1);
+        Self { selected: policies, allows_privileged }
     }
 
     /// Each of them.
     pub fn iter(&self) -> impl Iterator<Item = &LifecyclePolicy> {
-        self.0.iter().map(Arc::as_ref)
+        self.selected.iter().map(Arc::as_ref)
     }
 
     /// The limits that the policies in `mode` put on `requester`.

@@ -20,6 +20,7 @@ pub struct RuleContext<'a> {
     pub(crate) policies: Option<&'a Policies>,
     pub(crate) schedule: Option<&'a Schedule>,
     pub(crate) network: Option<&'a NetworkConfig>,
+    pub(crate) missing_config_map: Option<&'a str>,
     pub(crate) live_instances: usize,
     pub(crate) template_names: Option<&'a [String]>,
 }
@@ -33,6 +34,7 @@ impl<'a> RuleContext<'a> {
             policies: None,
             schedule: None,
             network: None,
+            missing_config_map: None,
             live_instances: 0,
             template_names: None,
         }
@@ -56,6 +58,11 @@ impl<'a> RuleContext<'a> {
     /// With the settings of the installation. Without them, no template is held to lack one.
     pub fn with_network(self, network: &'a NetworkConfig) -> Self {
         Self { network: Some(network), ..self }
+    }
+
+    /// With one of the template's ConfigMaps that does not exist, if there is one.
+    pub fn with_missing_config_map(self, name: Option<&'a str>) -> Self {
+        Self { missing_config_map: name, ..self }
     }
 
     /// With how many live instances there are of the template that is being judged.

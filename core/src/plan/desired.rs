@@ -1,12 +1,14 @@
 //! The objects that an instance should have, in the order in which to write them.
 
+use std::cell::LazyCell;
+
 use kube::ResourceExt;
 
 use super::observation::Observation;
 use crate::context::RuleContext;
 use crate::context::network::NetworkConfig;
 use crate::policy::availability;
-use crate::render::{self, Child, Desired, Health, NetworkSpec};
+use crate::render::{self, Child, Desired, Health, NetworkSpec, PodSource};
 use crate::resources::{ChallengeTemplate, ChildKind, InstanceStatus};
 use crate::values::names;
 use crate::values::time::Time;
@@ -29,33 +31,40 @@ pub(super) fn objects<'a>(
         Some(recorded) => recorded,
         None => NetworkSpec::of(&template()?.spec),
     };
-    let policies = [
-        render::default_deny_policy(&instance.namespace().unwrap_or_default()),
-        render::instance_policy(instance, &network_spec, network),
-    ];
-    let entry_points = render::entry_points(instance, &network_spec, network, children);
-    let workload = match seen.workload() {
-        Some(workload) if must_go(workload, seen, is_repair) => Vec::new(),
-        Some(workload) if workload.kind() == ChildKind::Deployment => {
-            vec![Desired::Object(render::scaled(workload, 1))]
-        }
-        Some(pod) => vec![Desired::Existing(pod)],
-        None => template().map(|it| new_workload(seen, it, now)).unwrap_or_default(),
-    };
+    let default_deny = render::default_deny_policy(&instance.namespace().unwrap_or_default());
+    let policies = render::instance_policies(instance, &network_spec, network);
+    let mut desired: Vec<_> =
+        [default_deny].into_iter().chain(policies).map(Desired::Object).collect();
 
-    let mut desired = Vec::from(policies.map(Desired::Object));
-    if is_repair && status.started_at.is_some() {
+    let mut entry_points = render::entry_points(instance, &network_spec, network, children);
+    entry_points.extend(
+        render::discovery(instance, &network_spec, children).into_iter().map(Desired::Object),
+    );
+    let public = render::public_variables(instance, &network_spec, children);
+    let workloads = workloads(
+        seen,
+        &network_spec,
+        network,
+        public.as_deref().unwrap_or_default(),
+        is_repair,
+        now,
+    );
+    if is_repair && status.started_at.is_some() && public.is_some() && !network_spec.has_services()
+    {
         // A Service that is refused must not keep a lost pod from being replaced.
-        desired.extend(workload.into_iter().chain(entry_points));
+        desired.extend(workloads.into_iter().chain(entry_points));
     } else {
-        // A launch that cannot be reached should run no pod.
-        desired.extend(entry_points.into_iter().chain(workload));
+        // A pod that could not be reached, or told its address, should not run.
+        desired.extend(entry_points.into_iter().chain(workloads));
     }
     // A running pod needs its flag again when its container restarts, whatever policies say by now.
     if seen.has_flag_secret
         && children.iter().all(|child| child.kind() != ChildKind::Secret)
-        && let Some(template) =
-            usable_template(seen, RuleContext { policies: None, ..ctx }, is_repair)
+        && let Some(template) = usable_template(
+            seen,
+            RuleContext { policies: None, missing_config_map: None, ..ctx },
+            is_repair,
+        )
     {
         desired.extend(render::flag_secret(instance, template).map(Desired::Object));
     }
@@ -88,17 +97,54 @@ fn must_go(workload: &Child, seen: &Observation, is_repair: bool) -> bool {
         })
 }
 
-/// A workload of the template as it is now, after the flag that its pod reads. Without the
-/// template's Secret, a repair goes on with the flag that the instance has.
-fn new_workload<'a>(
-    seen: &Observation,
-    template: &ChallengeTemplate,
+/// The workload of each service, and then that of the first container. A missing one is made of the
+/// template as it is now, after the flag that its pod reads.
+fn workloads<'a>(
+    seen: &Observation<'a>,
+    network_spec: &NetworkSpec,
+    network: &NetworkConfig,
+    public: &[(String, String)],
+    is_repair: bool,
     now: Time,
 ) -> Vec<Desired<'a>> {
-    let flag = render::flag_secret(seen.instance, template).filter(|_| seen.has_flag_secret);
-    let name = workload_name(seen, render::workload_kind(&template.spec), now);
-    let workload = render::workload(seen.instance, &template.spec, name);
-    flag.into_iter().chain([workload]).map(Desired::Object).collect()
+    let instance = seen.instance;
+    let template = LazyCell::new(|| usable_template(seen, seen.ctx, is_repair));
+    let mut desired = Vec::new();
+    // Without the template's Secret, a repair goes on with the flag that the instance has.
+    if seen.workload().is_none()
+        && seen.has_flag_secret
+        && let Some(template) = *template
+    {
+        desired.extend(render::flag_secret(instance, template).map(Desired::Object));
+    }
+    // A proxy such as nginx exits if a name in its configuration does not resolve yet.
+    let has_address =
+        |service| seen.pod_of(Some(service)).is_some_and(|pod| pod.address().is_some());
+    for service in network_spec.services().map(Some).chain([None]) {
+        match seen.workload_of(service) {
+            Some(workload) if must_go(workload, seen, is_repair) => {}
+            Some(workload) if workload.kind() == ChildKind::Deployment => {
+                desired.push(Desired::Object(render::scaled(workload, 1)));
+            }
+            Some(pod) => desired.push(Desired::Existing(pod)),
+            None if service.is_none() && !network_spec.services().all(has_address) => {}
+            None => {
+                let Some(template) = template.map(|it| &it.spec) else { continue };
+                let name = match service {
+                    None => workload_name(seen, render::workload_kind(template), now),
+                    Some(service) if template.members_of(Some(service)).next().is_none() => {
+                        continue;
+                    }
+                    Some(service) => unused_name(seen, |attempt| {
+                        render::unique_name(instance, service, &format!("workload/{attempt}"))
+                    }),
+                };
+                let source = PodSource { instance, template, service, network, public };
+                desired.push(Desired::Object(render::workload(source, name)));
+            }
+        }
+    }
+    desired
 }
 
 /// The instance's own name, unless an earlier workload is stuck with it: on a dead node, say, or
@@ -110,8 +156,15 @@ fn workload_name(seen: &Observation, kind: ChildKind, now: Time) -> String {
         return plain;
     }
     let uid = seen.instance.uid().unwrap_or_default();
-    (0..=seen.children.len())
-        .map(|attempt| names::slug_with_hash_of(&plain, &format!("workload/{uid}/{attempt}")))
+    unused_name(seen, |attempt| {
+        names::slug_with_hash_of(&plain, &format!("workload/{uid}/{attempt}"))
+    })
+}
+
+/// The first of the names that no child has.
+fn unused_name(seen: &Observation, name: impl Fn(usize) -> String) -> String {
+    let mut candidates = (0..=seen.children.len()).map(name);
+    candidates
         .find(|name| seen.children.iter().all(|child| child.name != *name))
-        .unwrap_or(plain)
+        .unwrap_or_default()
 }

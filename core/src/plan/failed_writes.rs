@@ -26,11 +26,11 @@ impl FailedWrites {
         self.launched_at = self.launched_at.or(status.launched_at);
         self.started_at = self.started_at.or(status.started_at);
         let is_end = status.phase.is_some_and(Phase::is_terminal);
-        let is_news = is_end && self.is_persistent() && self.end_failed_at.is_none();
-        if is_news {
+        let gives_up = is_end && self.is_persistent() && self.end_failed_at.is_none();
+        if gives_up {
             self.end_failed_at = Some(at);
         }
-        is_news
+        gives_up
     }
 
     /// Whether the plan has given up on the write, until [`Self::retry`].

@@ -6,7 +6,7 @@
 //! - The end is recorded before anything is torn down. That write is conditional on the version that
 //!   was judged, so an extension either lands first and wins, or is refused. `unwritable.rs` has
 //!   the guards that take its place where it keeps failing.
-//! - Both NetworkPolicies are as they should be before any pod is made.
+//! - The NetworkPolicies are as they should be before any pod is made.
 
 mod desired;
 mod diff;
@@ -66,7 +66,7 @@ fn next_step(seen: &Observation, now: Time) -> Step {
     }
     let status = phase::next(seen, now);
     let ends = status.phase.is_some_and(Phase::is_terminal);
-    let is_news = status != *seen.instance.status();
+    let has_changed = status != *seen.instance.status();
 
     if seen.instance.is_waiting()
         && let Some(schedule) = seen.ctx.schedule
@@ -89,24 +89,40 @@ fn next_step(seen: &Observation, now: Time) -> Step {
     };
     match upkeep {
         Some(step) => step,
-        None if is_news => Step::UpdateStatus(Box::new(status)),
+        None if has_changed => Step::UpdateStatus(Box::new(status)),
         None if let Some(patch) = bookkeeping(seen, now) => Step::Patch(patch),
-        None if ends => Step::Requeue(status.expires_at.filter(|at| *at > now)),
+        None if seen.instance.is_over() => {
+            let since = teardown::ended_at(seen.instance).unwrap_or(now);
+            let clean_up = if ends {
+                status.expires_at.filter(|at| *at > now)
+            } else {
+                phase::next_change(&status, seen, now)
+            };
+            match teardown::outwait_collector(seen.children, seen.obstacle, since, now) {
+                Step::Requeue(due) => Step::Requeue(due.into_iter().chain(clean_up).min()),
+                step => step,
+            }
+        }
         None => Step::Requeue(phase::next_change(&status, seen, now)),
     }
 }
 
 /// The step that brings the children of an instance that has not ended closer to what is desired.
 fn keep_children(seen: &Observation, status: &InstanceStatus, now: Time) -> Option<Step> {
-    if seen.obstacle.is_some() || status.finished_at().is_some() {
+    if seen.obstacle.is_some() {
         return None;
+    }
+    if status.finished_at().is_some() {
+        // The services end with the first container, and its own pod stays for its logs.
+        let is_recorded = seen.instance.status().finished_at().is_some();
+        return step::delete(seen.children, |child| is_recorded && child.service.is_some());
     }
     if status.launched_at.is_none() && !seen.may_launch(now) {
         // It has a workload only if its round ended in the middle of the launch.
         return step::delete(seen.children, Child::can_run);
     }
     step::delete(seen.children, |child| child.is_abandoned(seen.children))
-        .or_else(|| diff::next_step(desired::objects(seen, status, now)?, seen))
+        .or_else(|| diff::next_step(&desired::objects(seen, status, now)?, seen))
 }
 
 /// A patch that nothing else waits for, and that therefore comes last.

@@ -5,7 +5,7 @@ use super::hold;
 use crate::context::RuleContext;
 use crate::policy::availability;
 use crate::quota::{Full, Quota};
-use crate::render::{Child, Health, State};
+use crate::render::{Child, Health, NetworkSpec, State};
 use crate::resources::{ChallengeInstance, ChildKind};
 use crate::values::cause::Cause;
 use crate::values::error::quote;
@@ -156,14 +156,47 @@ impl<'a> Observation<'a> {
 
     /// Whether `child` is a Deployment or a Pod that KIMO made for the instance.
     pub(crate) fn is_workload(&self, child: &Child) -> bool {
-        ChildKind::WORKLOADS.contains(&child.kind()) && (child.is_direct || self.is_namesake(child))
+        let is_of_service = child.service.is_some() && child.kind() == ChildKind::Deployment;
+        ChildKind::WORKLOADS.contains(&child.kind())
+            && (child.is_direct || is_of_service || self.is_namesake(child))
     }
 
-    /// The Deployment or the Pod that is not terminating. The template does not say which, as it may
+    /// The Deployments and Pods that are not terminating.
+    pub(crate) fn workloads(&self) -> impl Iterator<Item = &'a Child> {
+        self.children.iter().filter(|it| !it.terminating && self.is_workload(it))
+    }
+
+    /// The Deployment or the Pod of the first container. The template does not say which, as it may
     /// have changed since.
     pub(crate) fn workload(&self) -> Option<&'a Child> {
-        let workloads = self.children.iter().filter(|it| !it.terminating && self.is_workload(it));
+        self.workload_of(None)
+    }
+
+    /// The workload of `service`, or with `None` of the first container.
+    pub(crate) fn workload_of(&self, service: Option<&str>) -> Option<&'a Child> {
+        let workloads = self.workloads().filter(|it| it.service.as_deref() == service);
         workloads.min_by_key(|it| (it.kind(), &it.name))
+    }
+
+    /// Each service that has no ready pod, with what is known to hold it up.
+    pub(crate) fn unready_services(&self) -> Vec<(&'a str, Option<Cause>)> {
+        let recorded =
+            self.workload().or(self.workloads().next()).and_then(|it| it.network_spec.as_ref());
+        let services = recorded.into_iter().flat_map(NetworkSpec::services);
+        let unready = services
+            .filter(|name| self.pod_of(Some(name)).and_then(Child::health) != Some(&Health::Ready));
+        unready.map(|name| (name, self.trouble_of(Some(name)))).collect()
+    }
+
+    /// What is known to keep the pod of `service`, or the first pod, from being made or ready.
+    pub(crate) fn trouble_of(&self, service: Option<&str>) -> Option<Cause> {
+        match (self.pod_of(service).and_then(Child::health), &self.workload_of(service)?.state) {
+            (Some(Health::Troubled(cause)), _) => Some(cause.clone()),
+            (None, State::Deployment { refusal: Some(message), .. }) => {
+                Some(Obstacle::Refused(message.clone()).cause())
+            }
+            _ => None,
+        }
     }
 
     /// The workloads, of this or an earlier instance, that have its name and run no more.
@@ -177,16 +210,23 @@ impl<'a> Observation<'a> {
         self.instance.metadata.name.as_ref().is_some_and(|it| names::child_name(it) == child.name)
     }
 
-    /// The pod that the phase is about: a ready one if there is one, else the newest.
+    /// The pod of the first container.
     pub(crate) fn pod(&self) -> Option<&'a Child> {
-        let workload = self.workload()?;
+        self.pod_of(None)
+    }
+
+    /// The pod of `service`, or the first pod: a ready one if there is one, else the newest.
+    pub(crate) fn pod_of(&self, service: Option<&str>) -> Option<&'a Child> {
+        let workload = self.workload_of(service)?;
         if let Some(health) = workload.health() {
             return (*health != Health::Disrupted).then_some(workload);
         }
         let candidates = self.children.iter().filter_map(|pod| match &pod.state {
             // The Deployment replaces a pod that has ended, so that one is no failure.
-            State::Pod { created, health }
-                if pod.is_dependent() && pod.revision == workload.revision && pod.can_run() =>
+            State::Pod { created, health, .. }
+                if pod.is_dependent()
+                    && (&pod.service, &pod.revision) == (&workload.service, &workload.revision)
+                    && pod.can_run() =>
             {
                 Some(((*health == Health::Ready, created, &pod.name), pod))
             }

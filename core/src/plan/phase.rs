@@ -9,9 +9,9 @@ use super::observation::{Observation, Obstacle, Slot};
 use super::{hold, kstatus};
 use crate::context::schedule::Schedule;
 use crate::instance::deadline::{self, Expiry, Source};
-use crate::render::{self, Health, State};
+use crate::render::{self, Health};
 use crate::resources::defaults::TEMPLATE_TIMEOUT;
-use crate::resources::{Condition, InstanceStatus, Phase, tracking};
+use crate::resources::{Condition, InstanceStatus, NamedEndpoint, Phase, tracking};
 use crate::validation;
 use crate::values::cause::Cause;
 use crate::values::duration;
@@ -69,12 +69,13 @@ fn stamp_milestones(status: &mut InstanceStatus, seen: &Observation, now: Time) 
     let stamp = time::round_down(now);
     let was_refused =
         matches!(seen.obstacle, Some(Obstacle::Refused(_))) && *seen.slot == Slot::Granted;
-    let is_launched = seen.ctx.is_open() && (seen.workload().is_some() || was_refused);
+    let is_launched = seen.ctx.is_open() && (seen.workloads().next().is_some() || was_refused);
     if is_launched || has_served(seen.instance.status()) {
         status.launched_at.get_or_insert(stamp);
     }
     let health = seen.pod().and_then(|pod| pod.health()).filter(|_| status.launched_at.is_some());
-    if matches!(health, Some(Health::Ready | Health::Succeeded)) {
+    let is_ready = health == Some(&Health::Ready) && seen.unready_services().is_empty();
+    if is_ready || health == Some(&Health::Succeeded) {
         status.started_at.get_or_insert(stamp);
     }
     let misses_template =
@@ -108,7 +109,7 @@ fn advance(status: &mut InstanceStatus, seen: &Observation, now: Time) {
         Some(Health::Stopping) => {
             Condition::true_since(&status.conditions, Condition::READY).is_some()
         }
-        other => other == Some(&Health::Ready),
+        other => other == Some(&Health::Ready) && seen.unready_services().is_empty(),
     };
     let (phase, mut cause) = if let Some(cause) = failure {
         (Phase::Failed, cause)
@@ -138,8 +139,14 @@ fn advance(status: &mut InstanceStatus, seen: &Observation, now: Time) {
 
     let serves = matches!(phase, Phase::Running | Phase::Unhealthy | Phase::Expiring)
         && !seen.instance.is_deleted();
-    status.endpoints =
+    let endpoints =
         if serves { render::endpoints(seen.instance, seen.children) } else { Vec::new() };
+    status.named_endpoints = (endpoints.iter())
+        .filter_map(|(name, endpoint)| {
+            Some(NamedEndpoint { name: (*name)?.into(), endpoint: endpoint.clone() })
+        })
+        .collect();
+    status.endpoints = endpoints.into_iter().map(|(_, endpoint)| endpoint).collect();
     status.endpoint = status.endpoints.first().cloned();
     status.pod_name = pod.map(|pod| pod.name.clone()).filter(|_| match phase {
         Phase::Failed => health.is_some_and(Health::has_terminated),
@@ -167,8 +174,11 @@ fn started_phase(
     // Whoever waits for Running must see it, however short the TTL.
     let has_run = has_served(seen.instance.status());
     let is_expiring = has_run && status.expires_at.is_some_and(|at| now >= at - LAST_MINUTE);
-    let not_ready =
-        || blocker(seen).unwrap_or_else(|| Cause::new("NotReady", "the pod is not ready"));
+    let not_ready = || {
+        let service = seen.unready_services().first().map(|(name, _)| format!("service {name}: "));
+        let message = format!("{}the pod is not ready", service.unwrap_or_default());
+        blocker(seen).unwrap_or_else(|| Cause::new("NotReady", message))
+    };
     match (is_expiring, is_ready) {
         (true, true) => {
             (Phase::Expiring, Cause::new("DeadlineNear", "the deadline is under a minute away"))
@@ -230,17 +240,16 @@ fn timeout_end(stamp: Time, wait: TimeDelta) -> Time {
 
 /// What keeps the instance from having a ready pod, if anything is known to.
 fn blocker(seen: &Observation) -> Option<Cause> {
-    if let Some(Health::Troubled(cause)) = seen.pod().and_then(|pod| pod.health()) {
-        return Some(cause.clone());
-    }
-    match (seen.obstacle, seen.workload().map(|workload| &workload.state)) {
-        (Some(obstacle), _) => Some(obstacle.cause()),
-        (None, None) => seen.template_obstacle(),
-        (None, Some(State::Deployment { refusal: Some(message), .. })) if seen.pod().is_none() => {
-            Some(Obstacle::Refused(message.clone()).cause())
-        }
-        (None, Some(_)) => None,
-    }
+    // A service comes first, as the other containers may be failing for want of it.
+    let of_service = seen.unready_services().into_iter().find_map(|(name, cause)| {
+        cause.map(|Cause { reason, message }| {
+            Cause::new(&reason, format!("service {name}: {message}"))
+        })
+    });
+    of_service
+        .or_else(|| seen.trouble_of(None))
+        .or_else(|| seen.obstacle.map(Obstacle::cause))
+        .or_else(|| seen.workload().is_none().then(|| seen.template_obstacle())?)
 }
 
 fn starting() -> Cause {

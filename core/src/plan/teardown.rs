@@ -6,10 +6,10 @@ use chrono::TimeDelta;
 use super::observation::{Observation, Obstacle};
 use super::step::{self, Step};
 use crate::render::{self, Child, Health};
-use crate::resources::{ChildKind, Phase, ShutdownPolicy};
-use crate::values::time::Time;
+use crate::resources::{ChallengeInstance, ChildKind, Phase, ShutdownPolicy};
+use crate::values::time::{self, Time};
 
-/// How long the garbage collector gets to take the workload of an instance that is gone.
+/// How long the garbage collector gets to take the workload of an instance that is over.
 const COLLECTOR_TIMEOUT: TimeDelta = TimeDelta::seconds(10);
 
 /// Stops what an instance that has ended still runs, and applies its shutdown policy when due.
@@ -44,19 +44,44 @@ pub(super) fn after_deletion(seen: &Observation) -> Option<Step> {
     })
 }
 
-/// Removes what the garbage collector will not take from an instance that is gone, and a workload
-/// that it has not taken in time.
+/// Removes what the garbage collector will not take from an instance that is gone.
 pub(super) fn leftovers(
     children: &[Child],
     obstacle: Option<&Obstacle>,
     gone_at: Time,
     now: Time,
 ) -> Step {
-    let due = gone_at + COLLECTOR_TIMEOUT;
-    let step = stop(children, obstacle, |child| {
-        !child.collectable || child.is_abandoned(children) || (now >= due && child.can_run())
-    });
-    step.unwrap_or(Step::Requeue((now < due && children.iter().any(Child::can_run)).then_some(due)))
+    stop(children, obstacle, |child| !child.collectable || child.is_abandoned(children))
+        .unwrap_or_else(|| outwait_collector(children, obstacle, gone_at, now))
+}
+
+/// Gives the garbage collector its time from `since`, and then stops what still runs.
+pub(super) fn outwait_collector(
+    children: &[Child],
+    obstacle: Option<&Obstacle>,
+    since: Time,
+    now: Time,
+) -> Step {
+    let due = time::after(since, COLLECTOR_TIMEOUT);
+    if now < due {
+        return Step::Requeue(children.iter().any(Child::can_run).then_some(due));
+    }
+    let makes_pods = |child: &Child| child.kind() == ChildKind::ReplicaSet && !child.terminating;
+    let orphans =
+        children.iter().filter(|it| it.is_orphan(children) && (it.can_run() || makes_pods(it)));
+    let orphans = Some(orphans.cloned().collect::<Vec<_>>()).filter(|all| !all.is_empty());
+    stop(children, obstacle, Child::can_run)
+        .or(orphans.map(Step::DeleteChildren))
+        .unwrap_or(Step::Requeue(None))
+}
+
+/// When an instance that is over came to its end.
+pub(super) fn ended_at(instance: &ChallengeInstance) -> Option<Time> {
+    match (&instance.metadata.deletion_timestamp, instance.phase()) {
+        (Some(deleted), _) => Some(time::from_kubernetes(deleted)),
+        (None, Phase::Failed) => instance.status().finished_at(),
+        (None, _) => instance.status().expires_at,
+    }
 }
 
 /// Deletes the unwanted children. If that has been refused, a Deployment is first scaled to zero.

@@ -1,12 +1,13 @@
 //! Whether instances can be launched from a template.
 
-use crate::context::RuleContext;
-use crate::resources::ChallengeTemplate;
+use crate::context::{CONSENT_LABEL, RuleContext};
+use crate::resources::{ChallengeTemplate, Profile, TemplateSpec};
 use crate::values::cause::Cause;
 use crate::values::error::{Denial, quote};
 use crate::{policy, validation};
 
 pub(crate) const INVALID_SPEC: &str = "InvalidSpec";
+pub(crate) const POLICY_VIOLATION: &str = "PolicyViolation";
 
 /// Why no pod can be made from `template`, if none can.
 pub(crate) fn obstacle(
@@ -20,6 +21,15 @@ pub(crate) fn obstacle(
     if let Err(denial) = policy::stored::check_template(template, ctx) {
         return Some(Cause::new(POLICY_VIOLATION, denial.to_string()));
     }
+    if let Some(cause) = missing_consent(&template.spec, ctx) {
+        return Some(cause);
+    }
+    if let Some(name) = ctx.missing_config_map.map(quote) {
+        return Some(Cause::new(
+            "ConfigMapNotFound",
+            format!("the ConfigMap {name} does not exist"),
+        ));
+    }
     if let Some(lack) = ctx.network.and_then(|network| network.obstacle(&template.spec)) {
         return Some(lack);
     }
@@ -27,4 +37,14 @@ pub(crate) fn obstacle(
     Some(Cause::new("SecretNotFound", format!("the flag Secret {name} does not exist")))
 }
 
-pub(crate) const POLICY_VIOLATION: &str = "PolicyViolation";
+/// Says how to consent, if a container could reach its node and the namespace does not allow that.
+pub(crate) fn missing_consent(template: &TemplateSpec, ctx: RuleContext) -> Option<Cause> {
+    ctx.policies.filter(|policies| !policies.allows_privileged)?;
+    let member = template.members().find(|it| it.container.profile() >= Profile::Jail)?;
+    let (path, profile, (key, value)) = (member.path, member.container.profile(), CONSENT_LABEL);
+    let message = format!(
+        "{path}.security.profile is {profile}, which can reach the node, so it runs only with an \
+         administrator's consent: kubectl label namespace NAME {key}={value} --overwrite"
+    );
+    Some(Cause::new("NamespaceNotPrivileged", message))
+}

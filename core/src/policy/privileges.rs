@@ -6,7 +6,7 @@ use kube::ResourceExt;
 
 use crate::context::{Policies, Requester, RuleContext, mode_of};
 use crate::lifetime::limits::Violation;
-use crate::resources::{Member, Privilege, TemplateSpec, Via};
+use crate::resources::{Member, Privilege, Security, TemplateSpec, Via};
 use crate::values::cidr::Range;
 use crate::values::error::{Code, FieldError, quote};
 use crate::values::image::is_from;
@@ -72,11 +72,33 @@ fn asked_for(template: &TemplateSpec) -> Vec<(Privilege, String, String)> {
     for Member { path, container, .. } in template.members() {
         let security = container.security.clone().unwrap_or_default();
         let field = |name| format!("{path}.security.{name}");
-        ask(Privilege::Root, field("runAsUser"), security.is_root().then_some(0).into());
+        ask(
+            Privilege::Root,
+            field("runAsUser"),
+            security.run_as_user.filter(|user| *user == 0).into(),
+        );
         ask(Privilege::WritableRoot, field("writableRoot"), security.writable_root.into());
         let escalation = security.allow_privilege_escalation.into();
         ask(Privilege::Escalation, field("allowPrivilegeEscalation"), escalation);
-        ask(Privilege::Capabilities, field("capabilities"), security.capabilities.into());
+        ask(Privilege::Capabilities, field("capabilities"), security.capabilities.clone().into());
+        let (profile, run_as_user) =
+            (security.profile, security.run_as_user.filter(|user| *user != 0));
+        let of_profile = Security { profile, run_as_user, ..Security::default() };
+        let rights = of_profile.rights();
+        for (privilege, is_asked) in [
+            (Privilege::Root, rights.may_be_root),
+            (Privilege::WritableRoot, rights.writable_root),
+            (Privilege::Escalation, rights.escalation),
+            (Privilege::Capabilities, !rights.capabilities.is_empty()),
+            (Privilege::Unconfined, rights.unconfined),
+            (Privilege::Privileged, rights.privileged),
+        ] {
+            ask(
+                privilege,
+                field("profile"),
+                of_profile.profile.clone().filter(|_| is_asked).into(),
+            );
+        }
         for (index, port) in container.ports.iter().enumerate() {
             let via = port.via.clone().filter(|_| port.via() == Via::NodePort);
             ask(Privilege::NodePort, format!("{path}.ports[{index}].via"), via.into());

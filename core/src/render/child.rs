@@ -1,8 +1,11 @@
 //! What KIMO remembers of an object that exists.
 
+use std::net::IpAddr;
+
 use chrono::TimeDelta;
 use k8s_openapi::api::apps::v1::{Deployment, ReplicaSet};
 use k8s_openapi::api::core::v1::{Pod, Secret, Service};
+use k8s_openapi::api::discovery::v1::EndpointSlice;
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::core::PartialObjectMeta;
@@ -11,11 +14,13 @@ use serde_json::{Value, json};
 use super::fingerprint::Fingerprint;
 use super::health::Health;
 use super::network_spec::NetworkSpec;
+use crate::resources::defaults::CONTAINER_NAME;
 use crate::resources::keys::{
-    self, ADDRESS_ANNOTATION, ADMITTED_ANNOTATION, INSTANCE_LABEL, NAME_ANNOTATION,
+    self, ADDRESS_ANNOTATION, ADMITTED_ANNOTATION, INSTANCE_LABEL, NAME_ANNOTATION, POD_LABEL,
     QUOTA_KEY_ANNOTATION, REVISION_ANNOTATION, UID_LABEL,
 };
-use crate::resources::{ChildKind, QuotaKey};
+use crate::resources::{ChildKind, Protocol, QuotaKey};
+use crate::values::keyword::Keyword;
 use crate::values::time::{self, Time};
 
 /// A healthy node has removed a pod this long after its grace period.
@@ -34,6 +39,8 @@ pub struct Child {
     pub uid: String,
     /// The instance that its labels name. The default-deny NetworkPolicy and foreign objects have none.
     pub owner: Option<Owner>,
+    /// The service that it runs, if it is the workload or the pod of one.
+    pub(crate) service: Option<Box<str>>,
     /// Whether it has been deleted and is on its way out.
     pub terminating: bool,
     /// From when it counts as stuck, if it is terminating.
@@ -47,7 +54,8 @@ pub struct Child {
     /// Whether it has exactly one owner, so that the garbage collector takes it when that goes.
     pub(crate) collectable: bool,
     pub(super) fingerprint: Fingerprint,
-    pub(super) admitted: Option<Box<str>>,
+    /// The record of what admission made of the last write, if it changed that.
+    pub admitted: Option<Box<str>>,
     pub(crate) revision: Option<String>,
     pub(crate) network_spec: Option<NetworkSpec>,
     pub(crate) quota_key: Option<Box<QuotaKey>>,
@@ -70,13 +78,14 @@ pub(crate) enum State {
     /// `node_ports` pairs each port with the one that the nodes have for it, at `host`.
     Service {
         host: Option<String>,
-        node_ports: Vec<(i64, i32)>,
+        node_ports: Vec<((i64, Protocol), i32)>,
     },
     Route {
         kind: ChildKind,
         endpoint: Option<String>,
     },
     Secret,
+    EndpointSlice,
     /// `refusal` says why its pod could not be created: a quota, say, or Pod Security.
     Deployment {
         replicas: i32,
@@ -85,6 +94,7 @@ pub(crate) enum State {
     ReplicaSet,
     Pod {
         created: Option<Time>,
+        address: Option<IpAddr>,
         health: Health,
     },
 }
@@ -103,6 +113,7 @@ impl Child {
             owner: label(UID_LABEL)
                 .zip(name.or_else(|| label(INSTANCE_LABEL)))
                 .map(|(uid, name)| Owner { name, uid }),
+            service: label(POD_LABEL).filter(|name| name != CONTAINER_NAME).map(Box::from),
             terminating: deleted_at.is_some(),
             stuck_at: deleted_at.map(|at| time::after(at, TERMINATION_TIMEOUT)),
             holds_dependents: deleted_at.is_some()
@@ -140,6 +151,7 @@ impl Child {
             State::Service { .. } => ChildKind::Service,
             State::Route { kind, .. } => kind,
             State::Secret => ChildKind::Secret,
+            State::EndpointSlice => ChildKind::EndpointSlice,
             State::Deployment { .. } => ChildKind::Deployment,
             State::ReplicaSet => ChildKind::ReplicaSet,
             State::Pod { .. } => ChildKind::Pod,
@@ -152,7 +164,7 @@ impl Child {
     }
 
     pub(crate) fn is_entry_point(&self) -> bool {
-        matches!(self.state, State::Service { .. } | State::Route { .. })
+        matches!(self.state, State::Service { .. } | State::Route { .. } | State::EndpointSlice)
     }
 
     /// Whether it belongs to a Deployment or a ReplicaSet.
@@ -164,6 +176,12 @@ impl Child {
     /// Neither that nor the garbage collector would ever remove it.
     pub(crate) fn is_abandoned(&self, siblings: &[Self]) -> bool {
         siblings.iter().any(|it| it.holds_dependents && self.parent.as_deref() == Some(&it.uid))
+    }
+
+    /// Whether its Deployment or ReplicaSet is gone, or on its way out.
+    pub(crate) fn is_orphan(&self, siblings: &[Self]) -> bool {
+        let parent = self.parent.as_deref();
+        parent.is_some() && siblings.iter().all(|it| it.terminating || parent != Some(&it.uid))
     }
 
     /// Whether it is the controller's to delete. A dependent normally goes with its parent.
@@ -187,6 +205,14 @@ impl Child {
             }
     }
 
+    /// The IP address of a pod that has one.
+    pub(crate) fn address(&self) -> Option<IpAddr> {
+        match self.state {
+            State::Pod { address, .. } => address,
+            _ => None,
+        }
+    }
+
     pub(crate) fn health(&self) -> Option<&Health> {
         match &self.state {
             State::Pod { health, .. } => Some(health),
@@ -204,13 +230,25 @@ impl From<&NetworkPolicy> for Child {
 impl From<&Service> for Child {
     fn from(service: &Service) -> Self {
         let ports = service.spec.iter().flat_map(|spec| spec.ports.iter().flatten());
-        let node_ports = ports.filter_map(|p| Some((p.port.into(), p.node_port?))).collect();
+        let node_ports = ports.filter_map(|port| {
+            let protocol = Protocol::of(port.protocol.as_ref()).unwrap_or(Protocol::Tcp);
+            Some(((port.port.into(), protocol), port.node_port?))
+        });
+        let node_ports = node_ports.collect();
         let host = keys::annotation(&service.metadata, ADDRESS_ANNOTATION).map(str::to_owned);
         Self::with_spec(
             &service.metadata,
             &json!(service.spec),
             State::Service { host, node_ports },
         )
+    }
+}
+
+impl From<&EndpointSlice> for Child {
+    fn from(slice: &EndpointSlice) -> Self {
+        let fingerprint =
+            Fingerprint::of(ChildKind::EndpointSlice, &json!({"endpoints": slice.endpoints}));
+        Self { fingerprint, ..Self::new(&slice.metadata, State::EndpointSlice) }
     }
 }
 
@@ -252,6 +290,7 @@ impl From<&PartialObjectMeta<ReplicaSet>> for Child {
 impl From<&Pod> for Child {
     fn from(pod: &Pod) -> Self {
         let created = pod.metadata.creation_timestamp.as_ref().map(time::from_kubernetes);
-        Self::new(&pod.metadata, State::Pod { created, health: Health::of(pod) })
+        let address = pod.status.as_ref().and_then(|status| status.pod_ip.as_ref()?.parse().ok());
+        Self::new(&pod.metadata, State::Pod { created, address, health: Health::of(pod) })
     }
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::child::Child;
-use super::fingerprint::{Fingerprint, field, kept_fields};
+use super::fingerprint::{FOREIGN_KEYS, Fingerprint, field, kept_fields};
 use crate::ctf::flag::{Issued, Recipe, Unusable};
 use crate::resources::ChildKind;
 use crate::resources::keys::ADMITTED_ANNOTATION;
@@ -63,11 +63,14 @@ impl DesiredObject {
 
     /// The merge patch that accepts `reply`, the answer to a write of this object, if it needs one.
     pub fn acceptance(&self, reply: &Child) -> Option<Value> {
-        if self.is_met_by(reply) {
-            return None;
-        }
-        let record = Fingerprint::of(self.kind, &self.object).admitted_as(reply.fingerprint);
+        let record = self.admission_record(reply)?;
         Some(json!({"metadata": {"uid": reply.uid, "annotations": {ADMITTED_ANNOTATION: record}}}))
+    }
+
+    /// What says that `reply` is the cluster's version of this object, if that needs saying.
+    pub fn admission_record(&self, reply: &Child) -> Option<String> {
+        let wanted = Fingerprint::of(self.kind, &self.object);
+        (!self.is_met_by(reply)).then(|| wanted.admitted_as(reply.fingerprint))
     }
 
     /// The name of the Secret that [`Self::body`] needs, if it needs one.
@@ -100,12 +103,20 @@ impl DesiredObject {
                 value => document::set(&mut object, path, value.clone()),
             }
         }
-        // Players hold the node ports, so each port that stays keeps its own.
-        if object["spec"]["type"] == "NodePort" {
-            let earlier = || stored["spec"]["ports"].as_array().into_iter().flatten();
-            for port in object["spec"]["ports"].as_array_mut().into_iter().flatten() {
-                if let Some(same) = earlier().find(|it| it["port"] == port["port"]) {
-                    port["nodePort"] = same["nodePort"].clone();
+        // Players hold the node ports, so each port that stays keeps what others gave it.
+        let keys = if object["spec"]["type"] == "NodePort" {
+            &FOREIGN_KEYS[..]
+        } else {
+            &FOREIGN_KEYS[1..]
+        };
+        let earlier = || stored["spec"]["ports"].as_array().into_iter().flatten();
+        for port in
+            object.pointer_mut("/spec/ports").and_then(Value::as_array_mut).into_iter().flatten()
+        {
+            let is_same = |it: &&Value| ["port", "protocol"].iter().all(|key| it[key] == port[key]);
+            if let Some(same) = earlier().find(is_same) {
+                for key in keys.iter().filter(|key| !same[key].is_null()) {
+                    port[key] = same[key].clone();
                 }
             }
         }

@@ -14,7 +14,7 @@ type Path = &'static [&'static str];
 const PORTS: Path = &["metadata", "annotations", PORTS_ANNOTATION];
 const EXPOSURE: Path = &["metadata", "annotations", EXPOSURE_ANNOTATION];
 /// The keys of a Service's port that KIMO never sets.
-const FOREIGN_KEYS: [&str; 2] = ["nodePort", "appProtocol"];
+pub(super) const FOREIGN_KEYS: [&str; 2] = ["nodePort", "appProtocol"];
 
 /// The fields that KIMO keeps on an object of `kind`.
 pub(super) fn kept_fields(kind: ChildKind) -> &'static [Path] {
@@ -23,6 +23,7 @@ pub(super) fn kept_fields(kind: ChildKind) -> &'static [Path] {
         ChildKind::Service => {
             &[&["spec", "type"], &["spec", "selector"], &["spec", "ports"], PORTS, EXPOSURE]
         }
+        ChildKind::EndpointSlice => &[&["endpoints"]],
         ChildKind::Deployment => &[&["spec", "replicas"]],
         ChildKind::Secret => &[&["metadata", "annotations", REVISION_ANNOTATION]],
         _ => &[],

@@ -13,7 +13,9 @@ use super::network_spec::NetworkSpec;
 use super::revision::revision;
 use crate::ctf::flag::Recipe;
 use crate::resources::keys::REVISION_ANNOTATION;
-use crate::resources::{ChallengeInstance, ChallengeTemplate, ChildKind, Flag, TemplateSpec};
+use crate::resources::{
+    ChallengeInstance, ChallengeTemplate, ChildKind, Flag, TemplateSpec, file_mode,
+};
 use crate::values::names;
 
 /// The instance's own Secret as its next pod needs it, if the template has a flag. The template's
@@ -107,7 +109,9 @@ impl<'a> Delivery<'a> {
     }
 
     pub(super) fn volume(&self) -> Option<Value> {
-        let secret = json!({"secretName": self.secret, "items": [{"key": Flag::DEFAULT_KEY, "path": "flag"}]});
+        let mode = self.flag.mode.as_deref().and_then(file_mode);
+        let item = json!({"key": Flag::DEFAULT_KEY, "path": "flag", "mode": mode});
+        let secret = json!({"secretName": self.secret, "items": [item]});
         self.flag.file.as_ref().map(|_| json!({"name": Self::VOLUME, "secret": secret}))
     }
 }

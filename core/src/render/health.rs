@@ -133,6 +133,9 @@ fn container_trouble(container: &ContainerStatus) -> Option<Cause> {
             reason,
             format!("the container keeps crashing; it last {}", describe(exit)),
         )),
+        (Some((reason, Some(message))), _) if let Some(advice) = user_advice(message) => {
+            Some(Cause::new(reason, advice))
+        }
         (Some((reason, message)), _) => {
             Some(Cause::new(reason, message.as_deref().unwrap_or(reason)))
         }
@@ -143,4 +146,15 @@ fn container_trouble(container: &ContainerStatus) -> Option<Cause> {
             Cause::new("ProbeFailing", "the container runs but does not pass its readiness probe")
         }),
     }
+}
+
+/// What to add to the template, if `message` is the kubelet's refusal of an image's user.
+fn user_advice(message: &str) -> Option<String> {
+    let fault = match message.strip_prefix("container has runAsNonRoot and image ")? {
+        rest if rest.contains("non-numeric") => "names its user, who might be root",
+        _ => "runs as root",
+    };
+    Some(format!(
+        "the image {fault}; in the template, add this line below the image: security: {{profile: docker}}"
+    ))
 }

@@ -1,14 +1,15 @@
-//! How an instance's pod is shut in: its NetworkPolicies.
+//! How an instance's pods are shut in: its NetworkPolicies.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::{Value, json};
 
 use super::desired::DesiredObject;
-use super::metadata::{labels_and_annotations, managed_label, metadata, selector};
+use super::metadata::{managed_label, name_for_pod, owned, pod_selector, selector, unique_name};
 use super::network_spec::NetworkSpec;
 use crate::context::network::NetworkConfig;
+use crate::resources::defaults::CONTAINER_NAME;
 use crate::resources::keys::UID_LABEL;
-use crate::resources::{ChallengeInstance, ChildKind, Egress, Peer, Via};
+use crate::resources::{ChallengeInstance, ChildKind, Peer, Via};
 use crate::values::cidr::Range;
 
 /// The name of the NetworkPolicy that denies all traffic of a namespace's KIMO pods. No child's
@@ -31,27 +32,53 @@ pub fn default_deny_policy(namespace: &str) -> DesiredObject {
     DesiredObject::new(ChildKind::NetworkPolicy, &metadata, &spec)
 }
 
-/// Opens the exposed ports, and what the template lets the pod connect to.
-pub(crate) fn instance_policy(
+/// The policies that open the exposed ports, and what the template lets the pods connect to.
+///
+/// The first is for all pods. With services, each pod that has exposed ports gets one more, so that
+/// no other pod has the same numbers open.
+pub(crate) fn instance_policies(
     instance: &ChallengeInstance,
     network_spec: &NetworkSpec,
     network: &NetworkConfig,
-) -> DesiredObject {
-    let some = |rules: Vec<Value>| Some(rules).filter(|rules| !rules.is_empty());
-    let spec = json!({
-        "podSelector": {"matchLabels": selector(instance)},
-        "policyTypes": ["Ingress", "Egress"],
-        "ingress": some(ingress(network_spec, network)),
-        "egress": network_spec.egress().and_then(|open| some(egress(open, network))),
-    });
-    DesiredObject::new(
-        ChildKind::NetworkPolicy,
-        &metadata(instance, labels_and_annotations(instance, network_spec)),
-        &spec,
-    )
+) -> Vec<DesiredObject> {
+    let policy = |name, pods: Value, ingress: Vec<Value>, egress: Vec<Value>| {
+        let some = |rules: Vec<Value>| Some(rules).filter(|rules| !rules.is_empty());
+        let spec = json!({
+            "podSelector": {"matchLabels": pods},
+            "policyTypes": ["Ingress", "Egress"],
+            "ingress": some(ingress),
+            "egress": some(egress),
+        });
+        DesiredObject::new(ChildKind::NetworkPolicy, &owned(instance, network_spec, name), &spec)
+    };
+    let (name, all) = (name_for_pod(instance, None), selector(instance));
+    let mut egress = egress(network_spec, network);
+    if !network_spec.has_services() {
+        return vec![policy(name, all, ingress(network_spec, None, network), egress)];
+    }
+    let own = json!([{"podSelector": {"matchLabels": all}}]);
+    egress.push(json!({"to": own}));
+    let mut policies = vec![policy(name, all, vec![json!({"from": own})], egress)];
+    for service in network_spec.pods() {
+        let rules = ingress(network_spec, service, network);
+        if !rules.is_empty() {
+            let name = unique_name(instance, service.unwrap_or(CONTAINER_NAME), "ports");
+            policies.push(policy(
+                name,
+                pod_selector(instance, network_spec, service),
+                rules,
+                Vec::new(),
+            ));
+        }
+    }
+    policies
 }
 
-fn ingress(network_spec: &NetworkSpec, network: &NetworkConfig) -> Vec<Value> {
+fn ingress(
+    network_spec: &NetworkSpec,
+    service: Option<&str>,
+    network: &NetworkConfig,
+) -> Vec<Value> {
     let others = json!({"namespaceSelector": {}, "podSelector": kimo_pods("DoesNotExist")});
     let proxies = network.ingress_ranges.iter().map(|range| block(*range, &[]));
     let rules = [
@@ -61,16 +88,19 @@ fn ingress(network_spec: &NetworkSpec, network: &NetworkConfig) -> Vec<Value> {
         (&[Via::NodePort], Value::Null),
     ];
     let rules = rules.into_iter().filter_map(|(ways, from)| {
-        let ports = network_spec.ports().filter(|port| ways.contains(&port.via));
-        let ports: Vec<_> = ports.map(|p| json!({"protocol": "TCP", "port": p.number})).collect();
+        let ports = network_spec.ports_of(service).filter(|port| ways.contains(&port.via));
+        let ports: Vec<_> =
+            ports.map(|p| json!({"protocol": p.protocol, "port": p.number})).collect();
         // A rule with no ports would open them all.
         (!ports.is_empty()).then(|| json!({"from": from, "ports": ports}))
     });
     rules.collect()
 }
 
-fn egress(open: &Egress, network: &NetworkConfig) -> Vec<Value> {
-    let dns = (open.dns || open.internet).then(|| Peer {
+fn egress(network_spec: &NetworkSpec, network: &NetworkConfig) -> Vec<Value> {
+    let Some(open) = network_spec.egress() else { return Vec::new() };
+    // Pods find one another through DNS.
+    let dns = (open.dns || open.internet || network_spec.has_services()).then(|| Peer {
         namespace: Some("kube-system".to_owned()),
         pod_labels: [("k8s-app".to_owned(), "kube-dns".to_owned())].into(),
         cidr: None,

@@ -8,8 +8,10 @@ use serde_json::{Value, json};
 
 use super::network_spec::NetworkSpec;
 use crate::resources::ChallengeInstance;
+use crate::resources::defaults::CONTAINER_NAME;
 use crate::resources::keys::{
-    CHALLENGE_LABEL, INSTANCE_LABEL, MANAGED_LABEL, NAME_ANNOTATION, TEAM_LABEL, UID_LABEL,
+    CHALLENGE_LABEL, INSTANCE_LABEL, MANAGED_LABEL, NAME_ANNOTATION, POD_LABEL, TEAM_LABEL,
+    UID_LABEL,
 };
 use crate::values::names;
 
@@ -58,6 +60,45 @@ pub(super) fn metadata(
 /// The labels that pick the pods of `instance` and of no other.
 pub(super) fn selector(instance: &ChallengeInstance) -> Value {
     json!({UID_LABEL: instance.uid()})
+}
+
+/// The labels that pick the pod of `service`, or with `None` the first pod.
+pub(super) fn pod_selector(
+    instance: &ChallengeInstance,
+    network_spec: &NetworkSpec,
+    service: Option<&str>,
+) -> Value {
+    let mut labels = selector(instance);
+    if network_spec.has_services() {
+        labels[POD_LABEL] = json!(service.unwrap_or(CONTAINER_NAME));
+    }
+    labels
+}
+
+/// The name of the Service and the NetworkPolicy for the ports of `service`, or of the first pod.
+pub(super) fn name_for_pod(instance: &ChallengeInstance, service: Option<&str>) -> String {
+    match service {
+        None => names::child_name(&instance.name_any()),
+        Some(service) => unique_name(instance, service, "service"),
+    }
+}
+
+/// A name that reads `INSTANCE-PART`, and that only this life of the instance has for this `purpose`.
+pub(crate) fn unique_name(instance: &ChallengeInstance, part: &str, purpose: &str) -> String {
+    let identity = format!("{purpose}/{}/{part}", instance.uid().unwrap_or_default());
+    names::slug_with_hash_of(&format!("{}-{part}", instance.name_any()), &identity)
+}
+
+/// The metadata of an object that `instance` owns directly, and that records `network_spec`.
+pub(super) fn owned(
+    instance: &ChallengeInstance,
+    network_spec: &NetworkSpec,
+    name: String,
+) -> ObjectMeta {
+    ObjectMeta {
+        name: Some(name),
+        ..metadata(instance, labels_and_annotations(instance, network_spec))
+    }
 }
 
 pub(super) fn managed_label() -> (String, String) {

@@ -1,7 +1,9 @@
 //! What an instance owns: each object as it should be, and what KIMO remembers of one that exists.
 
+mod addresses;
 mod child;
 mod desired;
+mod discovery;
 mod fingerprint;
 mod flag;
 mod health;
@@ -9,23 +11,29 @@ mod isolation;
 mod metadata;
 mod network_spec;
 mod pod_spec;
+mod probes;
 mod reach;
 mod revision;
+mod volumes;
 mod workload;
 
 #[cfg(test)]
 mod tests;
 
+pub(crate) use addresses::{endpoints, public_variables};
 pub(crate) use child::State;
 pub use child::{Child, Owner};
 pub(crate) use desired::Desired;
 pub use desired::DesiredObject;
+pub(crate) use discovery::discovery;
 pub(crate) use flag::flag_secret;
 pub(crate) use health::Health;
-pub(crate) use isolation::instance_policy;
+pub(crate) use isolation::instance_policies;
 pub use isolation::{DEFAULT_DENY_POLICY, default_deny_policy};
+pub(crate) use metadata::unique_name;
 pub(crate) use network_spec::NetworkSpec;
+pub(crate) use pod_spec::PodSource;
+pub(crate) use reach::entry_points;
 pub use reach::presumed_routes;
-pub(crate) use reach::{endpoints, entry_points};
 pub(crate) use revision::revision;
 pub(crate) use workload::{scaled, workload, workload_kind};

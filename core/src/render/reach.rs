@@ -1,4 +1,6 @@
-//! How an instance is reached: its Services, its routes, and what a player pastes.
+//! How an instance is reached: its Services and its routes.
+
+use std::collections::HashSet;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::ResourceExt;
@@ -6,14 +8,14 @@ use serde_json::{Value, json};
 
 use super::child::{Child, State};
 use super::desired::{Desired, DesiredObject};
-use super::metadata::{labels_and_annotations, metadata, selector};
+use super::metadata::{name_for_pod, owned, pod_selector, unique_name};
 use super::network_spec::{Exposed, NetworkSpec};
 use crate::context::network::NetworkConfig;
 use crate::resources::keys::ADDRESS_ANNOTATION;
 use crate::resources::{ChallengeInstance, ChildKind, Via};
 use crate::values::names;
 
-const HTTPS_PORT: u16 = 443;
+pub(super) const HTTPS_PORT: u16 = 443;
 
 /// The Services and routes that `network_spec` calls for.
 ///
@@ -26,10 +28,10 @@ pub(crate) fn entry_points<'a>(
     children: &'a [Child],
 ) -> Vec<Desired<'a>> {
     let mut desired = Vec::new();
-    if network_spec.ports().next().is_some() {
-        desired.push(Desired::Object(service(instance, network_spec)));
+    for pod in network_spec.pods().filter(|pod| network_spec.ports_of(*pod).next().is_some()) {
+        desired.push(Desired::Object(service(instance, network_spec, pod)));
     }
-    let first_node_port = network_spec.ports().find(|port| port.via == Via::NodePort);
+    let mut pods_with_node_ports = HashSet::new();
     for port in network_spec.ports().filter(|port| port.via != Via::Cluster) {
         let name = name_for(instance, port);
         let existing =
@@ -44,40 +46,13 @@ pub(crate) fn entry_points<'a>(
                     route(instance, network_spec, network, kind, port).map(Desired::Object),
                 );
             }
-            // One Service has all the node ports.
-            (None, _) if first_node_port.is_some_and(|first| first.number == port.number) => {
-                desired.push(Desired::Object(node_service(instance, network_spec, network, name)));
+            (None, _) if pods_with_node_ports.insert(port.service) => {
+                desired.push(Desired::Object(node_service(instance, network_spec, network, port)));
             }
             (None, _) => {}
         }
     }
     desired
-}
-
-/// What a player pastes to reach each port, public ones first. It is read from what exists, so a
-/// change of the template or of the settings leaves no dead address.
-pub(crate) fn endpoints(instance: &ChallengeInstance, children: &[Child]) -> Vec<String> {
-    let (name, namespace) = (names::child_name(&instance.name_any()), instance.namespace());
-    let Some(network_spec) =
-        find(children, &name).and_then(|service| service.network_spec.as_ref())
-    else {
-        return Vec::new();
-    };
-    let (inside, public): (Vec<_>, Vec<_>) =
-        network_spec.ports().partition(|p| p.via == Via::Cluster);
-    let public = public.into_iter().filter_map(|port| {
-        match &find(children, &name_for(instance, port))?.state {
-            State::Route { endpoint, .. } => endpoint.clone(),
-            State::Service { host, node_ports } => {
-                let (_, outer) = node_ports.iter().find(|(inner, _)| *inner == port.number)?;
-                Some(format!("nc {} {outer}", host.as_ref()?))
-            }
-            _ => None,
-        }
-    });
-    let namespace = namespace.unwrap_or_default();
-    let inside = inside.iter().map(|port| format!("{name}.{namespace}.svc:{}", port.number));
-    public.chain(inside).collect()
 }
 
 /// Stand-ins for the routes that the instance's status lists and `children` lacks, while a kind of
@@ -111,52 +86,62 @@ pub fn presumed_routes(
 }
 
 /// A route of any kind counts, as the settings may have called for another when it was made.
-fn find<'a>(children: &'a [Child], name: &str) -> Option<&'a Child> {
+pub(super) fn find<'a>(children: &'a [Child], name: &str) -> Option<&'a Child> {
     children.iter().find(|child| child.is_entry_point() && child.name == name)
 }
 
 /// The name of what makes `port` public. No other instance's child can have it.
-fn name_for(instance: &ChallengeInstance, port: Exposed) -> String {
+pub(super) fn name_for(instance: &ChallengeInstance, port: Exposed) -> String {
     let name = instance.name_any();
-    match port.via {
-        Via::NodePort => names::slug_with_hash_of(&format!("{name}-node"), &format!("node/{name}")),
-        _ => format!("{}.{}", names::child_name(&name), port.number),
+    match (port.via, port.service) {
+        (Via::NodePort, None) => {
+            names::slug_with_hash_of(&format!("{name}-node"), &format!("node/{name}"))
+        }
+        (Via::NodePort, Some(service)) => unique_name(instance, &format!("{service}-node"), "node"),
+        (_, service) => format!("{}.{}", name_for_pod(instance, service), port.number),
     }
 }
 
-fn service(instance: &ChallengeInstance, network_spec: &NetworkSpec) -> DesiredObject {
-    let spec = service_spec(instance, "ClusterIP", network_spec.ports());
-    DesiredObject::new(
-        ChildKind::Service,
-        &metadata(instance, labels_and_annotations(instance, network_spec)),
-        &spec,
-    )
+fn service(
+    instance: &ChallengeInstance,
+    network_spec: &NetworkSpec,
+    pod: Option<&str>,
+) -> DesiredObject {
+    let selector = pod_selector(instance, network_spec, pod);
+    let mut spec = service_spec("ClusterIP", &selector, network_spec.ports_of(pod));
+    // An ingress controller takes seconds to load a route, and begins only once it has a backend.
+    if network_spec.ports_of(pod).any(|port| port.via.is_routed()) {
+        spec["publishNotReadyAddresses"] = json!(true);
+    }
+    let metadata = owned(instance, network_spec, name_for_pod(instance, pod));
+    DesiredObject::new(ChildKind::Service, &metadata, &spec)
 }
 
-/// A Service of its own, since every port of a NodePort Service is public.
+/// The Service with all node ports of the pod that has `port`. It is one of its own, since every
+/// port of a NodePort Service is public.
 fn node_service(
     instance: &ChallengeInstance,
     network_spec: &NetworkSpec,
     network: &NetworkConfig,
-    name: String,
+    port: Exposed,
 ) -> DesiredObject {
-    let mut metadata = metadata(instance, labels_and_annotations(instance, network_spec));
-    metadata.name = Some(name);
+    let mut metadata = owned(instance, network_spec, name_for(instance, port));
     let host = network.node_address.iter().map(|it| (ADDRESS_ANNOTATION.to_owned(), it.0.clone()));
     metadata.annotations.get_or_insert_default().extend(host);
-    let ports = network_spec.ports().filter(|port| port.via == Via::NodePort);
-    DesiredObject::new(ChildKind::Service, &metadata, &service_spec(instance, "NodePort", ports))
+    let ports = network_spec.ports_of(port.service).filter(|port| port.via == Via::NodePort);
+    let spec = service_spec("NodePort", &pod_selector(instance, network_spec, port.service), ports);
+    DesiredObject::new(ChildKind::Service, &metadata, &spec)
 }
 
 fn service_spec<'a>(
-    instance: &ChallengeInstance,
     kind: &str,
+    selector: &Value,
     ports: impl Iterator<Item = Exposed<'a>>,
 ) -> Value {
-    let ports = ports.map(|Exposed { name, number, .. }| {
-        json!({"name": name, "port": number, "targetPort": number, "protocol": "TCP"})
+    let ports = ports.map(|Exposed { name, number, protocol, .. }| {
+        json!({"name": name, "port": number, "targetPort": number, "protocol": protocol})
     });
-    json!({"type": kind, "selector": selector(instance), "ports": ports.collect::<Value>()})
+    json!({"type": kind, "selector": selector, "ports": ports.collect::<Value>()})
 }
 
 fn route(
@@ -167,7 +152,7 @@ fn route(
     port: Exposed,
 ) -> Option<DesiredObject> {
     let host = hostname(instance, port, &network.domain.as_ref()?.0);
-    let (service, number) = (names::child_name(&instance.name_any()), port.number);
+    let (service, number) = (name_for_pod(instance, port.service), port.number);
     let spec = match (kind, &network.gateway) {
         (_, Some(gateway)) => json!({
             "parentRefs": [{"namespace": gateway.namespace, "name": gateway.name}],
@@ -197,8 +182,7 @@ fn route(
         _ => format!("ncat --ssl {host} {}", network.tls_port.unwrap_or(HTTPS_PORT)),
     };
 
-    let mut metadata = metadata(instance, labels_and_annotations(instance, network_spec));
-    metadata.name = Some(name_for(instance, port));
+    let mut metadata = owned(instance, network_spec, name_for(instance, port));
     let own = metadata.annotations.take().into_iter().flatten();
     let own = own.chain([(ADDRESS_ANNOTATION.to_owned(), endpoint)]);
     metadata.annotations = Some(network.route_annotations.clone().into_iter().chain(own).collect());
@@ -208,6 +192,7 @@ fn route(
 /// One label, so that a wildcard certificate covers it. Its hash is of the instance's UID, which
 /// the API server draws at random and never changes.
 fn hostname(instance: &ChallengeInstance, port: Exposed, domain: &str) -> String {
-    let identity = format!("host/{}/{}", instance.uid().unwrap_or_default(), port.number);
+    let service = port.service.map(|name| format!("/{name}")).unwrap_or_default();
+    let identity = format!("host/{}/{}{service}", instance.uid().unwrap_or_default(), port.number);
     format!("{}.{domain}", names::slug_with_hash_of(&instance.spec.template_ref, &identity))
 }

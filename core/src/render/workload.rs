@@ -1,16 +1,17 @@
-//! What runs an instance's pod: a Deployment, or one Pod that runs to completion.
+//! What runs a pod of an instance: a Deployment, or one Pod that runs to completion.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::json;
 
 use super::child::Child;
 use super::desired::DesiredObject;
-use super::metadata::{labels_and_annotations, metadata, selector};
+use super::metadata::{labels_and_annotations, metadata, pod_selector};
 use super::network_spec::NetworkSpec;
-use super::pod_spec::pod_spec;
+use super::pod_spec::{PodSource, pod_spec};
 use super::revision::revision;
-use crate::resources::keys::{QUOTA_KEY_ANNOTATION, REVISION_ANNOTATION};
-use crate::resources::{ChallengeInstance, ChildKind, QuotaKey, RestartPolicy, TemplateSpec};
+use crate::resources::defaults::CONTAINER_NAME;
+use crate::resources::keys::{POD_LABEL, QUOTA_KEY_ANNOTATION, REVISION_ANNOTATION};
+use crate::resources::{ChildKind, QuotaKey, RestartPolicy, TemplateSpec};
 use crate::values::printable;
 
 pub(crate) fn workload_kind(template: &TemplateSpec) -> ChildKind {
@@ -20,29 +21,31 @@ pub(crate) fn workload_kind(template: &TemplateSpec) -> ChildKind {
     }
 }
 
-pub(crate) fn workload(
-    instance: &ChallengeInstance,
-    template: &TemplateSpec,
-    name: String,
-) -> DesiredObject {
-    let mut labels_and_annotations = labels_and_annotations(instance, &NetworkSpec::of(template));
+pub(crate) fn workload(source: PodSource, name: String) -> DesiredObject {
+    let PodSource { instance, template, service, .. } = source;
+    let network_spec = NetworkSpec::of(template);
+    let mut labels_and_annotations = labels_and_annotations(instance, &network_spec);
+    if network_spec.has_services() {
+        let label = (POD_LABEL.to_owned(), service.unwrap_or(CONTAINER_NAME).to_owned());
+        labels_and_annotations.labels.get_or_insert_default().extend([label]);
+    }
     let revision = revision(instance).map(|hash| (REVISION_ANNOTATION.to_owned(), hash));
     let quota_key = (QUOTA_KEY_ANNOTATION.to_owned(), printable::json(&QuotaKey::of(instance)));
     labels_and_annotations
         .annotations
         .get_or_insert_default()
         .extend(revision.into_iter().chain([quota_key]));
-    let pod = pod_spec(instance, template);
+    let pod = pod_spec(source);
     let metadata =
         ObjectMeta { name: Some(name), ..metadata(instance, labels_and_annotations.clone()) };
-    if workload_kind(template) == ChildKind::Pod {
+    if service.is_none() && workload_kind(template) == ChildKind::Pod {
         return DesiredObject::new(ChildKind::Pod, &metadata, &pod);
     }
     let spec = json!({
         "replicas": 1,
         // Two pods at once would split a team's state between them.
         "strategy": {"type": "Recreate"},
-        "selector": {"matchLabels": selector(instance)},
+        "selector": {"matchLabels": pod_selector(instance, &network_spec, service)},
         "template": {"metadata": labels_and_annotations, "spec": pod},
     });
     DesiredObject::new(ChildKind::Deployment, &metadata, &spec)

@@ -9,6 +9,8 @@ keywords! {
         NetworkPolicy = "NetworkPolicy",
         /// Gives the exposed ports an address.
         Service = "Service",
+        /// Gives pods their aliases.
+        EndpointSlice = "EndpointSlice",
         /// Keeps a pod running.
         Deployment = "Deployment",
         /// Belongs to the Deployment.
@@ -49,6 +51,7 @@ impl ChildKind {
         match self {
             Self::NetworkPolicy => "networkpolicies",
             Self::Service => "services",
+            Self::EndpointSlice => "endpointslices",
             Self::Deployment => "deployments",
             Self::ReplicaSet => "replicasets",
             Self::Pod => "pods",
@@ -64,6 +67,7 @@ impl ChildKind {
     pub const fn api_version(self) -> &'static str {
         match self {
             Self::Service | Self::Pod | Self::Secret => "v1",
+            Self::EndpointSlice => "discovery.k8s.io/v1",
             Self::Deployment | Self::ReplicaSet => "apps/v1",
             Self::NetworkPolicy | Self::Ingress => "networking.k8s.io/v1",
             Self::HttpRoute | Self::TlsRoute => "gateway.networking.k8s.io/v1",

@@ -8,10 +8,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::ChildKind;
+use super::{Files, Port, Probe, Profile, Security};
 use crate::values::keyword::{Keyword, keywords};
 
-/// The container that each instance runs.
+/// A container of each instance.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
@@ -19,12 +19,19 @@ pub struct Container {
     /// The image. Required. Unless security says otherwise, it must name a numeric user other than
     /// root, and can write only to /tmp and its volumes.
     pub image: String,
+    /// Always, IfNotPresent or Never, as in a Pod. With Always, each new pod gets what the tag
+    /// stands for by then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image_pull_policy: Option<String>,
     /// Replaces the image's entrypoint.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub command: Vec<String>,
     /// Replaces the image's arguments.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub args: Vec<String>,
+    /// Replaces the image's working directory.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub working_dir: Option<String>,
     /// Environment variables, as in a Pod.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub env: Vec<EnvVar>,
@@ -32,13 +39,17 @@ pub struct Container {
     /// of memory and 1Gi of disk, or what it requests if that is more.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resources: Option<Resources>,
-    /// The TCP ports that the container listens on.
+    /// The ports that the container listens on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ports: Vec<Port>,
-    /// How to tell that the container is ready. The default is tcp on the first exposed port.
+    /// How to tell that the container is ready. The default is tcp on the first exposed TCP port,
+    /// and no probe for a container that runs to completion.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub readiness: Option<Readiness>,
-    /// How many probes in a row must fail before the instance is Unhealthy. The default is 3.
+    pub readiness: Option<Probe>,
+    /// Restarts the container once this has passed, and then failed three times in a row.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub liveness: Option<Probe>,
+    /// How many readiness probes in a row must fail before the instance is Unhealthy. The default is 3.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unhealthy_threshold: Option<i64>,
     /// Always (the default) keeps the container running, in a Deployment. OnFailure and Never run
@@ -48,6 +59,12 @@ pub struct Container {
     /// Where it sees the template's volumes.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub volume_mounts: Vec<Mount>,
+    /// Read-only files and folders from ConfigMaps.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<Files>,
+    /// Further names by which the instance's containers reach this one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
     /// What it may do beyond the default.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub security: Option<Security>,
@@ -60,24 +77,18 @@ impl Container {
         self.ports.iter().filter(|port| port.expose)
     }
 
+    pub(crate) fn profile(&self) -> Profile {
+        self.security.as_ref().map_or(Profile::Restricted, Security::profile)
+    }
+
+    /// Its readiness probe. One that runs to completion has none by default, as a probe could use up
+    /// the only connection that it accepts.
+    pub(crate) fn readiness_probe(&self) -> Option<Probe> {
+        self.readiness.clone().or((self.restart() == RestartPolicy::Always).then(Probe::default))
+    }
+
     pub(crate) fn restart(&self) -> RestartPolicy {
         RestartPolicy::of(self.restart_policy.as_ref()).unwrap_or(RestartPolicy::Always)
-    }
-
-    pub(crate) fn probe_type(&self) -> ProbeType {
-        let Readiness { r#type, port, path } = self.readiness.clone().unwrap_or_default();
-        ProbeType::of(r#type.as_ref()).unwrap_or(if !path.is_empty() {
-            ProbeType::Http
-        } else if port != 0 || self.exposed_ports().next().is_some() {
-            ProbeType::Tcp
-        } else {
-            ProbeType::None
-        })
-    }
-
-    pub(crate) fn probe_port(&self) -> Option<i64> {
-        let named = self.readiness.as_ref().map(|probe| probe.port).filter(|port| *port != 0);
-        named.or_else(|| Some(self.exposed_ports().chain(&self.ports).next()?.container_port))
     }
 
     /// Whether an instance may give the variable another value. One that is read from a Secret,
@@ -89,89 +100,19 @@ impl Container {
 }
 
 keywords! {
-    pub(crate) enum RestartPolicy {
+    pub(crate) enum PullPolicy {
         Always = "Always",
-        OnFailure = "OnFailure",
+        IfNotPresent = "IfNotPresent",
         Never = "Never",
     }
 }
 
 keywords! {
-    pub(crate) enum ProbeType {
-        Tcp = "tcp",
-        Http = "http",
-        None = "none",
+    pub(crate) enum RestartPolicy {
+        Always = "Always",
+        OnFailure = "OnFailure",
+        Never = "Never",
     }
-}
-
-keywords! {
-    pub(crate) enum Via {
-        Cluster = "cluster",
-        NodePort = "nodePort",
-        Http = "http",
-        Tls = "tls",
-    }
-}
-
-impl Via {
-    /// Whether an object of `kind` can make a port public in this way.
-    pub(crate) fn is_served_by(self, kind: ChildKind) -> bool {
-        match self {
-            Self::Cluster => false,
-            Self::NodePort => kind == ChildKind::Service,
-            Self::Http => matches!(kind, ChildKind::Ingress | ChildKind::HttpRoute),
-            Self::Tls => matches!(kind, ChildKind::IngressRouteTcp | ChildKind::TlsRoute),
-        }
-    }
-}
-
-/// A TCP port of the container.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Port {
-    /// The port's name: up to 15 lower-case letters, digits and hyphens.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub name: String,
-    /// The port's number. Required.
-    pub container_port: i64,
-    /// Whether the port is open and part of the instance's Service.
-    pub expose: bool,
-    /// How an exposed port is reached. cluster (the default): from inside the cluster. nodePort: on
-    /// a port of the nodes. http: by HTTPS on a hostname of its own. tls: as TCP behind TLS, on a
-    /// hostname of its own.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub via: Option<String>,
-}
-
-impl Port {
-    pub(crate) fn via(&self) -> Via {
-        Via::of(self.via.as_ref()).unwrap_or(Via::Cluster)
-    }
-
-    /// A Service with several ports needs a name for each. The default is longer than any that a
-    /// user may give, so the two never clash.
-    pub(crate) fn name_or_default(&self) -> String {
-        match self.name.as_str() {
-            "" => format!("container-port-{}", self.container_port),
-            name => name.to_owned(),
-        }
-    }
-}
-
-/// A readiness probe.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Readiness {
-    /// tcp, http or none. The default is http if there is a path, else tcp.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub r#type: Option<String>,
-    /// The port to probe. The default is the first exposed port, else the first port.
-    pub port: i64,
-    /// The path of an http probe. The default is /.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub path: String,
 }
 
 /// Compute resources.
@@ -221,29 +162,4 @@ pub struct Mount {
     /// Whether this container may only read it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub read_only: bool,
-}
-
-/// What a container may do beyond the default, which passes the restricted Pod Security level.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Security {
-    /// The numeric user to run as, in place of the image's. 0 is root.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub run_as_user: Option<i64>,
-    /// Whether the container may write to its root file system.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub writable_root: bool,
-    /// Whether setuid programs gain their owner's rights.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub allow_privilege_escalation: bool,
-    /// Linux capabilities to add, such as SYS_CHROOT. All others are dropped, for root too.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub capabilities: Vec<String>,
-}
-
-impl Security {
-    pub(crate) fn is_root(&self) -> bool {
-        self.run_as_user == Some(0)
-    }
 }

@@ -10,8 +10,8 @@ use super::defaults::CONTAINER_NAME;
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Flag {
-    /// Whether each team gets a flag of its own, derived from the Secret's value. Otherwise that
-    /// value is the flag.
+    /// Whether each team gets a flag of its own, derived from the Secret's value, or with no Secret
+    /// from a key that KIMO makes. Otherwise the Secret's value is the flag.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub per_team: bool,
     /// The key in the Secret. The default is flag, or with perTeam, key.
@@ -26,6 +26,10 @@ pub struct Flag {
     /// The absolute path of a file that holds the flag.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
+    /// The mode of that file, as quoted octal digits. Root owns it, so "0400" keeps it for a setuid
+    /// program. The default is "0644".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<String>,
     /// The containers that get it. The default is the first, which is called challenge.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub containers: Vec<String>,
@@ -33,11 +37,16 @@ pub struct Flag {
 
 impl Flag {
     pub(crate) const DEFAULT_KEY: &str = "flag";
+    pub(crate) const PER_TEAM_KEY: &str = "key";
     pub(crate) const PLACEHOLDER: &str = "%s";
 
     /// The defaults differ, so that leaving out `perTeam` cannot hand players the key to all flags.
     pub(crate) fn key(&self) -> &str {
-        self.key.as_deref().unwrap_or(if self.per_team { "key" } else { Self::DEFAULT_KEY })
+        self.key.as_deref().unwrap_or(if self.per_team {
+            Self::PER_TEAM_KEY
+        } else {
+            Self::DEFAULT_KEY
+        })
     }
 
     pub(crate) fn format(&self) -> &str {

@@ -129,6 +129,9 @@ pub struct InstanceStatus {
     /// PORT, ncat --ssl HOST PORT, or inside the cluster name.namespace.svc:port.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub endpoints: Vec<String>,
+    /// Those of endpoints whose ports have names, with these.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub named_endpoints: Vec<NamedEndpoint>,
     /// Since when the template has been missing. A Pending instance fails 30 seconds later.
     #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
@@ -161,7 +164,7 @@ pub struct InstanceStatus {
     #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub expires_at: Option<Time>,
-    /// The pod that the phase is about.
+    /// The pod of the first container.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod_name: Option<String>,
     /// Ready: the pod is ready; absent on a tracked instance that has ended or waits its turn.
@@ -172,6 +175,17 @@ pub struct InstanceStatus {
     /// The generation of the spec that this status describes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
+}
+
+/// An endpoint, and what its template calls it.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct NamedEndpoint {
+    /// The port's name.
+    pub name: String,
+    /// What a player pastes, as in endpoints.
+    pub endpoint: String,
 }
 
 /// The round that an instance ends with.

@@ -15,6 +15,12 @@ pub const INSTANCE_LABEL: &str = "kimo.io/instance";
 /// name never meets its predecessor's pod.
 pub const UID_LABEL: &str = "kimo.io/uid";
 
+/// On the workloads and pods of an instance with services: the name of the pod's first container.
+pub const POD_LABEL: &str = "kimo.io/pod";
+
+/// The key and the value of the label that keeps Kubernetes from managing KIMO's EndpointSlices.
+pub const SLICE_LABEL: (&str, &str) = ("endpointslice.kubernetes.io/managed-by", "kimo.io");
+
 /// The key and the value of a label on all that the controller creates, the default-deny NetworkPolicy
 /// included.
 pub const MANAGED_LABEL: (&str, &str) = ("app.kubernetes.io/managed-by", "kimo");
@@ -84,7 +90,7 @@ pub(crate) const REVISION_ANNOTATION: &str = "kimo.io/revision";
 /// On a child: the name and the number of each exposed port, as JSON.
 pub(crate) const PORTS_ANNOTATION: &str = "kimo.io/ports";
 
-/// On a child: the public ports and the egress, as JSON. Absent where there are neither.
+/// On a child: the public ports, the egress and the services, as JSON. Absent where there are none.
 pub(crate) const EXPOSURE_ANNOTATION: &str = "kimo.io/openings";
 
 /// On a child that someone's webhook changed as KIMO wrote it: a hash of both versions.

@@ -10,6 +10,7 @@ mod condition;
 mod container;
 pub mod defaults;
 mod egress;
+mod files;
 mod flag;
 mod instance;
 pub mod keys;
@@ -17,28 +18,40 @@ mod lifecycle;
 pub(crate) mod managed_fields;
 mod pod;
 mod policy;
+mod port;
+mod probe;
 mod quota_key;
 pub mod schema;
+mod security;
 mod set;
 mod template;
 pub(crate) mod tracking;
 
 pub use child_kind::ChildKind;
 pub use condition::Condition;
-pub use container::{Container, Mount, Port, Quantity, Readiness, Resources, Security};
-pub(crate) use container::{ProbeType, RestartPolicy, Via};
+pub use container::{Container, Mount, Quantity, Resources};
+pub(crate) use container::{PullPolicy, RestartPolicy};
 pub use egress::{Egress, Peer};
+pub(crate) use files::file_mode;
+pub use files::{FileItem, Files};
 pub use flag::Flag;
 pub use instance::{
-    ChallengeInstance, EnvOverride, InstanceSpec, InstanceStatus, Phase, WindowStatus,
+    ChallengeInstance, EnvOverride, InstanceSpec, InstanceStatus, NamedEndpoint, Phase,
+    WindowStatus,
 };
 pub use lifecycle::{InstanceLifecycle, LifecycleDefaults, ShutdownPolicy};
-pub use pod::{Placement, SecretRef, Sidecar, Volume};
+pub use pod::{NamedContainer, Placement, SecretRef, Volume};
 pub(crate) use policy::Privilege;
 pub use policy::{
     Exemptions, LifecyclePolicy, PolicyDefaults, PolicyLimits, PolicyMode, PolicySpec,
 };
+pub use port::Port;
+pub(crate) use port::{Protocol, Via};
+pub use probe::Probe;
+pub(crate) use probe::ProbeType;
 pub use quota_key::QuotaKey;
+pub(crate) use security::Profile;
+pub use security::Security;
 pub use set::{ChallengeSet, SetSchedule, SetSpec, SetStatus};
 pub(crate) use template::Member;
 pub use template::{ChallengeTemplate, InstanceMode, ProofOfWork, TemplateSpec, TemplateStatus};

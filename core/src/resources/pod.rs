@@ -12,15 +12,15 @@ use super::{Container, Quantity};
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct Sidecar {
-    /// Its name, as for `kubectl logs -c`. Required. The first container is called challenge.
+pub struct NamedContainer {
+    /// Its name, by which the other containers reach it, and for `logs -c`. Required. The first container is called challenge.
     pub name: String,
     /// All else, as for the first container.
     #[serde(flatten)]
     pub container: Container,
 }
 
-/// An empty folder that containers can share. It lasts as long as the pod.
+/// An empty folder that the containers of one pod can share. It lasts as long as the pod.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]

@@ -104,7 +104,8 @@ pub struct PolicyLimits {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_instances_per_team: Option<i64>,
     /// What templates may not ask for: any of root, writableRoot, privilegeEscalation, capabilities,
-    /// runtimeClassName, imagePullSecrets, nodeSelector, tolerations, nodePort, internet and peers.
+    /// unconfined, privileged, runtimeClassName, imagePullSecrets, nodeSelector, tolerations,
+    /// nodePort, internet and peers. A security profile counts as all that it stands for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub forbid: Vec<String>,
     /// Where every image must come from: registries, or paths in them, such as example.org/ctf.
@@ -119,6 +120,8 @@ keywords! {
         WritableRoot = "writableRoot",
         Escalation = "privilegeEscalation",
         Capabilities = "capabilities",
+        Unconfined = "unconfined",
+        Privileged = "privileged",
         RuntimeClass = "runtimeClassName",
         PullSecrets = "imagePullSecrets",
         NodeSelector = "nodeSelector",

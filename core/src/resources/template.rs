@@ -4,9 +4,10 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::defaults::CONTAINER_NAME;
+use super::defaults::{CONTAINER_NAME, FLAG_KEY_SECRET};
 use super::{
-    Condition, Container, Egress, Flag, LifecycleDefaults, Placement, SecretRef, Sidecar, Volume,
+    Condition, Container, Egress, Flag, LifecycleDefaults, NamedContainer, Placement, SecretRef,
+    Volume,
 };
 use crate::values::keyword::keywords;
 
@@ -70,17 +71,22 @@ pub struct TemplateSpec {
     /// More containers in the same pod. They start first, in this order, and the instance is Running
     /// once all are ready.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub sidecars: Vec<Sidecar>,
-    /// Empty folders that the containers can share.
+    pub sidecars: Vec<NamedContainer>,
+    /// More containers, each in a pod of its own. An instance's pods reach one another by name on
+    /// every port, and may use the cluster's DNS. They start, restart and end as one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub services: Vec<NamedContainer>,
+    /// Empty folders that the containers of one pod can share.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub volumes: Vec<Volume>,
-    /// Where and how the pod runs.
+    /// Where and how the pods run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod: Option<Placement>,
-    /// What the pod may connect to. The default is nothing.
+    /// What the pods may connect to. The default is nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub egress: Option<Egress>,
-    /// Gives containers the flag: one for all, or one for each team. It needs flagSecretRef.
+    /// Gives containers the flag: one for all, or one for each team. Only the first needs
+    /// flagSecretRef.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flag: Option<Flag>,
 }
@@ -90,25 +96,53 @@ pub(crate) struct Member<'a> {
     /// Where the template has it, such as `spec.sidecars[0]`.
     pub(crate) path: String,
     pub(crate) name: &'a str,
+    /// The service whose pod it is in. `None` is the first pod.
+    pub(crate) service: Option<&'a str>,
     pub(crate) container: &'a Container,
 }
 
 impl TemplateSpec {
-    /// The first container, and then the sidecars.
+    /// The first container, then the sidecars, and then the services.
     pub(crate) fn members(&self) -> impl Iterator<Item = Member<'_>> {
         let path = "spec.container".to_owned();
-        let first = Member { path, name: CONTAINER_NAME, container: &self.container };
-        let sidecars =
-            self.sidecars.iter().enumerate().map(|(index, Sidecar { name, container })| Member {
-                path: format!("spec.sidecars[{index}]"),
+        let first =
+            Member { path, name: CONTAINER_NAME, service: None, container: &self.container };
+        let others = [("sidecars", &self.sidecars, false), ("services", &self.services, true)];
+        let others = others.into_iter().flat_map(|(field, list, is_service)| {
+            list.iter().enumerate().map(move |(index, NamedContainer { name, container })| Member {
+                path: format!("spec.{field}[{index}]"),
                 name,
+                service: is_service.then_some(name),
                 container,
-            });
-        [first].into_iter().chain(sidecars)
+            })
+        });
+        [first].into_iter().chain(others)
+    }
+
+    /// The containers in the pod of `service`, or with `None` in the first pod.
+    pub(crate) fn members_of<'a>(
+        &'a self,
+        service: Option<&'a str>,
+    ) -> impl Iterator<Item = Member<'a>> {
+        self.members().filter(move |member| member.service == service)
+    }
+
+    /// The names of the ConfigMaps that its files come from.
+    pub fn config_maps(&self) -> impl Iterator<Item = &str> {
+        self.members().flat_map(|it| &it.container.files).map(|files| files.config_map.as_str())
+    }
+
+    /// Whether its flags are made from the key that KIMO keeps for the namespace.
+    pub fn uses_generated_key(&self) -> bool {
+        self.named_secret().is_none() && self.flag.as_ref().is_some_and(|flag| flag.per_team)
     }
 
     /// The name of the Secret that the template needs, if it needs one.
     pub fn flag_secret(&self) -> Option<&str> {
+        self.named_secret().or(self.uses_generated_key().then_some(FLAG_KEY_SECRET))
+    }
+
+    fn named_secret(&self) -> Option<&str> {
         self.flag_secret_ref.as_ref().map(|secret| secret.name.as_str()).filter(|n| !n.is_empty())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::resources::{Container, Quantity};
+use crate::resources::{Container, Quantity, file_mode};
 use crate::values::error::{Code, FieldError, quote};
 use crate::values::keyword::Keyword;
 use crate::values::{names, quantity};
@@ -67,18 +67,31 @@ impl<'a> Check<'a> {
 
     /// Only in its plainest spelling, so that two paths are the same exactly if their texts are.
     pub(super) fn mount_path(&mut self, field: &str, path: &str) {
-        let is_plain = |part: &str| !matches!(part, "" | "." | "..") && !part.contains([':', '\0']);
-        let is_good = path.strip_prefix('/').is_some_and(|rest| rest.split('/').all(is_plain));
+        let is_good = path.strip_prefix('/').is_some_and(is_plain_path);
         self.text(field, path, is_good, "is not a plain absolute path; write it like \"/data\"");
     }
 
     /// The runtime must be able to create what it mounts on.
     pub(super) fn mount_point(&mut self, field: &str, path: &str, container: &Container) {
-        let is_free = container
-            .volume_mounts
-            .iter()
-            .all(|it| !(it.read_only && is_inside(path, &it.mount_path)));
+        let volumes =
+            container.volume_mounts.iter().filter(|it| it.read_only).map(|it| &it.mount_path);
+        let mut read_only = volumes.chain(container.files.iter().map(|it| &it.mount_path));
+        let is_free = read_only.all(|folder| !is_inside(path, folder));
         self.text(field, path, is_free, "is inside a readOnly mount; move it out");
+    }
+
+    pub(super) fn file_mode(&mut self, field: &str, mode: Option<&String>) {
+        if let Some(mode) = mode {
+            let problem = "is not a mode; write octal digits up to \"0777\"";
+            self.text(field, mode, file_mode(mode).is_some(), problem);
+        }
+    }
+
+    /// The key of a Secret or a ConfigMap, which `owner` names.
+    pub(super) fn data_key(&mut self, field: &str, key: &str, owner: &str) {
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
+        let is_good = !key.is_empty() && key.chars().all(is_allowed);
+        self.text(field, key, is_good, &format!("cannot be a {owner}'s key"));
     }
 
     pub(super) fn labels<'b>(
@@ -92,6 +105,11 @@ impl<'a> Check<'a> {
             self.text(field, value, is_value, "cannot be a label's value");
         }
     }
+}
+
+/// Whether `path` is relative, and has no empty part, `.` or `..`.
+pub(super) fn is_plain_path(path: &str) -> bool {
+    path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains([':', '\0']))
 }
 
 pub(super) fn is_inside(path: &str, folder: &str) -> bool {

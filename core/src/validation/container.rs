@@ -5,18 +5,24 @@ use std::collections::HashSet;
 use k8s_openapi::api::core::v1::{EnvVar, EnvVarSource};
 
 use super::check::{Check, PORTS};
-use crate::resources::{Container, Member, ProbeType, Resources, RestartPolicy, TemplateSpec, Via};
+use crate::resources::{
+    Container, Member, ProbeType, Protocol, PullPolicy, Resources, RestartPolicy, TemplateSpec, Via,
+};
 use crate::values::error::{FieldError, quote};
 use crate::values::{names, quantity};
 
-/// The containers share a network, so no two of them may have the same port.
+/// The containers of a pod share a network, so no two of them may have the same port.
 pub(super) fn errors(template: &TemplateSpec) -> Vec<FieldError> {
     let (mut errors, mut taken) = (Vec::new(), Taken::default());
-    for Member { path, container, .. } in template.members() {
+    for Member { path, container, service, .. } in template.members() {
         let mut check = Check::new(&path);
         check.image(&container.image);
-        check.ports(container, &mut taken);
-        check.probe(container);
+        check.keyword::<PullPolicy>("imagePullPolicy", container.image_pull_policy.as_ref());
+        if let Some(folder) = &container.working_dir {
+            check.text("workingDir", folder, folder.starts_with('/'), "is not an absolute path");
+        }
+        check.ports(container, service, &mut taken);
+        check.probes(container);
         check.keyword::<RestartPolicy>("restartPolicy", container.restart_policy.as_ref());
         for (index, var) in container.env.iter().enumerate() {
             check.variable(&format!("env[{index}]"), var);
@@ -31,15 +37,8 @@ pub(super) fn errors(template: &TemplateSpec) -> Vec<FieldError> {
 
 #[derive(Default)]
 struct Taken<'a> {
-    numbers: HashSet<i64>,
+    numbers: HashSet<(Option<&'a str>, i64, Protocol)>,
     names: HashSet<&'a String>,
-}
-
-/// Kubernetes can probe a port that is not listed, but it is usually a typo.
-pub(crate) fn warning(path: &str, container: &Container) -> Option<String> {
-    let port = container.probe_port().filter(|_| container.probe_type() != ProbeType::None)?;
-    let is_listed = container.ports.iter().any(|listed| listed.container_port == port);
-    (!is_listed).then(|| format!("{path}.readiness.port {port} is not one of {path}.ports"))
 }
 
 impl Check<'_> {
@@ -51,15 +50,24 @@ impl Check<'_> {
         }
     }
 
-    fn ports<'a>(&mut self, container: &'a Container, Taken { numbers, names }: &mut Taken<'a>) {
+    fn ports<'a>(
+        &mut self,
+        container: &'a Container,
+        service: Option<&'a str>,
+        Taken { numbers, names }: &mut Taken<'a>,
+    ) {
         for (index, port) in container.ports.iter().enumerate() {
             let (field, number) = (format!("ports[{index}].containerPort"), port.container_port);
             self.port_number(&field, number);
-            if PORTS.contains(&number) && !numbers.insert(number) {
+            if PORTS.contains(&number) && !numbers.insert((service, number, port.protocol())) {
                 self.error(&field, format!("{number} is listed twice; remove one"));
             }
             let via = format!("ports[{index}].via");
             self.keyword::<Via>(&via, port.via.as_ref());
+            self.keyword::<Protocol>(&format!("ports[{index}].protocol"), port.protocol.as_ref());
+            if port.protocol() == Protocol::Udp && port.via().is_routed() {
+                self.error(&via, "cannot carry UDP; write nodePort");
+            }
             if port.via.is_some() && !port.expose {
                 self.error(&via, "is set on a port that is not exposed; add expose: true");
             }
@@ -79,15 +87,33 @@ impl Check<'_> {
         }
     }
 
-    fn probe(&mut self, container: &Container) {
-        if let Some(readiness) = &container.readiness {
-            self.keyword::<ProbeType>("readiness.type", readiness.r#type.as_ref());
-            if readiness.port != 0 {
-                self.port_number("readiness.port", readiness.port);
+    fn probes(&mut self, container: &Container) {
+        for (field, probe) in
+            [("readiness", &container.readiness), ("liveness", &container.liveness)]
+        {
+            let Some(probe) = probe else { continue };
+            self.keyword::<ProbeType>(&format!("{field}.type"), probe.r#type.as_ref());
+            if probe.port != 0 {
+                self.port_number(&format!("{field}.port"), probe.port);
             }
-        }
-        if container.probe_type() != ProbeType::None && container.probe_port().is_none() {
-            self.error("readiness", "probes no port; give it a port, or write type: none");
+            let probe_type = probe.probe_type(&container.ports);
+            let is_aimless =
+                field == "liveness" && probe_type == ProbeType::None && probe.r#type.is_none();
+            if is_aimless || (probe_type.needs_port() && probe.target(&container.ports).is_none()) {
+                self.error(field, "probes no port; give it a port, or write type: none");
+            }
+            if (probe_type == ProbeType::Exec) == probe.command.is_empty() {
+                self.error(
+                    &format!("{field}.command"),
+                    "and type: exec go together; set both or neither",
+                );
+            }
+            if let Some(period) = probe.period_seconds.filter(|it| !(1..=3600).contains(it)) {
+                self.error(
+                    &format!("{field}.periodSeconds"),
+                    format!("{period} is out of range; write 1 to 3600"),
+                );
+            }
         }
         let range = 0..=i64::from(i32::MAX);
         if let Some(count) = container.unhealthy_threshold.filter(|count| !range.contains(count)) {

@@ -11,21 +11,24 @@ pub(super) fn errors(template: &TemplateSpec) -> Vec<FieldError> {
     let Some(flag) = &template.flag else { return Vec::new() };
     let mut check = Check::new("spec");
     if template.flag_secret().is_none() {
-        check.error("flag", "needs spec.flagSecretRef; name the Secret that it is made from");
+        check.error(
+            "flag",
+            "needs spec.flagSecretRef; name the Secret with the flag, or add perTeam: true",
+        );
     }
     if flag.per_team
         && InstanceMode::of(template.instance_mode.as_ref()) == Some(InstanceMode::Shared)
     {
         check.error("flag.perTeam", "cannot be, as all teams share one instance; change one");
     }
-    let is_key = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
-    let key = flag.key();
-    check.text(
-        "flag.key",
-        key,
-        !key.is_empty() && key.chars().all(is_key),
-        "cannot be a Secret's key",
-    );
+    check.data_key("flag.key", flag.key(), "Secret");
+    if template.uses_generated_key() && flag.key.is_some() {
+        check.error("flag.key", "needs spec.flagSecretRef; name the Secret, or remove it");
+    }
+    check.file_mode("flag.mode", flag.mode.as_ref());
+    if flag.mode.is_some() && flag.file.is_none() {
+        check.error("flag.mode", "is only for a flag in a file; add flag.file, or remove it");
+    }
     // Never repeated: whoever leaves out the placeholder may have written the flag itself.
     let format = flag.format();
     if flag.format.is_some() && !flag.per_team {
@@ -48,7 +51,7 @@ pub(super) fn errors(template: &TemplateSpec) -> Vec<FieldError> {
     }
     for (index, name) in flag.containers.iter().enumerate() {
         let exists = template.members().any(|member| member.name == name);
-        let problem = "is no container; write challenge, or the name of a sidecar";
+        let problem = "is no container; write challenge, or the name of a sidecar or a service";
         check.text(&format!("flag.containers[{index}]"), name, exists, problem);
     }
     for member in template.members().filter(|member| flag.is_for(member.name)) {
@@ -64,8 +67,11 @@ pub(super) fn errors(template: &TemplateSpec) -> Vec<FieldError> {
         }
         if let Some(file) = &flag.file {
             let mounts = container.volume_mounts.iter().map(|mount| mount.mount_path.as_str());
-            let is_free =
-                mounts.chain(["/tmp"]).all(|folder| folder != file && !is_inside(folder, file));
+            let files = container.files.iter().map(|files| files.mount_path.as_str());
+            let is_free = mounts
+                .chain(files)
+                .chain(["/tmp"])
+                .all(|folder| folder != file && !is_inside(folder, file));
             check.mount_point("flag.file", file, container);
             check.text("flag.file", file, is_free, &format!("is a folder of {path}; name a file"));
         }

@@ -1,7 +1,7 @@
 //! What is wrong with a spec by itself, whatever the time and whatever else is in the cluster.
 
 mod check;
-pub(crate) mod container;
+mod container;
 mod egress;
 pub(crate) mod expiry;
 mod flag;
@@ -11,3 +11,7 @@ pub(crate) mod policy;
 pub(crate) mod pow;
 pub(crate) mod set;
 pub(crate) mod template;
+pub(crate) mod warnings;
+
+#[cfg(test)]
+mod tests;

@@ -1,16 +1,19 @@
-//! Whether a pod could be made of a template's sidecars, volumes, privileges and placement.
+//! Whether a pod could be made of a template's names, volumes, files, privileges and placement.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use k8s_openapi::api::core::v1::Toleration;
 
-use super::check::Check;
+use super::check::{Check, is_plain_path};
 use crate::resources::defaults::CONTAINER_NAME;
-use crate::resources::{Container, Member, Placement, Security, TemplateSpec};
+use crate::resources::{Container, Files, Member, Placement, Profile, Security, TemplateSpec};
 use crate::values::error::FieldError;
 use crate::values::names;
 
 const MAX_SIDECARS: usize = 8;
+const MAX_SERVICES: usize = 16;
+const MAX_ALIASES: usize = 8;
+const MAX_FILES: usize = 64;
 const MAX_VOLUMES: usize = 16;
 /// Leaves room for what the pod puts before the name of a volume.
 const MAX_NAME: usize = 50;
@@ -18,13 +21,17 @@ const MAX_NAME: usize = 50;
 pub(super) fn errors(template: &TemplateSpec) -> Vec<FieldError> {
     let mut check = Check::new("spec");
     check.count("sidecars", template.sidecars.len(), MAX_SIDECARS);
+    check.count("services", template.services.len(), MAX_SERVICES);
     let mut containers = HashSet::from([CONTAINER_NAME]);
-    for (index, sidecar) in template.sidecars.iter().enumerate() {
-        check.name(&format!("sidecars[{index}].name"), &sidecar.name, &mut containers);
-        if sidecar.container.restart_policy.is_some() {
-            let problem =
-                "is only for the first container, as a sidecar always restarts; remove it";
-            check.error(&format!("sidecars[{index}].restartPolicy"), problem);
+    for (field, list) in [("sidecar", &template.sidecars), ("service", &template.services)] {
+        for (index, named) in list.iter().enumerate() {
+            check.name(&format!("{field}s[{index}].name"), &named.name, &mut containers);
+            if named.container.restart_policy.is_some() {
+                let problem = format!(
+                    "is only for the first container, as a {field} always restarts; remove it"
+                );
+                check.error(&format!("{field}s[{index}].restartPolicy"), problem);
+            }
         }
     }
     check.count("volumes", template.volumes.len(), MAX_VOLUMES);
@@ -40,8 +47,18 @@ pub(super) fn errors(template: &TemplateSpec) -> Vec<FieldError> {
     }
 
     let mut errors = check.errors;
-    for Member { path, container, .. } in template.members() {
+    let mut pod_of_volume = HashMap::new();
+    for Member { path, container, service, .. } in template.members() {
         let mut check = Check::new(&path);
+        check.count("aliases", container.aliases.len(), MAX_ALIASES);
+        for (index, alias) in container.aliases.iter().enumerate() {
+            check.name(&format!("aliases[{index}]"), alias, &mut containers);
+        }
+        for (index, mount) in container.volume_mounts.iter().enumerate() {
+            let is_one_pod = *pod_of_volume.entry(&mount.name).or_insert(service) == service;
+            let problem = "is mounted in another pod too; only sidecars can share a volume";
+            check.text(&format!("volumeMounts[{index}].name"), &mount.name, is_one_pod, problem);
+        }
         check.mounts(container, &volumes);
         if let Some(security) = &container.security {
             check.security(security);
@@ -60,21 +77,67 @@ impl Check<'_> {
     }
 
     fn mounts(&mut self, container: &Container, volumes: &HashSet<&str>) {
-        let mut paths = HashSet::new();
+        let mut targets = Vec::new();
         for (index, mount) in container.volume_mounts.iter().enumerate() {
             let (field, name) = (format!("volumeMounts[{index}].name"), mount.name.as_str());
             self.text(&field, name, volumes.contains(name), "is not in spec.volumes; add it there");
             let (field, path) = (format!("volumeMounts[{index}].mountPath"), &mount.mount_path);
+            targets.push((field, path));
+        }
+        self.count("files", container.files.len(), MAX_FILES);
+        for (index, files) in container.files.iter().enumerate().take(MAX_FILES) {
+            self.files(&format!("files[{index}]"), files);
+            targets.push((format!("files[{index}].mountPath"), &files.mount_path));
+        }
+        let mut paths = HashSet::new();
+        for (field, path) in targets {
             self.mount_path(&field, path);
             self.text(&field, path, paths.insert(path), "is used twice; change one");
             self.mount_point(&field, path, container);
         }
     }
 
+    fn files(&mut self, field: &str, files: &Files) {
+        let (name, problem) = (&files.config_map, "cannot be a ConfigMap's name");
+        self.text(&format!("{field}.configMap"), name, names::is_object_name(name), problem);
+        self.file_mode(&format!("{field}.mode"), files.mode.as_ref());
+        if let Some(key) = &files.key {
+            self.data_key(&format!("{field}.key"), key, "ConfigMap");
+            if !files.items.is_empty() {
+                self.error(field, "has both key and items; remove one");
+            }
+        }
+        let mut paths = HashSet::new();
+        for (index, item) in files.items.iter().enumerate() {
+            let field = |name| format!("{field}.items[{index}].{name}");
+            self.data_key(&field("key"), &item.key, "ConfigMap");
+            self.file_mode(&field("mode"), item.mode.as_ref());
+            // The kubelet keeps names that start with two dots for itself.
+            let is_good = is_plain_path(&item.path) && !item.path.starts_with("..");
+            self.text(&field("path"), &item.path, is_good, "is not a plain relative path");
+            self.text(
+                &field("path"),
+                &item.path,
+                paths.insert(&item.path),
+                "is used twice; change one",
+            );
+        }
+    }
+
     fn security(&mut self, security: &Security) {
-        let users = 0..=i64::from(i32::MAX);
-        if let Some(user) = security.run_as_user.filter(|user| !users.contains(user)) {
-            self.error("security.runAsUser", format!("{user} is out of range; write 0 or more"));
+        self.keyword::<Profile>("security.profile", security.profile.as_ref());
+        for (field, id) in
+            [("runAsUser", security.run_as_user), ("runAsGroup", security.run_as_group)]
+        {
+            if let Some(id) = id.filter(|id| !(0..=i64::from(i32::MAX)).contains(id)) {
+                self.error(
+                    &format!("security.{field}"),
+                    format!("{id} is out of range; write 0 or more"),
+                );
+            }
+        }
+        if security.run_as_group.is_some() && security.run_as_user.is_none() {
+            self.error("security.runAsGroup", "needs runAsUser; add that");
         }
         for (index, name) in security.capabilities.iter().enumerate() {
             let is_good = name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');

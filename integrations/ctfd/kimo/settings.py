@@ -33,7 +33,8 @@ def _read(row: KimoSettings | None, name: str) -> str:
 def store(**values: str) -> None:
     row = KimoSettings.query.first() or KimoSettings()
     for name, value in values.items():
-        setattr(row, name, _cipher().encrypt(value.encode()).decode() if name in ENCRYPTED else value)
+        text = _cipher().encrypt(value.encode()).decode() if name in ENCRYPTED else value
+        setattr(row, name, text)
     db.session.add(row)
     db.session.commit()
 

@@ -72,6 +72,7 @@ def panel(instance: Json | None, extend_minutes: int, now: float) -> Json:
         shown["seconds_left"] = max(0, unix(instance["expires_at"]) - int(now) - 1)
     if status.get("startedAt") and state != "Finished":
         shown["endpoints"] = status.get("endpoints", [])
+        shown["names"] = {it["endpoint"]: it["name"] for it in status.get("namedEndpoints", [])}
         shown["actions"].insert(0, "restart")
         if extend_minutes and instance["expires_at"]:
             shown["actions"].insert(0, "extend")

@@ -1,13 +1,5 @@
 # A TCP challenge with each team's flag in a file. It reads out any note, and checks no name.
 # It needs network.nodeAddress in the chart. Launch it with: kubectl kimo launch notes --team alpha
-apiVersion: v1
-kind: Secret
-metadata:
-  name: notes-flag
-stringData:
-  # Every team's flag is derived from this. Make your own with: openssl rand -hex 32
-  key: replace-this-with-a-long-random-value
----
 apiVersion: kimo.kimo.io/v1alpha1
 kind: ChallengeTemplate
 metadata:
@@ -17,7 +9,6 @@ spec:
   difficulty: easy
   points: 100
   ttl: 30m
-  flagSecretRef: {name: notes-flag}
   flag:
     perTeam: true
     format: ctf{%s}

@@ -1,13 +1,5 @@
 # A web challenge in two containers, with a flag for each team. Start at /robots.txt.
 # It needs network.domain in the chart. Launch it with: kubectl kimo launch robots --team alpha
-apiVersion: v1
-kind: Secret
-metadata:
-  name: robots-flag
-stringData:
-  # Every team's flag is derived from this. Make your own with: openssl rand -hex 32
-  key: replace-this-with-a-long-random-value
----
 apiVersion: kimo.kimo.io/v1alpha1
 kind: ChallengeTemplate
 metadata:
@@ -17,7 +9,6 @@ spec:
   difficulty: easy
   points: 100
   ttl: 30m
-  flagSecretRef: {name: robots-flag}
   flag:
     perTeam: true
     format: ctf{%s}

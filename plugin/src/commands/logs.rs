@@ -28,7 +28,7 @@ pub(crate) struct Logs {
     /// The instance
     #[arg(value_parser = usage::instance_name())]
     name: String,
-    /// A sidecar, in place of the first container
+    /// A sidecar or a service, in place of the first container
     #[arg(short, long, value_name = "NAME")]
     container: Option<String>,
     /// Keep printing until the container ends

@@ -9,11 +9,12 @@ use kube::ResourceExt;
 
 use super::{Finding, Verdict, first_few};
 
-const REMEDY: &str =
-    "The controller repairs it at once, so check that it runs and may patch NetworkPolicies.";
+const REMEDY: &str = "Check that the controller runs and may patch NetworkPolicies. Delete a policy that has lost KIMO's label, and it is made again.";
 
 pub(crate) fn judge(policies: &[NetworkPolicy], instances: &[ChallengeInstance]) -> Finding {
-    let live = instances.iter().filter(|instance| instance.is_live());
+    let live = instances
+        .iter()
+        .filter(|instance| instance.is_live() && instance.status().finished_at().is_none());
     let namespaces: BTreeSet<_> = live.filter_map(ResourceExt::namespace).collect();
     let fault = |namespace: &String| match policies
         .iter()

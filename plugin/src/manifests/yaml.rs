@@ -2,7 +2,7 @@
 
 use serde::de::IgnoredAny;
 use serde_saphyr::budget::BudgetBreach;
-use serde_saphyr::{DuplicateKeyPolicy, Error, Options};
+use serde_saphyr::{DuplicateKeyPolicy, Error, MergeKeyPolicy, NonFiniteFloatPolicy, Options};
 
 use super::problem::Problem;
 use super::tree::Node;
@@ -38,7 +38,7 @@ fn read(text: &str) -> Result<Vec<Node>, Problem> {
         let read: Vec<Node> = serde_saphyr::from_multiple_with_options(part, options())
             .map_err(|error| problem(&error, text, lines))?;
         for mut root in read {
-            root.move_down(lines);
+            root.place(part, lines)?;
             roots.push(root);
         }
         (start, lines) = (end, lines + part.matches('\n').count());
@@ -49,6 +49,9 @@ fn read(text: &str) -> Result<Vec<Node>, Problem> {
 fn options() -> Options {
     serde_saphyr::options! {
         duplicate_keys: DuplicateKeyPolicy::PassThrough,
+        // The tree merges, as kubectl's order differs from the standard's.
+        merge_keys: MergeKeyPolicy::AsOrdinary,
+        non_finite_float_policy: NonFiniteFloatPolicy::PassThrough,
         legacy_octal_numbers: true,
         emit_comments: false,
         with_snippet: false,
@@ -61,7 +64,6 @@ fn options() -> Options {
             max_documents: usize::MAX,
             max_anchors: usize::MAX,
             max_aliases: usize::MAX,
-            max_merge_keys: usize::MAX,
             enforce_alias_anchor_ratio: false,
         },
     }
@@ -85,7 +87,6 @@ fn problem(error: &Error, text: &str, lines: usize) -> Problem {
         Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => {
             "aliases expand to too much; use fewer".to_owned()
         }
-        Error::NonFiniteFloat { value, .. } => format!("JSON has no number {value}; quote it"),
         _ => {
             let hint = line.and_then(|line| hint(text, line)).map(|hint| format!("; {hint}"));
             let cause = error.to_string();

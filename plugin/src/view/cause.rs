@@ -57,7 +57,12 @@ fn advice(instance: &ChallengeInstance, reason: &str, message: &str) -> Option<S
             "see `kubectl describe resourcequota`".to_owned()
         }
         "CrashLoopBackOff" | "ContainerExited" | "ProbeFailing" | "PodFailed" => {
-            format!("read its output with `kubectl kimo logs {name}`")
+            let subject = message.split_once(": ").and_then(|(subject, _)| subject.split_once(' '));
+            let container = match subject {
+                Some(("sidecar" | "service", container)) => format!(" -c {container}"),
+                _ => String::new(),
+            };
+            format!("read its output with `kubectl kimo logs {name}{container}`")
         }
         "TemplateNotFound" | "TemplateNotReady" | "TemplateAtCapacity" => {
             "see `kubectl kimo templates`".to_owned()

@@ -64,12 +64,19 @@ fn fields(instance: &ChallengeInstance, description: &Description, now: Time) ->
     let shutdown = (spec.lifecycle.shutdown_policy.as_ref())
         .map(|_| RuleContext::status_only().shutdown_policy(instance).to_string());
     let [extensions, opens, latest] = allowance(instance, description, now);
+    // One endpoint needs no name to tell it from others.
+    let labelled = |endpoint: &String| match status
+        .named_endpoints
+        .iter()
+        .find(|named| named.endpoint == *endpoint)
+    {
+        Some(named) if status.endpoints.len() > 1 => format!("{endpoint} ({})", named.name),
+        _ => endpoint.clone(),
+    };
+    let more: Vec<_> = status.endpoints.iter().skip(1).map(labelled).collect();
     let fields = [
-        ("Endpoint", status.endpoint.clone()),
-        (
-            "Also at",
-            status.endpoints.get(1..).filter(|more| !more.is_empty()).map(|more| more.join(", ")),
-        ),
+        ("Endpoint", status.endpoint.as_ref().map(labelled)),
+        ("Also at", Some(more.join(", ")).filter(|more| !more.is_empty())),
         ("Life", life_used(instance, now)),
         (ending, life::deadline(instance).map(time::format)),
         ("Started", status.started_at.map(ago)),

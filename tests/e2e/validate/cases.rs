@@ -28,6 +28,8 @@ const INSTANCES: &[(Verdict, &str)] = &[
     (Valid, "{templateRef: web, team: a, lifecycle: {shutdownTime: 2999-03-01T18:00:00Z}}"),
     (Valid, "{templateRef: web, team: &team a, env: [{name: LEVEL, value: *team}]}"),
     (Valid, "{<<: {templateRef: web, team: 7}, team: a}"),
+    (Valid, "{templateRef: web, team: 52e9871}"),
+    (Denied("the number 7"), "{team: a, <<: {templateRef: web, team: 7}}"),
     (Denied("the number 7 but must be text; quote it"), "{templateRef: web, team: 007}"),
     (Denied("the boolean false"), "{templateRef: web, team: no, player: on}"),
     (Denied("the number 31"), "{templateRef: web, team: 0x1F, player: 1_000}"),

@@ -53,6 +53,7 @@ impl Servers {
             .flag("tls-cert-file", &credentials.tls_cert)
             .flag("tls-private-key-file", &credentials.tls_key)
             .flag("token-auth-file", &credentials.token_file)
+            .flag("allow-privileged", "true")
             .flag("authorization-mode", "RBAC")
             // Some distributions enable this, and it asks more of the controller's role.
             .flag("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")

@@ -1,5 +1,7 @@
 //! What a kubelet or the scheduler reports of a pod in each state.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use chrono::{DateTime, SecondsFormat, Utc};
 use k8s_openapi::api::core::v1::{Container, Pod};
 use serde_json::{Value, json};
@@ -67,10 +69,20 @@ pub(super) fn of(pod: &Pod, state: &PodState, now: DateTime<Utc>) -> Value {
         "phase": state.phase(),
         "reason": evicted.then_some("Evicted"),
         "message": evicted.then_some(LOW_MEMORY),
+        "podIP": address(pod),
+        "podIPs": [{"ip": address(pod)}],
         "startTime": report.or_now(&report.before["startTime"]),
         "conditions": report.conditions(containers),
         "containerStatuses": containers.iter().map(|c| report.container(c)).collect::<Value>(),
     })
+}
+
+/// An address that no machine has, and that differs from pod to pod as far as chance allows.
+fn address(pod: &Pod) -> String {
+    let mut hasher = DefaultHasher::new();
+    pod.metadata.uid.hash(&mut hasher);
+    let [a, b, c, ..] = hasher.finish().to_le_bytes();
+    format!("198.{}.{b}.{c}", 18 + a % 2)
 }
 
 struct Report<'a> {

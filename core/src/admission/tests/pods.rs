@@ -29,7 +29,7 @@ fn mounts(mounts: &[(&str, &str)]) -> Value {
 fn admitted_with_no_warning() {
     for spec in [
         sidecar(&json!({"ports": [{"containerPort": 81, "expose": true, "via": "http"}]})),
-        sidecar(&json!({"security": {"runAsUser": 0, "capabilities": ["NET_RAW"]}})),
+        sidecar(&json!({"security": {"profile": "docker", "capabilities": ["NET_RAW"]}})),
         mounts(&[("data", "/tmp"), ("data", "/srv/data")]),
         peer(&json!({"cidr": "2001:db8::/32", "ports": [443]})),
         toleration(&json!({"operator": "Exists"})),

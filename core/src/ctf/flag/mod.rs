@@ -14,13 +14,16 @@ mod tests;
 
 use std::fmt::Write;
 
+use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
+use kube::core::ObjectMeta;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 pub use issued::Issued;
 
+use crate::resources::defaults::FLAG_KEY_SECRET;
 use crate::resources::{ChallengeTemplate, Flag};
 use crate::values::error::quote;
 use crate::values::hex;
@@ -30,6 +33,17 @@ const PURPOSE: &str = "kimo.io/flag/v1";
 const TAG_BYTES: usize = 12;
 /// Every team holds a flag against which it can test guesses at the key.
 const MIN_KEY_BYTES: usize = 16;
+
+/// Copies of KIMO's examples have this key.
+const PUBLISHED_KEY: &[u8] = b"replace-this-with-a-long-random-value";
+
+/// The Secret that KIMO makes for the templates of a namespace that name none.
+pub fn key_secret(random: &[u8; 32]) -> Secret {
+    let key = random.map(|byte| format!("{byte:02x}")).concat();
+    let metadata = ObjectMeta { name: Some(FLAG_KEY_SECRET.to_owned()), ..ObjectMeta::default() };
+    let data = [(Flag::PER_TEAM_KEY.to_owned(), ByteString(key.into()))];
+    Secret { metadata, data: Some(data.into()), ..Secret::default() }
+}
 
 /// How the flags of one template are made from its Secret. It holds none of that Secret's data.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,7 +72,7 @@ pub enum Verdict {
 pub struct Unusable(String);
 
 impl Recipe {
-    /// `None` for a template with no `flagSecretRef`.
+    /// `None` for a template with no flag.
     pub fn of(template: &ChallengeTemplate) -> Option<Self> {
         let flag = template.spec.flag.clone().unwrap_or_default();
         let (before, after) = flag.format().split_once(Flag::PLACEHOLDER).unwrap_or_default();
@@ -139,6 +153,10 @@ impl Recipe {
                  team could guess; fill it from `openssl rand -hex 32`"
                 )))
             }
+            PUBLISHED_KEY if self.per_team.is_some() => Err(Unusable(format!(
+                "the flag Secret {name} holds a published example key, from which anyone can make \
+                 flags; remove flagSecretRef, and KIMO makes a key"
+            ))),
             value => Ok(value),
         }
     }

@@ -77,7 +77,13 @@ fn a_restart_keeps_the_address_of_each_port_that_stays() {
         assert_eq!(sim.settle(), "");
         let log = sim
             .patch(&json!({"metadata": {"annotations": {"kimo.io/restart": attempt.to_string()}}}));
-        assert_eq!(log, "-Deployment ~NetworkPolicy +Deployment ~Service ~Service Unhealthy");
+        // A new port needs its address before the pod can be told of it.
+        let order = if outer.len() > 1 {
+            "~Service ~Service +Deployment"
+        } else {
+            "+Deployment ~Service ~Service"
+        };
+        assert_eq!(log, format!("-Deployment ~NetworkPolicy {order} Unhealthy"));
         let endpoints: Vec<_> =
             outer.iter().map(|port| format!("nc nodes.example.org {port}")).collect();
         assert_eq!(sim.status().endpoints, endpoints);

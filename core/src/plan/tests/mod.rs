@@ -11,6 +11,7 @@ mod prerequisites;
 mod properties;
 mod reach;
 mod rounds;
+mod services;
 mod simulator;
 mod slots;
 mod stuck;

@@ -6,6 +6,7 @@
 
 use k8s_openapi::api::apps::v1::{Deployment, ReplicaSet};
 use k8s_openapi::api::core::v1::{Pod, Secret, Service};
+use k8s_openapi::api::discovery::v1::EndpointSlice;
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use kube::core::PartialObjectMeta;
 use serde_json::{Value, from_value, json};
@@ -182,8 +183,30 @@ impl Simulator {
 
     /// Gives the Deployment one more pod, named `replica-N` for the Nth that it now has.
     pub(super) fn add_replica(&mut self) {
+        if let Some(deployment) = self.object("Deployment").cloned() {
+            self.add_replica_of(&deployment);
+        }
+    }
+
+    /// Reports the status of the pod with this `kimo.io/pod` label, and gives it an address. Its
+    /// Deployment gets one if it has none.
+    pub(super) fn pod_named(&mut self, name: &str, status: &Value) -> String {
+        let find = |objects: &[Value], kind| {
+            objects.iter().rposition(|it| {
+                it["kind"] == kind && it["metadata"]["labels"]["kimo.io/pod"] == name
+            })
+        };
+        if find(&self.objects, "Pod").is_none() {
+            self.add_replica_of(&self.objects[find(&self.objects, "Deployment").unwrap()].clone());
+        }
+        let index = find(&self.objects, "Pod").unwrap();
+        let address = format!("10.0.0.{}", &read(&self.objects[index]).uid["child-".len()..]);
+        self.objects[index]["status"] = merged(status.clone(), &json!({"podIP": address}));
+        self.settle()
+    }
+
+    fn add_replica_of(&mut self, deployment: &Value) {
         let count = self.objects.iter().filter(|object| object["kind"] == "Pod").count();
-        let Some(deployment) = self.object("Deployment") else { return };
         let (template, mut owner) = (deployment["spec"]["template"].clone(), deployment.clone());
         let mut dependent = |kind, owner: &Value| {
             let owner = json!({"kind": owner["kind"], "uid": owner["metadata"]["uid"]});
@@ -366,6 +389,7 @@ fn read(object: &Value) -> Child {
         "Pod" => Child::from(&from_value::<Pod>(object).unwrap()),
         "Service" => Child::from(&from_value::<Service>(object).unwrap()),
         "NetworkPolicy" => Child::from(&from_value::<NetworkPolicy>(object).unwrap()),
+        "EndpointSlice" => Child::from(&from_value::<EndpointSlice>(object).unwrap()),
         "Secret" => Child::from(&from_value::<PartialObjectMeta<Secret>>(object).unwrap()),
         route => Child::of_route(
             ChildKind::parse(route).unwrap(),

@@ -59,7 +59,7 @@ fn leftovers_are_removed_only_where_the_garbage_collector_does_not() {
         (json!({"ownerReferences": []}), 0, Ok(vec![ChildKind::Deployment])),
         (json!({"ownerReferences": [owner, other]}), 0, Ok(vec![ChildKind::Deployment])),
         (deleted("example.org/hold"), 0, Ok(vec![ChildKind::ReplicaSet])),
-        (deleted("foregroundDeletion"), 10, Err(None)),
+        (deleted("foregroundDeletion"), 10, Ok(vec![ChildKind::ReplicaSet])),
     ] {
         let mut sim = Simulator::running(&json!({}), &json!({}));
         let deployment = sim.object("Deployment").unwrap();
@@ -107,4 +107,26 @@ fn a_relaunch_takes_another_name_only_from_a_workload_that_runs_no_more() {
         sim.others[1] = merged(earlier, &change);
         assert_eq!(sim.at(5), expected, "{change}");
     }
+}
+
+#[test]
+fn no_pod_outlasts_a_garbage_collector_that_does_nothing() {
+    let mut sim = Simulator::running(&json!({}), &json!({}));
+    sim.delete_instance("foregroundDeletion");
+    assert_eq!(sim.timer, Some(10));
+    sim.objects.retain(|object| object["kind"] != "Deployment");
+    assert_eq!(sim.at(9), "");
+    assert!(sim.at(10).starts_with("-ReplicaSet"));
+    assert_eq!(sim.object("Pod"), None);
+}
+
+#[test]
+fn a_workload_that_cannot_be_deleted_keeps_no_policy_from_being_repaired() {
+    let mut sim = Simulator::running(&json!({}), &json!({}));
+    sim.protected = Some(ChildKind::Deployment);
+    sim.patch(&restart("1"));
+    assert!(
+        sim.tamper("NetworkPolicy", &json!({"spec": {"egress": [{}]}}))
+            .starts_with("~NetworkPolicy")
+    );
 }

@@ -47,7 +47,9 @@ fn each_word_forbids_its_own_privilege_and_no_other() {
         ("internet", json!({"egress": {"internet": true, "dns": true}}), "egress.internet"),
         ("peers", json!({"egress": {"peers": [{"namespace": "a"}]}}), "egress.peers"),
     ];
-    for (forbidden, _) in Privilege::SPELLINGS {
+    for (forbidden, _) in
+        Privilege::SPELLINGS.iter().filter(|(word, _)| !["unconfined", "privileged"].contains(word))
+    {
         let webhook = under(&[limit("forbid", [*forbidden])]);
         assert!(uses.iter().any(|(word, ..)| word == forbidden), "{forbidden} is not tested");
         for (word, spec, field) in &uses {
@@ -108,8 +110,27 @@ fn an_image_must_come_from_a_listed_place() {
 }
 
 #[test]
+fn a_profile_is_judged_as_all_that_it_stands_for() {
+    let docker = "writableRoot privilegeEscalation capabilities";
+    for (security, words) in [
+        (json!({"profile": "restricted"}), String::new()),
+        (json!({"profile": "docker", "runAsUser": 1000}), docker.to_owned()),
+        (json!({"profile": "docker"}), format!("root {docker}")),
+        (json!({"profile": "jail"}), format!("root {docker} unconfined")),
+        (json!({"profile": "privileged"}), format!("root {docker} unconfined privileged")),
+    ] {
+        let object = template_json(&sidecar(&security));
+        let all = Privilege::SPELLINGS.iter().map(|(word, _)| *word);
+        let refusing: Vec<_> = all
+            .filter(|word| under(&[limit("forbid", [*word])]).create(&object).is_err())
+            .collect();
+        assert_eq!(refusing.join(" "), words, "{security}");
+    }
+}
+
+#[test]
 fn modes_exemptions_updates_and_audits_treat_these_as_any_limit() {
-    let spec = sidecar(&json!({"capabilities": ["KILL"]}));
+    let spec = sidecar(&json!({"allowPrivilegeEscalation": true, "capabilities": ["KILL"]}));
     let (object, forbid) = (template_json(&spec), limit("forbid", ["capabilities"]));
     let warning = under(&[merged(forbid.clone(), &json!({"mode": "Warn"}))]);
     assert_warns(warning.create(&object), &["forbids capabilities"]);

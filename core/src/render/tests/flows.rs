@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::context::network::NetworkConfig;
 use crate::fixtures::{instance, merged, network, template};
-use crate::render::{NetworkSpec, default_deny_policy, instance_policy};
+use crate::render::{NetworkSpec, default_deny_policy, instance_policies};
 
 /// One end of a connection. Address blocks match pods too, as they do with most CNIs.
 #[derive(Clone, Debug)]
@@ -62,10 +62,10 @@ fn any_of<T>(list: Option<&Vec<T>>, matches: impl Fn(&T) -> bool) -> bool {
     list.is_none_or(|list| list.is_empty() || list.iter().any(matches))
 }
 
-/// The policies of the namespace, as they bear on the instance's own pod.
-struct Fence(Vec<NetworkPolicy>);
+/// The policies of the namespace, and the pod of the instance that they are asked about.
+struct Policies(Vec<NetworkPolicy>, End);
 
-impl Fence {
+impl Policies {
     fn of(spec: &Value, network: &NetworkConfig) -> Self {
         let ports = json!([
             {"containerPort": 9000},
@@ -75,9 +75,12 @@ impl Fence {
         ]);
         let spec = template(&merged(json!({"container": {"ports": ports}}), spec)).spec;
         let alpha = instance(&json!({}), &Value::Null);
-        let all =
-            [default_deny_policy("ctf"), instance_policy(&alpha, &NetworkSpec::of(&spec), network)];
-        Self(all.map(|policy| serde_json::from_value(policy.object).unwrap()).into())
+        let all = [default_deny_policy("ctf")].into_iter().chain(instance_policies(
+            &alpha,
+            &NetworkSpec::of(&spec),
+            network,
+        ));
+        Self(all.map(|policy| serde_json::from_value(policy.object).unwrap()).collect(), own())
     }
 
     fn lets(&self, direction: &str, other: &End, port: i32) -> bool {
@@ -85,7 +88,7 @@ impl Fence {
     }
 
     fn lets_by(&self, protocol: &str, direction: &str, other: &End, port: i32) -> bool {
-        let labels = own().pod.unwrap().1;
+        let labels = self.1.pod.clone().unwrap().1;
         let specs = self.0.iter().filter_map(|policy| policy.spec.as_ref());
         let specs: Vec<_> = (specs.filter(|spec| selects(spec.pod_selector.as_ref(), &labels)))
             .filter(|spec| spec.policy_types.iter().flatten().any(|kind| kind == direction))
@@ -109,7 +112,7 @@ impl Fence {
 fn only_exposed_ports_are_open_and_to_no_other_instance_but_for_a_node_port() {
     let network =
         NetworkConfig { ingress_ranges: vec!["10.0.5.0/24".parse().unwrap()], ..network() };
-    let fence = Fence::of(&json!({}), &network);
+    let policies = Policies::of(&json!({}), &network);
     for (from, open) in [
         (pod("ingress", &[]), &[8080, 80, 1337][..]),
         (host("10.0.5.1"), &[80, 1337]),
@@ -118,9 +121,9 @@ fn only_exposed_ports_are_open_and_to_no_other_instance_but_for_a_node_port() {
         (rival("other"), &[1337]),
     ] {
         let ports = [9000, 8080, 80, 1337, 22].into_iter();
-        let found: Vec<_> = ports.filter(|port| fence.lets("Ingress", &from, *port)).collect();
+        let found: Vec<_> = ports.filter(|port| policies.lets("Ingress", &from, *port)).collect();
         assert_eq!(found, open, "{from:?}");
-        assert!(!fence.lets_by("UDP", "Ingress", &from, 1337));
+        assert!(!policies.lets_by("UDP", "Ingress", &from, 1337));
     }
 }
 
@@ -179,7 +182,7 @@ fn a_pod_connects_only_to_what_its_template_names() {
     ] {
         for protocol in ["TCP", "UDP"] {
             let lets = |egress| {
-                Fence::of(&json!({"egress": egress}), &network)
+                Policies::of(&json!({"egress": egress}), &network)
                     .lets_by(protocol, "Egress", &to, port)
             };
             let found: Vec<_> =
@@ -191,17 +194,48 @@ fn a_pod_connects_only_to_what_its_template_names() {
 
 #[test]
 fn a_pod_whose_own_policy_is_gone_is_shut_in() {
-    let mut fence = Fence::of(&json!({"egress": {"internet": true}}), &network());
+    let mut policies = Policies::of(&json!({"egress": {"internet": true}}), &network());
     let (outside, flows) = (host("203.0.113.9"), ["Ingress", "Egress"]);
-    assert_eq!(flows.map(|direction| fence.lets(direction, &outside, 1337)), [true, true]);
-    fence.0.pop();
-    assert_eq!(flows.map(|direction| fence.lets(direction, &outside, 1337)), [false, false]);
+    assert_eq!(flows.map(|direction| policies.lets(direction, &outside, 1337)), [true, true]);
+    policies.0.pop();
+    assert_eq!(flows.map(|direction| policies.lets(direction, &outside, 1337)), [false, false]);
 }
 
 #[test]
 fn a_cluster_range_that_covers_a_whole_family_closes_it() {
     let network = NetworkConfig { cluster_ranges: vec!["::/0".parse().unwrap()], ..network() };
-    let fence = Fence::of(&json!({"egress": {"internet": true}}), &network);
-    assert!(fence.lets("Egress", &host("203.0.113.9"), 443));
-    assert!(!fence.lets("Egress", &host("2001:db8:1::1"), 443));
+    let policies = Policies::of(&json!({"egress": {"internet": true}}), &network);
+    assert!(policies.lets("Egress", &host("203.0.113.9"), 443));
+    assert!(!policies.lets("Egress", &host("2001:db8:1::1"), 443));
+}
+
+#[test]
+fn the_pods_of_an_instance_reach_one_another_and_each_opens_only_its_own_ports() {
+    let bot = json!([{"containerPort": 53, "protocol": "UDP", "expose": true, "via": "nodePort"}]);
+    let services =
+        json!([{"name": "db", "image": "db"}, {"name": "bot", "image": "bot", "ports": bot}]);
+    let mut policies = Policies::of(&json!({"services": services}), &network());
+    let member = |name| pod("ctf", &[("kimo.io/uid", "uid-1"), ("kimo.io/pod", name)]);
+    for (name, tcp, udp) in
+        [("challenge", &[80, 1337][..], &[][..]), ("db", &[], &[]), ("bot", &[], &[53])]
+    {
+        policies.1 = member(name);
+        let open = |protocol| -> Vec<_> {
+            let is_open =
+                |port: &i32| policies.lets_by(protocol, "Ingress", &pod("ingress", &[]), *port);
+            [53, 80, 1337, 5432].into_iter().filter(is_open).collect()
+        };
+        assert_eq!((&open("TCP")[..], &open("UDP")[..]), (tcp, udp), "{name}");
+        for direction in ["Ingress", "Egress"] {
+            assert!(policies.lets(direction, &member("db"), 5432), "{name}");
+            assert!(!policies.lets(direction, &rival("ctf"), 5432), "{name}");
+        }
+        assert!(policies.lets_by(
+            "UDP",
+            "Egress",
+            &pod("kube-system", &[("k8s-app", "kube-dns")]),
+            53
+        ));
+        assert!(!policies.lets("Egress", &host("203.0.113.9"), 443));
+    }
 }

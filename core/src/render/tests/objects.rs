@@ -31,7 +31,7 @@ fn service(instance: &ChallengeInstance, network_spec: &NetworkSpec) -> Option<D
 }
 
 fn instance_policy(instance: &ChallengeInstance, network_spec: &NetworkSpec) -> DesiredObject {
-    render::instance_policy(instance, network_spec, &network())
+    super::instance_policy(instance, network_spec, &network())
 }
 
 fn three_ports() -> TemplateSpec {

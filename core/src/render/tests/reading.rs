@@ -6,9 +6,7 @@ use serde_json::{Value, json};
 
 use crate::fixtures::kubelet::*;
 use crate::fixtures::{at, instance, merged};
-use crate::render::{
-    Child, DesiredObject, Health, NetworkSpec, default_deny_policy, instance_policy,
-};
+use crate::render::{Child, DesiredObject, Health, NetworkSpec, default_deny_policy};
 use crate::values::names;
 
 fn read(pod: Value) -> String {
@@ -116,7 +114,8 @@ fn a_child_names_its_instance_in_full_and_the_default_deny_policy_names_none() {
     let name = "7.long".repeat(40);
     let mut instance = instance(&json!({}), &Value::Null);
     instance.metadata.name = Some(name.clone());
-    let policy = instance_policy(&instance, &NetworkSpec::default(), &crate::fixtures::network());
+    let policy =
+        super::instance_policy(&instance, &NetworkSpec::default(), &crate::fixtures::network());
     assert!(names::is_dns_label(&policy.name), "{}", policy.name);
     assert_eq!(owner(policy), Some((name, "uid-1".to_owned())));
     assert_eq!(owner(default_deny_policy("ctf")), None);

@@ -106,7 +106,7 @@ class Panel extends HTMLElement {
 
   /** Makes new elements only on a change, so that a selection and the focus outlast the ticks. */
   #draw() {
-    const { text, actions, endpoints = [], extension = {} } = this.#state;
+    const { text, actions, endpoints = [], names = {}, extension = {} } = this.#state;
     const opensIn = this.#opensIn?.();
     const mayExtend = !extension.why_not && !opensIn;
     const alert = this.#problem || this.#refusal;
@@ -122,7 +122,8 @@ class Panel extends HTMLElement {
       const buttons = actions.map(action => this.#button(action, action !== "extend" || mayExtend));
       this.replaceChildren(
         heading,
-        ...endpoints.map(endpointRow),
+        // One endpoint needs no name to tell it from others.
+        ...endpoints.map(endpoint => endpointRow(endpoint, endpoints.length > 1 && names[endpoint])),
         element("div", {}, ...buttons),
         element("small", { className: "kimo-why-not d-block text-muted" }),
         element("div", { className: "alert alert-warning mt-2 mb-0", role: "alert", hidden: !alert }, alert),
@@ -141,7 +142,7 @@ class Panel extends HTMLElement {
   }
 }
 
-function endpointRow(endpoint) {
+function endpointRow(endpoint, name) {
   const code = element("code", { className: "text-break" }, endpoint);
   const link = { href: endpoint, target: "_blank", rel: "noopener noreferrer" };
   const className = "btn btn-sm btn-outline-secondary ms-2 flex-shrink-0";
@@ -154,7 +155,8 @@ function endpointRow(endpoint) {
     setTimeout(() => (button.textContent = "Copy"), 1500);
   };
   const shown = /^https?:\/\//.test(endpoint) ? element("a", link, code) : code;
-  return element("div", { className: "d-flex justify-content-between align-items-center mb-2" }, shown, button);
+  const labelled = element("span", {}, name ? `${name}: ` : "", shown);
+  return element("div", { className: "d-flex justify-content-between align-items-center mb-2" }, labelled, button);
 }
 
 customElements.define("kimo-panel", Panel);

@@ -126,3 +126,10 @@ def test_the_instance_that_runs_is_shown_before_newer_ones():
 @pytest.mark.parametrize(("status", "code"), [(401, "unauthorized"), (503, "webhook_down")])
 def test_a_player_is_not_told_the_details_of_an_outage(status, code):
     assert view.refusal(KimoError(status, code, "http://inside")) == view.UNREACHABLE
+
+
+def test_an_endpoint_is_shown_with_the_name_of_its_port():
+    named = [{"name": "admin-bot", "endpoint": "nc host 1"}]
+    status = {"phase": "Running", "startedAt": "2027-01-01T00:00:00Z", "namedEndpoints": named}
+    panel = view.panel({"metadata": {}, "status": status, "expires_at": None}, 0, 0)
+    assert panel["names"] == {"nc host 1": "admin-bot"}
