@@ -44,7 +44,7 @@ impl Output {
             Command::Status(_) | Command::Templates(_) => {
                 &[Self::Text, Self::Wide, Self::Json, Self::Yaml, Self::Name]
             }
-            Command::Snapshot(_) => &[Self::Text, Self::Json, Self::Yaml],
+            Command::Snapshot(_) | Command::Import(_) => &[Self::Text, Self::Json, Self::Yaml],
             Command::Validate(_) => &[Self::Text, Self::Json, Self::Github],
             _ => &[Self::Text, Self::Json],
         };

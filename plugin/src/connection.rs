@@ -63,9 +63,14 @@ impl Connection {
         Ok(())
     }
 
+    /// The namespace that `-n` names.
+    pub(crate) fn given_namespace(&self) -> Option<String> {
+        given(self.namespace.as_ref())
+    }
+
     /// The namespace of a command that uses no cluster.
     pub(crate) fn namespace_without_kubeconfig(&self) -> String {
-        given(self.namespace.as_ref()).unwrap_or_else(|| "default".to_owned())
+        self.given_namespace().unwrap_or_else(|| "default".to_owned())
     }
 
     pub(crate) fn time_limit(&self) -> Option<Duration> {

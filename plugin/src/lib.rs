@@ -11,6 +11,7 @@ mod connection;
 mod console;
 mod diagnosis;
 mod failure;
+mod import;
 mod manifests;
 mod near_miss;
 mod options;

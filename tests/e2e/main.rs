@@ -18,6 +18,7 @@ mod ending;
 mod events;
 mod gitops;
 mod harness;
+mod import;
 mod leadership;
 mod ownership;
 mod phases;

@@ -5,6 +5,7 @@ mod change;
 mod doctor;
 mod extend;
 mod fork;
+mod import;
 mod launch;
 mod listing;
 mod logs;
@@ -39,6 +40,7 @@ pub(crate) enum Command {
     Restore(restore::Restore),
     Policy(policy::Policy),
     Audit(audit::Audit),
+    Import(import::Import),
     Validate(validate::Validate),
     Doctor(doctor::Doctor),
 }
@@ -59,6 +61,7 @@ impl Command {
             Self::Restore(command) => command.run(options).await,
             Self::Policy(command) => command.run(options).await,
             Self::Audit(command) => command.run(options).await,
+            Self::Import(command) => command.run(options),
             Self::Validate(command) => command.run(options).await,
             Self::Doctor(command) => command.run(options).await,
         }

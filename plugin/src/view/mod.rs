@@ -14,6 +14,7 @@ pub(crate) mod line;
 pub(crate) mod list;
 pub(crate) mod live;
 pub(crate) mod logs;
+pub(crate) mod manifests;
 pub(crate) mod policy;
 pub(crate) mod templates;
 pub(crate) mod text;

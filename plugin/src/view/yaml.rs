@@ -16,7 +16,7 @@ pub(crate) fn render(manifest: &Value) -> String {
     yaml.chars().map(escape).collect()
 }
 
-fn needs_escape(c: char) -> bool {
+pub(super) fn needs_escape(c: char) -> bool {
     is_active(c) || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
