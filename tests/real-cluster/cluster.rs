@@ -97,7 +97,9 @@ impl Cluster {
 
     /// Applies a manifest among the challenges, with the image filled in.
     pub(crate) async fn apply(&self, manifest: &str) -> Result<()> {
-        let manifest = manifest.replace("BUSYBOX_IMAGE", &self.images.busybox());
+        let manifest = (manifest.replace("BUSYBOX_IMAGE", &self.images.busybox()))
+            .replace("ROOT_IMAGE", &self.images.stock("root"))
+            .replace("NAMED_IMAGE", &self.images.stock("ctf"));
         let kubectl = self.kubectl.clone().stdin(manifest);
         kubectl.stdout(["apply", "--namespace", ARENA, "--filename=-"]).await.map(drop)
     }

@@ -15,8 +15,7 @@ use crate::instances::pod_of;
 
 const PUBLIC_IMAGE: &str = "busybox:1.37";
 
-pub(crate) async fn web(cluster: &Cluster) -> Result<()> {
-    let ingress = Ingress::start(cluster).await?;
+pub(crate) async fn web(cluster: &Cluster, ingress: &Ingress<'_>) -> Result<()> {
     apply(cluster, "web.yaml").await?;
     let play = async |team: &str| -> Result<(String, String)> {
         cluster.launch(team, "robots").await?;
@@ -45,8 +44,7 @@ pub(crate) async fn web(cluster: &Cluster) -> Result<()> {
     eventually("the route to go", || ingress.get(&url, StatusCode::NOT_FOUND)).await?;
     failing_sidecar(cluster, "bravo").await?;
     remove(cluster, "bravo").await?;
-    verdicts().await?;
-    ingress.stop().await
+    verdicts().await
 }
 
 async fn failing_sidecar(cluster: &Cluster, name: &str) -> Result<()> {
@@ -97,7 +95,7 @@ async fn apply(cluster: &Cluster, file: &str) -> Result<()> {
     cluster.apply(&text.replace(PUBLIC_IMAGE, &cluster.images.busybox())).await
 }
 
-async fn verify(
+pub(crate) async fn verify(
     cluster: &Cluster,
     template: &str,
     team: &str,
@@ -110,12 +108,12 @@ async fn verify(
     Ok(())
 }
 
-async fn remove(cluster: &Cluster, name: &str) -> Result<()> {
+pub(crate) async fn remove(cluster: &Cluster, name: &str) -> Result<()> {
     let instance = cluster.instance(name).await?;
     cluster.delete_instance(name).await?;
     cluster.wait_pod_gone(pod_of(&instance)?).await
 }
 
-fn endpoint_of(instance: &ChallengeInstance) -> Result<String> {
+pub(crate) fn endpoint_of(instance: &ChallengeInstance) -> Result<String> {
     instance.status().endpoint.clone().context("the instance has no endpoint")
 }

@@ -1,26 +1,16 @@
 //! KIMO's image, the challenges' and Traefik's, from the build to the cluster.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::ValueEnum;
-use kimo_tests::{programs, workspace};
+use kimo_tests::workspace;
 use tokio::process::Command;
 
-use crate::command;
-use crate::ingress::TRAEFIK;
-use crate::installation::SERVERS;
+use crate::{command, image_files};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const CA_ROOTS: &str = "etc/ssl/certs/ca-certificates.crt";
-const BUSYBOX: &str = "/bin/busybox";
-const LOADERS: [&str; 2] = ["lib64/ld-linux-x86-64.so.2", "lib/ld-linux-aarch64.so.1"];
-const APPLETS: [&str; 15] = [
-    "cat", "chmod", "head", "hostname", "httpd", "mkdir", "nc", "printf", "rm", "sh", "sleep",
-    "test", "timeout", "touch", "wget",
-];
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Builder {
@@ -96,6 +86,11 @@ impl Images {
         format!("{}-traefik:{}", self.repository(), self.tag)
     }
 
+    /// An image that is shaped like those of challenge authors, with `user` as its `USER`.
+    pub(crate) fn stock(&self, user: &str) -> String {
+        format!("{}-stock-{user}:{}", self.repository(), self.tag)
+    }
+
     /// Builds the images, and hands each to the command `load`, or else pushes it.
     pub(crate) async fn deliver(
         &self,
@@ -105,20 +100,24 @@ impl Images {
         scratch: &Path,
     ) -> Result<()> {
         let (programs, busybox) = (scratch.join("programs"), scratch.join("busybox"));
-        lay_out_servers(servers, &programs.join("image"))?;
-        lay_out_busybox(&busybox)?;
-        let traefik = scratch.join("traefik");
-        lay_out_traefik(&traefik.join("image")).await?;
-
+        image_files::servers(servers, &programs.join("image"))?;
+        image_files::busybox(&busybox)?;
+        let (traefik, stock) = (scratch.join("traefik"), scratch.join("stock"));
+        image_files::traefik(&traefik.join("image")).await?;
+        image_files::stock(&stock.join("image")).await?;
         let root = workspace::root();
-        for (image, file, context) in [
-            (self.kimo(), root.join("Containerfile"), root),
-            (self.busybox(), root.join("tests/real-cluster/busybox/Containerfile"), &busybox),
-            (self.traefik(), root.join("tests/real-cluster/traefik/Containerfile"), &traefik),
+        let recipe = |name| root.join(format!("tests/real-cluster/{name}/Containerfile"));
+        for (image, file, context, user) in [
+            (self.kimo(), root.join("Containerfile"), root, None),
+            (self.busybox(), recipe("busybox"), &busybox, None),
+            (self.traefik(), recipe("traefik"), &traefik, None),
+            (self.stock("root"), recipe("stock"), &stock, Some("root")),
+            (self.stock("ctf"), recipe("stock"), &stock, Some("ctf")),
         ] {
             let mut build = builder.command(scratch);
             build.args(["build", "--tag", &image, "--file"]).arg(file);
             build.arg(format!("--build-context=programs={}", programs.display()));
+            build.args(user.map(|name| format!("--build-arg=NAME={name}")));
             command::run(build.arg(context)).await?;
 
             if let Some(load) = load {
@@ -133,42 +132,4 @@ impl Images {
         }
         Ok(())
     }
-}
-
-/// Fills a folder as the first stage of the Containerfile fills its `/image`.
-fn lay_out_servers(servers: &Path, folder: &Path) -> Result<()> {
-    for server in SERVERS {
-        copy(&servers.join(server), folder, server)?;
-    }
-    copy(&Path::new("/").join(CA_ROOTS), folder, CA_ROOTS)
-}
-
-fn lay_out_busybox(folder: &Path) -> Result<()> {
-    copy(Path::new(BUSYBOX), folder, "bin/busybox").context("install a static busybox")?;
-    for applet in APPLETS {
-        symlink("busybox", folder.join("bin").join(applet))?;
-    }
-    Ok(())
-}
-
-async fn lay_out_traefik(folder: &Path) -> Result<()> {
-    // conda-forge's build needs no library, but it does name a loader.
-    for loader in LOADERS {
-        let ours = Path::new("/").join(loader);
-        if ours.exists() {
-            copy(&ours, folder, loader)?;
-        }
-    }
-    copy(&programs::find(TRAEFIK.0, TRAEFIK.1).await?, folder, "traefik")
-}
-
-/// Copies a file to a path below `folder` where any user can run it, whatever the umask.
-fn copy(from: &Path, folder: &Path, path: &str) -> Result<()> {
-    let to = folder.join(path);
-    fs::create_dir_all(to.parent().unwrap_or(folder))?;
-    fs::copy(from, &to).with_context(|| format!("cannot copy {}", from.display()))?;
-    for part in to.ancestors().take_while(|part| part.starts_with(folder)) {
-        fs::set_permissions(part, Permissions::from_mode(0o755))?;
-    }
-    Ok(())
 }

@@ -1,5 +1,6 @@
 //! A real ingress controller, and a player's requests through it.
 
+use kimo_tests::stand_in_crd;
 use std::env;
 use std::net::SocketAddr;
 use std::process::Stdio;
@@ -8,7 +9,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use reqwest::{Certificate, StatusCode, Url};
 use serde_json::json;
-use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, BufReader, Lines};
+use tokio::process::{Child, ChildStdout};
 
 use crate::cluster::{ARENA, Cluster};
 
@@ -18,6 +20,9 @@ pub(crate) const DOMAIN: &str = "ctf.test";
 const CLASS: &str = "suite";
 const SECRET: &str = "wildcard";
 const MANIFEST: &str = include_str!("manifests/traefik.yaml");
+/// Traefik reads no IngressRouteTCP until it can list all of these.
+const TRAEFIK_KINDS: &str = "IngressRoute IngressRouteTCP IngressRouteUDP Middleware MiddlewareTCP \
+    ServersTransport ServersTransportTCP TLSOption TLSStore TraefikService";
 
 /// The chart's values that send routes to this controller.
 pub(crate) fn values() -> String {
@@ -41,6 +46,8 @@ impl<'a> Ingress<'a> {
             "stringData": {"tls.crt": certificate, "tls.key": key},
         });
         cluster.kubectl.apply(&[secret]).await?;
+        let crds = TRAEFIK_KINDS.split(' ').map(|it| stand_in_crd(it, "traefik.io/v1alpha1"));
+        cluster.kubectl.apply(&crds.collect::<Vec<_>>()).await?;
         cluster.apply(&MANIFEST.replace("TRAEFIK_IMAGE", &cluster.images.traefik())).await?;
         Ok(Self { cluster, wildcard: Certificate::from_pem(certificate.as_bytes())? })
     }
@@ -52,8 +59,12 @@ impl<'a> Ingress<'a> {
 
     /// The page at `url`, which must be served with `status` and under the wildcard certificate.
     pub(crate) async fn get(&self, url: &str, status: StatusCode) -> Result<String> {
-        // Busybox checks no certificate, so this request is made here, and tunnelled to the pod.
-        let mut tunnel = tokio::process::Command::new("kubectl")
+        self.tunnel().await?.get(url, status).await
+    }
+
+    /// Busybox checks no certificate, so requests are made here, and tunnelled to the pod.
+    pub(crate) async fn tunnel(&self) -> Result<Tunnel> {
+        let mut kubectl = tokio::process::Command::new("kubectl")
             .env("PATH", env::join_paths(self.cluster.kubectl.folders()?)?)
             .args(["port-forward", "--address=127.0.0.1", "--namespace", ARENA, "traefik", ":8443"])
             .arg("--kubeconfig")
@@ -64,15 +75,29 @@ impl<'a> Ingress<'a> {
             .stderr(Stdio::null())
             .kill_on_drop(true)
             .spawn()?;
-        let mut lines = BufReader::new(tunnel.stdout.take().context("no pipe")?).lines();
+        let mut lines = BufReader::new(kubectl.stdout.take().context("no pipe")?).lines();
         let line = lines.next_line().await?.context("cannot forward a port to Traefik")?;
-        let mouth = line.split(' ').find_map(|word| word.parse::<SocketAddr>().ok());
+        let address = line.split(' ').find_map(|word| word.parse().ok()).context(line)?;
+        Ok(Tunnel { _kubectl: (kubectl, lines), address, wildcard: self.wildcard.clone() })
+    }
+}
 
+/// A port of this machine that leads to Traefik.
+pub(crate) struct Tunnel {
+    /// It ends when it is dropped, or when nobody holds its output.
+    _kubectl: (Child, Lines<BufReader<ChildStdout>>),
+    address: SocketAddr,
+    wildcard: Certificate,
+}
+
+impl Tunnel {
+    /// See [`Ingress::get`].
+    pub(crate) async fn get(&self, url: &str, status: StatusCode) -> Result<String> {
         let url = Url::parse(url)?;
         let client = reqwest::Client::builder()
             .no_proxy()
             .redirect(reqwest::redirect::Policy::none())
-            .resolve(url.domain().context("no hostname")?, mouth.context(line)?)
+            .resolve(url.domain().context("no hostname")?, self.address)
             .tls_certs_only([self.wildcard.clone()])
             .timeout(Duration::from_secs(10))
             .build()?;

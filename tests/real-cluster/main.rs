@@ -8,11 +8,13 @@ mod challenges;
 mod cluster;
 mod command;
 mod examples;
+mod image_files;
 mod images;
 mod ingress;
 mod installation;
 mod instances;
 mod node;
+mod stock;
 mod upgrades;
 
 use std::env;
@@ -25,6 +27,7 @@ use kimo_tests::workspace;
 
 use cluster::Cluster;
 use images::{Builder, Images};
+use ingress::Ingress;
 use installation::Method;
 
 /// Builds KIMO's image, installs it in each supported way and runs real challenges.
@@ -100,6 +103,7 @@ async fn build(options: &Options) -> Result<PathBuf> {
 async fn run(cluster: &Cluster) -> Result<()> {
     let start = Instant::now();
     step("a backend starts", backend::start(cluster)).await?;
+    let ingress = Ingress::start(cluster).await?;
     step("helm install", Method::Helm.install(cluster)).await?;
     cluster.apply(include_str!("manifests/templates.yaml")).await?;
     backend::await_api(cluster).await?;
@@ -109,12 +113,17 @@ async fn run(cluster: &Cluster) -> Result<()> {
         step("a web challenge answers, recovers and expires", challenges::web(cluster)),
         step("a run to completion is cleaned up", challenges::run_to_completion(cluster)),
         step("a missing image fails with that cause", challenges::missing_image(cluster)),
-        step("the web example answers by HTTPS, a flag to each team", examples::web(cluster)),
+        step(
+            "the web example answers by HTTPS, a flag to each team",
+            examples::web(cluster, &ingress)
+        ),
         step("the pwn example answers on a node port", examples::pwn(cluster)),
         step("the job example finishes in spite of its sidecar", examples::job(cluster)),
         step("the API launches, and a receiver hears of it", backend::launch_and_hear(cluster)),
         step("no apply fails in a rotation", availability::certificate_rotation(cluster)),
     )?;
+    step("challenges run as their authors wrote them", stock_challenges(cluster, &ingress)).await?;
+    ingress.stop().await?;
     step("kubectl kimo doctor passes", installation::doctor(cluster)).await?;
 
     let witness = upgrades::Witness::launch(cluster).await?;
@@ -133,6 +142,20 @@ async fn run(cluster: &Cluster) -> Result<()> {
 
     println!("All passed in {} s.", start.elapsed().as_secs());
     Ok(())
+}
+
+async fn stock_challenges(cluster: &Cluster, ingress: &Ingress<'_>) -> Result<()> {
+    stock::enforce(cluster, "baseline").await?;
+    cluster.apply(include_str!("manifests/stock.yaml")).await?;
+    tokio::try_join!(
+        step("nginx drops root and serves port 80", stock::nginx(cluster)),
+        step("socat drops root, and readflag regains it", stock::socat_and_readflag(cluster)),
+        step("a named user answers on a UDP node port", stock::named_user(cluster)),
+        step("a compose file answers through Traefik", stock::compose(cluster, ingress)),
+    )?;
+    step("a jail pivots its root, with consent", stock::jail(cluster)).await?;
+    step("20 first TLS connections work", stock::first_connections(cluster, ingress)).await?;
+    stock::enforce(cluster, "restricted").await
 }
 
 async fn step(name: &str, work: impl Future<Output = Result<()>>) -> Result<()> {

@@ -12,13 +12,16 @@ use crate::command;
 use crate::images::Builder;
 
 /// What the node and the suite need besides a control plane, and its package on conda-forge.
-const PROGRAMS: [(&str, &str); 6] = [
+const PROGRAMS: [(&str, &str); 9] = [
     ("kubelet", "kubernetes-node=1.34"),
     ("kube-proxy", "kubernetes-node=1.34"),
     ("kube-scheduler", "kubernetes-server=1.34"),
     ("coredns", "coredns"),
     crate::cluster::HELM,
     crate::ingress::TRAEFIK,
+    crate::image_files::NGINX,
+    crate::image_files::SOCAT,
+    crate::stock::COMPOSE,
 ];
 
 /// Fails, before anything is built, if this machine cannot run the node.

@@ -17,6 +17,7 @@ mod daemon;
 mod kubectl;
 mod poll;
 mod port;
+mod stand_in;
 mod state;
 mod tether;
 
@@ -24,3 +25,4 @@ pub use cluster::{Balancer, Cluster, Replica, RestApi, Rival};
 pub use control_plane::{ControlPlane, Rights, Write, client_config};
 pub use daemon::Daemon;
 pub use kubectl::{Kubectl, Output};
+pub use stand_in::stand_in_crd;

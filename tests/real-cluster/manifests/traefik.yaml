@@ -17,13 +17,16 @@ metadata:
   name: kimo-suite-traefik
 rules:
   - apiGroups: [""]
-    resources: [nodes, secrets, services]
+    resources: [configmaps, nodes, secrets, services]
     verbs: [get, list, watch]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [get, list, watch]
   - apiGroups: [networking.k8s.io]
     resources: [ingressclasses, ingresses]
+    verbs: [get, list, watch]
+  - apiGroups: [traefik.io]
+    resources: ["*"]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -54,6 +57,7 @@ spec:
         # The `tls` of an Ingress gives Traefik a certificate, but does not make the route use TLS.
         - --entryPoints.websecure.http.tls=true
         - --providers.kubernetesIngress.namespaces=kimo-suite
+        - --providers.kubernetesCRD.namespaces=kimo-suite
         - --log.level=INFO
       securityContext:
         allowPrivilegeEscalation: false

@@ -1,0 +1,11 @@
+# A player's machine, for what busybox cannot send.
+apiVersion: v1
+kind: Pod
+metadata:
+  name: player
+spec:
+  terminationGracePeriodSeconds: 1
+  containers:
+    - name: player
+      image: NAMED_IMAGE
+      command: [sleep, "600"]
