@@ -83,10 +83,13 @@ pub(crate) async fn jail(cluster: &Cluster) -> Result<()> {
     };
     cluster.wait("jail", asks_for_consent).await?;
     enforce(cluster, "privileged").await?;
-    let endpoint = start(cluster, "jail", "jail").await?;
-    let page = eventually(&endpoint, || backend::fetch(cluster, &endpoint, &[])).await?;
-    ensure!(page.trim() == "jailed", "it served {page}");
-    remove(cluster, "jail").await
+    let play = async |name| {
+        let endpoint = start(cluster, name, name).await?;
+        let page = eventually(&endpoint, || backend::fetch(cluster, &endpoint, &[])).await?;
+        ensure!(page.trim() == "jailed", "{name} served {page}");
+        remove(cluster, name).await
+    };
+    tokio::try_join!(play("jail"), play("proc-jail")).map(drop)
 }
 
 pub(crate) async fn compose(cluster: &Cluster, ingress: &Ingress<'_>) -> Result<()> {
@@ -99,16 +102,17 @@ pub(crate) async fn compose(cluster: &Cluster, ingress: &Ingress<'_>) -> Result<
 
     let url = start(cluster, "shop", "shop").await?;
     let expected = format!("42 items at {url} with ctf{{from_compose}}");
-    eventually(&url, || async {
+    let answers = || async {
         let page = ingress.get(&url, StatusCode::OK).await?;
         ensure!(page.trim() == expected, "it served {page}");
         Ok(())
-    })
-    .await?;
-    let instance = cluster.instance("shop").await?;
-    let restarts = "-o=jsonpath={.status.containerStatuses[0].restartCount}";
-    let restarts = cluster.kubectl(ARENA, &["get", "pod", pod_of(&instance)?, restarts]).await?;
-    ensure!(restarts == "0", "the proxy crashed {restarts} times before it found the app");
+    };
+    eventually(&url, answers).await?;
+    // nginx looks the app up only once, so it must not be told of the old pod.
+    let first = cluster.instance("shop").await?;
+    cluster.kubectl(ARENA, &["kimo", "restart", "shop"]).await?;
+    cluster.wait_pod_gone(pod_of(&first)?).await?;
+    eventually(&url, answers).await?;
     let status = cluster.kubectl(ARENA, &["kimo", "status", "shop"]).await?;
     ensure!(status.contains("shop-app") && status.contains("db"), "{status}");
     cluster.kubectl(ARENA, &["kimo", "logs", "shop", "-c", "db"]).await?;

@@ -1,7 +1,7 @@
 //! Whether instances can be launched from a template.
 
 use crate::context::{CONSENT_LABEL, RuleContext};
-use crate::resources::{ChallengeTemplate, Profile, TemplateSpec};
+use crate::resources::{ChallengeTemplate, TemplateSpec};
 use crate::values::cause::Cause;
 use crate::values::error::{Denial, quote};
 use crate::{policy, validation};
@@ -40,10 +40,11 @@ pub(crate) fn obstacle(
 /// Says how to consent, if a container could reach its node and the namespace does not allow that.
 pub(crate) fn missing_consent(template: &TemplateSpec, ctx: RuleContext) -> Option<Cause> {
     ctx.policies.filter(|policies| !policies.allows_privileged)?;
-    let member = template.members().find(|it| it.container.profile() >= Profile::Jail)?;
-    let (path, profile, (key, value)) = (member.path, member.container.profile(), CONSENT_LABEL);
+    let (path, (field, way)) = (template.members())
+        .find_map(|it| Some((it.path, it.container.security.as_ref()?.way_to_node()?)))?;
+    let (verb, (key, value)) = (if field == "profile" { "is" } else { "has" }, CONSENT_LABEL);
     let message = format!(
-        "{path}.security.profile is {profile}, which can reach the node, so it runs only with an \
+        "{path}.security.{field} {verb} {way}, which can reach the node, so it runs only with an \
          administrator's consent: kubectl label namespace NAME {key}={value} --overwrite"
     );
     Some(Cause::new("NamespaceNotPrivileged", message))

@@ -5,6 +5,8 @@
 //! whose domain they search first. Kubernetes publishes each pod's hostname there, and KIMO's own
 //! EndpointSlice adds the aliases.
 
+use std::collections::BTreeSet;
+
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
@@ -12,11 +14,15 @@ use super::child::Child;
 use super::desired::DesiredObject;
 use super::metadata::{owned, selector, unique_name};
 use super::network_spec::{NetworkSpec, names_of};
+use super::revision::revision;
 use crate::context::network::NetworkConfig;
 use crate::resources::keys::SLICE_LABEL;
 use crate::resources::{ChallengeInstance, ChildKind, TemplateSpec};
 
 /// The headless Service, and the EndpointSlice for the aliases of those `children` that have addresses.
+///
+/// Each revision has its own. After a restart, DNS still has the old pods for some seconds, and a proxy
+/// such as nginx keeps the first address that it is told.
 pub(crate) fn discovery(
     instance: &ChallengeInstance,
     network_spec: &NetworkSpec,
@@ -25,7 +31,22 @@ pub(crate) fn discovery(
     if !network_spec.has_services() {
         return Vec::new();
     }
-    let name = subdomain(instance);
+    let running =
+        children.iter().filter(|child| child.can_run()).map(|child| child.revision.clone());
+    let revisions: BTreeSet<_> = running.chain([revision(instance)]).collect();
+    revisions
+        .iter()
+        .flat_map(|it| of_revision(instance, it.as_deref(), network_spec, children))
+        .collect()
+}
+
+fn of_revision(
+    instance: &ChallengeInstance,
+    revision: Option<&str>,
+    network_spec: &NetworkSpec,
+    children: &[Child],
+) -> Vec<DesiredObject> {
+    let name = subdomain(instance, revision);
     let spec = json!({
         "type": "ClusterIP",
         "clusterIP": "None",
@@ -37,7 +58,7 @@ pub(crate) fn discovery(
     let mut objects = vec![DesiredObject::new(ChildKind::Service, &metadata, &spec)];
 
     let mut aliases = Vec::new();
-    for pod in children.iter().filter(|child| child.can_run()) {
+    for pod in children.iter().filter(|it| it.can_run() && it.revision.as_deref() == revision) {
         let names = network_spec.names(pod.service.as_deref()).iter().skip(1);
         aliases.extend(names.filter_map(|name| Some((name, pod.address()?))));
     }
@@ -78,10 +99,11 @@ pub(super) fn name_pod(
     if template.services.is_empty() {
         return;
     }
-    (pod["hostname"], pod["subdomain"]) = (json!(names.first()), json!(subdomain(instance)));
+    let subdomain = subdomain(instance, revision(instance).as_deref());
+    (pod["hostname"], pod["subdomain"]) = (json!(names.first()), json!(subdomain));
     let domain = network.resolver.as_ref().map_or("cluster.local", |it| &it.cluster_domain);
     let namespace = format!("{}.svc.{domain}", instance.namespace().unwrap_or_default());
-    let own = format!("{}.{namespace}", subdomain(instance));
+    let own = format!("{subdomain}.{namespace}");
     pod["dnsConfig"] = json!({"searches": [own]});
     // The kubelet would put the cluster's domains first, where a Service or a namespace called `db`
     // would hide the instance's own.
@@ -95,6 +117,6 @@ pub(super) fn name_pod(
     }
 }
 
-fn subdomain(instance: &ChallengeInstance) -> String {
-    unique_name(instance, "pods", "subdomain")
+fn subdomain(instance: &ChallengeInstance, revision: Option<&str>) -> String {
+    unique_name(instance, "pods", &format!("subdomain/{}", revision.unwrap_or_default()))
 }

@@ -22,6 +22,18 @@ const DOCKER_CAPABILITIES: [&str; 13] = [
     "SYS_CHROOT",
 ];
 
+/// With any of these, root can leave its container.
+const NODE_CAPABILITIES: [&str; 8] = [
+    "BPF",
+    "DAC_READ_SEARCH",
+    "MAC_ADMIN",
+    "SYS_ADMIN",
+    "SYS_BOOT",
+    "SYS_MODULE",
+    "SYS_RAWIO",
+    "SYS_TIME",
+];
+
 /// What a container may do. The other fields add to its profile.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -76,6 +88,20 @@ impl Security {
         Profile::of(self.profile.as_ref()).unwrap_or(Profile::Restricted)
     }
 
+    /// The field and the value by which a profile reaches the node, if one does. Added to the restricted
+    /// profile, capabilities are left to Pod Security and to policies.
+    pub(crate) fn way_to_node(&self) -> Option<(&'static str, &str)> {
+        match self.profile() {
+            Profile::Restricted => None,
+            Profile::Docker => {
+                let name =
+                    self.capabilities.iter().find(|it| NODE_CAPABILITIES.contains(&it.as_str()));
+                Some(("capabilities", name?))
+            }
+            profile => Some(("profile", profile.as_str())),
+        }
+    }
+
     pub(crate) fn rights(&self) -> Rights<'_> {
         let (is_docker, is_jail) =
             (self.profile() >= Profile::Docker, self.profile() >= Profile::Jail);
@@ -93,6 +119,26 @@ impl Security {
             capabilities,
             unconfined: is_jail,
             privileged: self.profile() == Profile::Privileged,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_capability_that_leaves_the_container_reaches_the_node_as_a_jail_does() {
+        for (profile, capability, way) in [
+            ("restricted", "SYS_ADMIN", None),
+            ("docker", "SYS_PTRACE", None),
+            ("docker", "SYS_MODULE", Some(("capabilities", "SYS_MODULE"))),
+            ("jail", "SYS_PTRACE", Some(("profile", "jail"))),
+        ] {
+            let security = json!({"profile": profile, "capabilities": [capability]});
+            assert_eq!(serde_json::from_value::<Security>(security).unwrap().way_to_node(), way);
         }
     }
 }

@@ -90,7 +90,8 @@ impl<'a> Check<'a> {
     /// The key of a Secret or a ConfigMap, which `owner` names.
     pub(super) fn data_key(&mut self, field: &str, key: &str, owner: &str) {
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
-        let is_good = !key.is_empty() && key.chars().all(is_allowed);
+        let is_good =
+            !matches!(key, "" | ".") && !key.starts_with("..") && key.chars().all(is_allowed);
         self.text(field, key, is_good, &format!("cannot be a {owner}'s key"));
     }
 

@@ -108,6 +108,7 @@ impl Check<'_> {
             }
         }
         let mut paths = HashSet::new();
+        let all: HashSet<_> = files.items.iter().map(|item| item.path.as_str()).collect();
         for (index, item) in files.items.iter().enumerate() {
             let field = |name| format!("{field}.items[{index}].{name}");
             self.data_key(&field("key"), &item.key, "ConfigMap");
@@ -115,6 +116,14 @@ impl Check<'_> {
             // The kubelet keeps names that start with two dots for itself.
             let is_good = is_plain_path(&item.path) && !item.path.starts_with("..");
             self.text(&field("path"), &item.path, is_good, "is not a plain relative path");
+            let mut folders = item.path.match_indices('/').map(|(end, _)| &item.path[..end]);
+            let is_in_file = folders.any(|folder| all.contains(folder));
+            self.text(
+                &field("path"),
+                &item.path,
+                !is_in_file,
+                "is inside another item; change one",
+            );
             self.text(
                 &field("path"),
                 &item.path,

@@ -28,6 +28,11 @@ fn each_slip_in_a_container_is_refused_at_its_field() {
         (file(json!({"mode": "0999"})), "container.files[0].mode"),
         (file(json!({"mode": "4755"})), "container.files[0].mode"),
         (file(json!({"key": "a/b"})), "container.files[0].key"),
+        (file(json!({"key": ".."})), "container.files[0].key"),
+        (
+            file(json!({"items": [{"key": "a", "path": "a/b"}, {"key": "b", "path": "a"}]})),
+            "container.files[0].items[0].path",
+        ),
         (
             file(json!({"items": [{"key": "a", "path": "../a"}]})),
             "container.files[0].items[0].path",

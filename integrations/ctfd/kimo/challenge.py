@@ -106,7 +106,8 @@ def _is_right(challenge: KimoChallenge, flag: str, *, has_local: bool) -> bool:
 
 
 def _has_flag(template: Json) -> bool:
-    return bool(template["spec"].get("flagSecretRef", {}).get("name"))
+    spec = template["spec"]
+    return "flag" in spec or bool(spec.get("flagSecretRef", {}).get("name"))
 
 
 def _leave_unjudged(challenge: KimoChallenge) -> NoReturn:

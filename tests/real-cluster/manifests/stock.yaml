@@ -63,6 +63,18 @@ spec:
 apiVersion: kimo.kimo.io/v1alpha1
 kind: ChallengeTemplate
 metadata:
+  name: proc-jail
+spec:
+  container:
+    image: ROOT_IMAGE
+    security: {profile: privileged}
+    # As nsjail does: a new /proc in a user namespace, which takes a /proc with nothing masked.
+    command: [unshare, -Urpf, --mount-proc, sh, -ec, "echo jailed >/tmp/index.html; exec httpd -f -p 1337 -h /tmp"]
+    ports: [{containerPort: 1337, expose: true}]
+---
+apiVersion: kimo.kimo.io/v1alpha1
+kind: ChallengeTemplate
+metadata:
   name: tls
 spec:
   container:

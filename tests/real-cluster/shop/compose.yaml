@@ -12,7 +12,7 @@ services:
       - DB_HOST=store
       - PUBLIC_URL=http://localhost:8080
       - FLAG=ctf{from_compose}
-    volumes: ["./page:/srv/cgi-bin/page"]
+    volumes: ["./page:/srv/cgi-bin/page:ro"]
   db:
     image: ${IMAGE}
     command: socat TCP-LISTEN:6379,fork,reuseaddr "SYSTEM:echo 42 items"

@@ -24,6 +24,7 @@ use subtle::ConstantTimeEq;
 pub use issued::Issued;
 
 use crate::resources::defaults::FLAG_KEY_SECRET;
+use crate::resources::keys::MANAGED_LABEL;
 use crate::resources::{ChallengeTemplate, Flag};
 use crate::values::error::quote;
 use crate::values::hex;
@@ -40,7 +41,10 @@ const PUBLISHED_KEY: &[u8] = b"replace-this-with-a-long-random-value";
 /// The Secret that KIMO makes for the templates of a namespace that name none.
 pub fn key_secret(random: &[u8; 32]) -> Secret {
     let key = random.map(|byte| format!("{byte:02x}")).concat();
-    let metadata = ObjectMeta { name: Some(FLAG_KEY_SECRET.to_owned()), ..ObjectMeta::default() };
+    // A backup that selects KIMO's objects by label must not miss it.
+    let labels = Some([(MANAGED_LABEL.0.to_owned(), MANAGED_LABEL.1.to_owned())].into());
+    let metadata =
+        ObjectMeta { name: Some(FLAG_KEY_SECRET.to_owned()), labels, ..ObjectMeta::default() };
     let data = [(Flag::PER_TEAM_KEY.to_owned(), ByteString(key.into()))];
     Secret { metadata, data: Some(data.into()), ..Secret::default() }
 }

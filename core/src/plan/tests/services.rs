@@ -1,5 +1,7 @@
 //! An instance with several pods.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::simulator::Simulator;
@@ -108,6 +110,21 @@ fn all_pods_restart_as_one_and_keep_their_endpoints() {
         sim.pod_named(name, &ready());
     }
     assert_eq!((sim.reason(), &sim.status().endpoints), ("Ready", &before));
+}
+
+#[test]
+fn after_a_restart_the_pods_look_one_another_up_where_no_old_pod_ever_was() {
+    let subdomains = |sim: &Simulator| {
+        let headless = sim.objects.iter().filter(|it| it["spec"]["clusterIP"] == "None");
+        let of_pods = sim.objects.iter().map(|it| &it["spec"]["template"]["spec"]["subdomain"]);
+        let names = headless.map(|it| &it["metadata"]["name"]).chain(of_pods);
+        names.filter_map(Value::as_str).map(str::to_owned).collect::<BTreeSet<_>>()
+    };
+    let mut sim = running(&shop());
+    let before = subdomains(&sim);
+    sim.patch(&json!({"metadata": {"annotations": {"kimo.io/restart": "1"}}}));
+    let after = subdomains(&sim);
+    assert!((before.len(), after.len()) == (1, 1) && before != after, "{before:?} {after:?}");
 }
 
 #[test]
