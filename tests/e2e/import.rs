@@ -101,7 +101,7 @@ async fn a_dockerfile_needs_no_compose_and_a_compose_file_says_what_to_install()
     let container = &valid_spec(&top, &imported, 1).await["container"];
     assert_eq!(
         [&container["security"]["profile"], &container["imagePullPolicy"]],
-        ["jail", "IfNotPresent"]
+        ["privileged", "IfNotPresent"]
     );
     assert_mentions(&imported.stderr, &["pod-security.kubernetes.io/enforce=privileged"]);
 
@@ -124,7 +124,7 @@ async fn the_callers_environment_is_not_copied() {
 
 #[tokio::test]
 async fn files_outside_the_challenge_are_copied_only_on_request() {
-    for key in ["volumes: ['../other:/a']", "volumes: ['./link:/a']", "env_file: ../other"] {
+    for key in ["volumes: ['../other:/a:ro']", "volumes: ['./link:/a:ro']", "env_file: ../other"] {
         let compose = format!("services: {{a: {{image: a, {key}}}}}");
         let top = challenge(&[("compose.yaml", &compose), ("../other", "A=private\n")]);
         std::os::unix::fs::symlink("../other", top.path().join("shop/link")).unwrap();
@@ -133,6 +133,20 @@ async fn files_outside_the_challenge_are_copied_only_on_request() {
         assert_mentions(&refused.stderr, &["outside the challenge's folder", "--root"]);
         assert_mentions(&import(&top, "--root .").await.stdout, &["private"]);
     }
+}
+
+#[tokio::test]
+async fn a_teams_flag_is_mounted_over_one_in_the_image_with_its_mode() {
+    use std::os::unix::fs::PermissionsExt;
+    let top = challenge(&[
+        ("compose.yaml", "services: {a: {build: ., environment: {FLAG: 'ctf{the_old_one}'}}}"),
+        ("Dockerfile", "FROM nginx\nCOPY files /srv\n"),
+        ("files/secret", "ctf{the_old_one}\n"),
+    ]);
+    let owner_only = fs::Permissions::from_mode(0o600);
+    fs::set_permissions(top.path().join("shop/files/secret"), owner_only).unwrap();
+    let flag = &valid_spec(&top, &import(&top, "--per-team-flag").await, 0).await["flag"];
+    assert_eq!([&flag["env"], &flag["file"], &flag["mode"]], ["FLAG", "/srv/secret", "0400"]);
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! The hints that a Dockerfile gives about its image. Lines that it cannot read give none.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 /// One stage, with what it inherits from earlier stages of the same file.
 #[derive(Clone, Debug, Default)]
@@ -15,8 +16,37 @@ pub(super) struct Dockerfile {
     pub(super) command: Option<Vec<String>>,
     /// The paths to which the stage copies files.
     pub(super) filled: Vec<String>,
+    pub(super) user: Option<String>,
+    /// The build arguments that have a value, of this stage and those that it copies from.
+    pub(super) args: BTreeMap<String, String>,
+    pub(super) steps: Vec<Step>,
     working_dir: String,
     variables: BTreeMap<String, String>,
+}
+
+/// An instruction that changes the image's files.
+#[derive(Clone, Debug)]
+pub(super) enum Step {
+    /// From the stage that has these steps, or else from the build's context.
+    Copy {
+        transfer: Transfer,
+        stage: Option<Arc<[Step]>>,
+    },
+    Run {
+        script: String,
+        working_dir: String,
+    },
+}
+
+/// What a `COPY` or `ADD` takes, and where it puts that.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Transfer {
+    pub(super) sources: Vec<String>,
+    pub(super) target: String,
+    /// Whether the target is written as a folder.
+    pub(super) is_folder: bool,
+    pub(super) mode: Option<u32>,
+    pub(super) owner: Option<String>,
 }
 
 impl Dockerfile {
@@ -27,7 +57,7 @@ impl Dockerfile {
         args: &BTreeMap<String, Option<String>>,
     ) -> Self {
         let mut stages: BTreeMap<String, Self> = BTreeMap::new();
-        let (mut stage, mut name) = (Self::default(), String::new());
+        let (mut stage, mut name, mut count) = (Self::default(), String::new(), 0_usize);
         for line in instructions(text) {
             let Some((keyword, rest)) = line.split_once(char::is_whitespace) else { continue };
             let keyword = keyword.to_uppercase();
@@ -38,6 +68,10 @@ impl Dockerfile {
                 let words = stage.words(rest);
                 let base = words.first().cloned().unwrap_or_default();
                 let variables = stage.variables.clone();
+                if let Some(index) = count.checked_sub(1) {
+                    stages.insert(index.to_string(), stage.clone());
+                }
+                count += 1;
                 stages.insert(name, stage);
                 name = words.get(2).map(|it| it.to_lowercase()).unwrap_or_default();
                 let earlier = stages.get(&base.to_lowercase()).cloned();
@@ -46,6 +80,9 @@ impl Dockerfile {
                 stage.text.push('\n');
             } else {
                 stage.apply(&keyword, rest.trim(), args);
+                if matches!(keyword.as_str(), "COPY" | "ADD") {
+                    stage.copy(rest, &stages);
+                }
             }
         }
         stage
@@ -60,14 +97,21 @@ impl Dockerfile {
             ("CMD", _) => self.command = Some(command(rest)),
             ("WORKDIR", [path]) => self.working_dir = self.absolute(path),
             ("COPY" | "ADD", [.., path]) => self.filled.push(self.absolute(path)),
+            ("USER", [user]) => self.user = Some(user.clone()),
+            ("RUN", _) => {
+                let (script, working_dir) = (self.expand(rest), self.working_dir.clone());
+                self.steps.push(Step::Run { script, working_dir });
+            }
             ("ARG", _) => {
                 for word in &words {
                     let (key, default) = word.split_once('=').unwrap_or((word, ""));
                     if let Some(Some(given)) = args.get(key) {
                         self.variables.insert(key.to_owned(), given.clone());
                     } else if !default.is_empty() {
+                        let default = default.trim_matches(['"', '\'']);
                         self.variables.insert(key.to_owned(), default.to_owned());
                     }
+                    self.args.extend(self.variables.get(key).map(|it| (key.into(), it.clone())));
                 }
             }
             ("ENV", [key, value @ ..]) if !key.contains('=') => self.set(key, &value.join(" ")),
@@ -78,6 +122,26 @@ impl Dockerfile {
             }
             _ => {}
         }
+    }
+
+    fn copy(&mut self, rest: &str, stages: &BTreeMap<String, Self>) {
+        let option = |name: &str| rest.split_whitespace().find_map(|it| it.strip_prefix(name));
+        let words = self.words(&rest.replace(',', " "));
+        let Some((target, sources)) = words.split_last() else { return };
+        let transfer = Transfer {
+            sources: sources.to_vec(),
+            target: self.absolute(target),
+            is_folder: target.ends_with(['/', '.']) || self.absolute(target) == self.working_dir,
+            mode: option("--chmod=").and_then(|it| u32::from_str_radix(it, 8).ok()),
+            owner: option("--chown=").map(Into::into),
+        };
+        let stage = match option("--from=").map(|it| stages.get(&it.to_lowercase())) {
+            // Another image, whose files are unknown.
+            Some(None) => return,
+            stage => stage.flatten(),
+        };
+        self.args.extend(stage.iter().flat_map(|it| it.args.clone()));
+        self.steps.push(Step::Copy { transfer, stage: stage.map(|it| it.steps.as_slice().into()) });
     }
 
     fn set(&mut self, key: &str, value: &str) {

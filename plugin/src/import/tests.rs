@@ -1,5 +1,9 @@
 //! Conversions of JSON in the shape that `docker compose config` prints.
 
+mod flags;
+mod mounts;
+mod services;
+
 use std::collections::BTreeMap;
 
 use clap::Parser;
@@ -34,11 +38,16 @@ impl Outcome {
 }
 
 fn file(text: impl Into<Vec<u8>>, mode: u32) -> File {
-    File { bytes: text.into(), mode }
+    File { bytes: text.into(), mode, is_private: false }
 }
 
 fn bind(name: &str, target: &str) -> Value {
     json!({"type": "bind", "source": format!("{FOLDER}/{name}"), "target": target})
+}
+
+fn read_only(mut volume: Value) -> Value {
+    volume["read_only"] = true.into();
+    volume
 }
 
 fn built(dockerfile: &str) -> Value {
@@ -59,7 +68,18 @@ fn import_with(services: &Value, contents: &[(&str, Content)], options: &str) ->
     let contents =
         contents.iter().map(|(name, it)| (format!("{FOLDER}/{name}").into(), it.clone()));
     let (folder, working_dir) = (FOLDER.into(), FOLDER.into());
-    let challenge = Challenge { folder, working_dir, project, contents: contents.collect() };
+    let contents: BTreeMap<std::path::PathBuf, _> = contents.collect();
+    let mut texts = BTreeMap::new();
+    for (path, content) in &contents {
+        match content {
+            Content::File(file) => texts.extend([(path.clone(), file.clone())]),
+            Content::Folder(files) => {
+                texts.extend(files.iter().map(|(name, it)| (path.join(name), it.clone())));
+            }
+            _ => {}
+        }
+    }
+    let challenge = Challenge { folder, working_dir, project, contents, texts };
     let line = format!("import --registry example.org/ctf {options}");
     let mut notes = Notes::default();
     let imported =
@@ -88,9 +108,9 @@ fn a_dockerfile_gives_the_port_the_way_to_it_and_the_profile() {
             "FROM debian AS app\nEXPOSE 1\nFROM pwn.red/jail\nCOPY --from=app / /srv",
             5000,
             "nodePort",
-            "jail",
+            "privileged",
         ),
-        ("FROM pwn.red/jail\nENV JAIL_PORT 9000", 9000, "nodePort", "jail"),
+        ("FROM pwn.red/jail\nENV JAIL_PORT 9000", 9000, "nodePort", "privileged"),
         ("FROM debian AS a\nEXPOSE 7\nFROM a\n# no nsjail here", 7, "nodePort", "docker"),
         ("FROM example.org/nsjail:1", 1337, "nodePort", "jail"),
         ("FROM nginx\nEXPOSE 443", 443, "nodePort", "docker"),
@@ -107,7 +127,21 @@ fn a_dockerfile_gives_the_port_the_way_to_it_and_the_profile() {
 fn privileges_become_the_least_profile_that_has_them() {
     for (service, security) in [
         (json!({"image": "a", "privileged": true}), json!({"profile": "privileged"})),
-        (json!({"image": "pwn.red/jail", "privileged": true}), json!({"profile": "jail"})),
+        (json!({"image": "pwn.red/jail", "privileged": true}), json!({"profile": "privileged"})),
+        (json!({"image": "pwn.red/jail", "cap_add": ["SYS_ADMIN"]}), json!({"profile": "jail"})),
+        (json!({"image": "nsjail", "privileged": true}), json!({"profile": "privileged"})),
+        (
+            json!({"image": "gcr.io/kctf-docker/challenge", "privileged": true}),
+            json!({"profile": "jail"}),
+        ),
+        (json!({"image": "ghcr.io/hackctf/web"}), json!({"profile": "docker"})),
+        (json!({"build": built("FROM a\nENV A=kctf{no_nsjail}")}), json!({"profile": "docker"})),
+        (json!({"image": "a", "security_opt": ["seccomp:unconfined"]}), json!({"profile": "jail"})),
+        (json!({"image": "a", "security_opt": ["seccomp=./a.json"]}), json!({"profile": "docker"})),
+        (
+            json!({"image": "a", "security_opt": ["apparmor=unconfined"]}),
+            json!({"profile": "docker"}),
+        ),
         (json!({"image": "a", "cap_add": ["CAP_SYS_ADMIN"]}), json!({"profile": "jail"})),
         (
             json!({"image": "a", "cap_add": ["chown", "sys_ptrace"]}),
@@ -151,6 +185,8 @@ fn variables_keep_their_meaning() {
         ("BOT_URL", "http://localhost:8080/a", "http://localhost:8080/a"),
         ("CFLAGS", "-O2", "-O2"),
         ("FLAG_PATH", "/flag", "/flag"),
+        ("FEATURE_FLAG", "beta", "beta"),
+        ("GREETING", "hello{name}", "hello{name}"),
     ] {
         let ports = json!([{"target": 8080, "published": "8080"}]);
         let app = json!({"image": "a", "ports": ports, "environment": {key: given}});
@@ -186,7 +222,7 @@ fn no_flag_stays_in_the_template() {
         assert!(!text.contains("ctf{one}") && !text.contains("two"), "{text}");
     }
     import_with(&services, &[], "--per-team-flag")
-        .assert_says("COOKIE stays the same for all teams");
+        .assert_says("FLAG_2 stays the same for all teams");
 }
 
 #[test]
@@ -211,7 +247,8 @@ fn small_mounts_become_files_and_others_an_image() {
         ("page", Content::File(file("<".repeat(50_000), 0o644))),
         ("large", Content::Unfit),
     ];
-    let volumes = [bind("init", "/init/"), bind("page", "/page"), bind("large", "/srv")];
+    let volumes =
+        [bind("init", "/init/"), bind("page", "/page"), bind("large", "/srv")].map(read_only);
     let outcome = import_with(
         &json!({"a": {"image": "php:8", "user": "www", "volumes": volumes}}),
         &contents,
@@ -234,7 +271,7 @@ fn services_that_share_a_volume_share_a_pod() {
         |port: u16| json!({"image": "a", "volumes": volumes, "expose": [port.to_string()]});
     let proxy = json!({"image": "nginx", "ports": [{"target": 80}]});
     let spec = import(&json!({"a": service(1), "b": service(2), "proxy": proxy})).spec;
-    assert_eq!([&spec["sidecars"][0]["name"], &spec["services"][0]["name"]], ["b", "proxy"]);
+    assert_eq!([&spec["sidecars"][1]["name"], &spec["services"][0]["name"]], ["b", "proxy"]);
     assert_eq!(spec["volumes"], json!([{"name": "up-loads"}]));
     import(&json!({"a": service(1), "b": service(1)})).assert_says("two use port 1");
 }

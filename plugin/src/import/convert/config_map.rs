@@ -1,13 +1,14 @@
 //! Packs a service's mounted files into a ConfigMap, and leaves what does not fit to its image.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::Path;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
-use super::flags;
+use super::flag_text;
+use super::images::Addition;
 use super::mounts::{Mount, Source};
 use super::names::Names;
 use super::text::{is_below, unique};
@@ -25,7 +26,7 @@ pub(super) struct Packed {
     /// The container's `files`.
     pub(super) entries: Vec<Value>,
     /// What a derived image must copy, and where to.
-    pub(super) copies: Vec<(PathBuf, String)>,
+    pub(super) copies: Vec<Addition>,
 }
 
 pub(super) fn pack(
@@ -37,8 +38,18 @@ pub(super) fn pack(
 ) -> Packed {
     let (mut packed, mut data) = (Packed::default(), Data::default());
     for mount in mounts {
-        let Source::Files(path, content) = &mount.source else { continue };
         let target = &mount.target;
+        let addition = |path: &Path| Addition {
+            path: path.to_owned(),
+            target: target.clone(),
+            is_writable: !mount.read_only,
+        };
+        if let Source::Shared(_, path) = &mount.source
+            && mount.is_seed
+        {
+            packed.copies.push(addition(path));
+        }
+        let Source::Files(path, content) = &mount.source else { continue };
         let mut grown = data.clone();
         let mut entry = match content {
             Content::File(file) => {
@@ -57,18 +68,24 @@ pub(super) fn pack(
         let fits = !entry.is_null()
             && grown.size() <= MAX_JSON_BYTES
             && packed.entries.len() < MAX_ENTRIES;
-        if let Some(path) = path.as_ref().filter(|_| !fits) {
-            notes.on(
-                Level::Change,
-                service,
-                format!("{target} is copied into an image, as a ConfigMap cannot hold it"),
-            );
-            if mounts.iter().any(|it| it.volume().is_some() && is_below(target, &it.target)) {
+        let is_hidden =
+            mounts.iter().any(|it| it.volume().is_some() && is_below(target, &it.target));
+        let needs_image = mount.needs_image.filter(|_| !is_hidden);
+        if let Some(path) = path.as_ref().filter(|_| !fits || needs_image.is_some()) {
+            let why = needs_image.filter(|_| fits).unwrap_or("a ConfigMap cannot hold it");
+            notes.on(Level::Change, service, format!("{target} is copied into an image, as {why}"));
+            if is_hidden {
                 let text = format!("a volume would hide the copy of {target}; mount it elsewhere");
                 notes.on(Level::Refusal, service, text);
             }
-            packed.copies.push((path.clone(), target.clone()));
+            packed.copies.push(addition(path));
             continue;
+        }
+        if mount.needs_image.is_some() {
+            let text = format!(
+                "{target} is inside a volume, and so read-only; to write to it, mount its folder"
+            );
+            notes.on(Level::Warning, service, text);
         }
         let lost = if mount.read_only { "" } else { ", and is now read-only" };
         notes.on(Level::Change, service, format!("{target} comes from the ConfigMap {map}{lost}"));
@@ -121,7 +138,7 @@ impl Data {
             Ok(text) if !text.contains('\0') => {
                 let rewritten = names.rewrite("", text);
                 self.renamed += usize::from(rewritten != text);
-                self.flags += usize::from(flags::is_in(text));
+                self.flags += usize::from(flag_text::is_in(text));
                 self.text.insert(key.clone(), rewritten)
             }
             _ => self.binary.insert(key.clone(), BASE64_STANDARD.encode(&file.bytes)),

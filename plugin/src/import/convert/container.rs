@@ -1,9 +1,12 @@
 //! One service as a container: its command, variables, ports, probe and limits.
 
+use kimo_core::duration;
 use serde_json::{Value, json};
 
-use super::flags::{self, Flags};
+use super::flag_text;
+use super::flags::Flags;
 use super::layout::{Layout, Place};
+use super::mounts::Mount;
 use super::names::Names;
 use super::ports::{Port, Ports};
 use super::security;
@@ -14,7 +17,9 @@ use crate::import::notes::{Level, Notes};
 const MEBIBYTE: u64 = 1024 * 1024;
 /// Words in the name of a service that does one job and exits.
 const JOBS: [&str; 7] = ["init", "migrate", "migration", "migrations", "setup", "seed", "seeder"];
-const DONE_FILE: &str = "/tmp/.kimo-done";
+pub(super) const DONE_FILE: &str = "/tmp/.kimo-done";
+/// Keeps a shell from exiting until its pod ends.
+pub(super) const IDLE: &str = "trap exit TERM; while :; do sleep 3600 & wait; done";
 
 /// What has been decided about the whole challenge.
 pub(super) struct Context<'a> {
@@ -27,7 +32,7 @@ pub(super) struct Context<'a> {
 
 impl Context<'_> {
     /// Every field but those for the image and the mounts.
-    pub(super) fn container(&self, name: &str, notes: &mut Notes) -> Value {
+    pub(super) fn container(&self, name: &str, mounts: &[Mount], notes: &mut Notes) -> Value {
         let service = &self.project.services[name];
         let ports = self.ports[name].iter().map(|port| {
             json!({
@@ -53,7 +58,7 @@ impl Context<'_> {
             "ports": ports.collect::<Vec<_>>(),
             "readiness": readiness,
             "resources": resources(name, service, notes),
-            "security": security::of(name, service, notes),
+            "security": security::of(name, service, &self.ports[name], mounts, notes),
         })
     }
 
@@ -72,21 +77,22 @@ impl Context<'_> {
             if rewritten != *word {
                 notes.on(Level::Change, name, "its command has the new host names");
             }
-            if flags::is_in(word) {
+            let spelled = self.flags.spell(&rewritten);
+            if flag_text::is_in(&spelled) {
                 notes.on(
                     Level::Warning,
                     name,
                     "its command seems to hold a flag, which stays in the template",
                 );
             }
-            result.push(escape_dollars(&rewritten));
+            result.push(spelled);
             option = if word.starts_with('-') { word } else { "" };
         }
         result
     }
 
     fn env(&self, name: &str, service: &Service, notes: &mut Notes) -> Vec<Value> {
-        let mut env = Vec::new();
+        let mut env = self.flags.further_variables(name);
         for (key, value) in
             service.environment.iter().filter(|(key, _)| !self.flags.sets(name, key))
         {
@@ -156,12 +162,17 @@ impl Context<'_> {
         };
         if !command.is_empty() {
             if self.project.services.values().any(|it| it.awaits(name, "service_healthy")) {
+                let period = timeout_seconds(service);
+                let timing = match period {
+                    Some(seconds) => format!("which runs every {seconds} s and may take as long"),
+                    None => "which may take 2 s; for more, give it a timeout".into(),
+                };
                 notes.on(
                     Level::Change,
                     name,
-                    "healthcheck is its readiness probe, with KIMO's timing",
+                    format!("healthcheck is its readiness probe, {timing}"),
                 );
-                return json!({"command": self.words(name, &command, notes)});
+                return json!({"command": self.words(name, &command, notes), "periodSeconds": period});
             }
             notes.on(Level::Drop, name, "healthcheck, which no service waits for");
         }
@@ -173,14 +184,40 @@ impl Context<'_> {
         let is_listed = |number: &u16| {
             self.ports[name].iter().any(|it| it.number == *number && it.via.is_none())
         };
-        match service.database_port().filter(is_listed) {
-            Some(port) if is_stock => {
+        let database = service.database_port().filter(|it| is_stock && is_listed(it));
+        match database.or_else(|| self.port_behind_proxy(name, service)) {
+            Some(port) => {
                 notes.on(Level::Guess, name, format!("it is ready once port {port} is open"));
                 json!({"port": port})
             }
-            _ => Value::Null,
+            None => Value::Null,
         }
     }
+
+    /// The one port of an app that a proxy depends on. Until it is open, the proxy answers 502.
+    fn port_behind_proxy(&self, name: &str, service: &Service) -> Option<u16> {
+        let [port] = &self.ports[name][..] else { return None };
+        let has_proxy = self.project.services.iter().any(|(other, it)| {
+            // In one pod, they may talk over a socket file or 127.0.0.1, which no probe reaches.
+            (it.is_proxy() || other.contains("proxy"))
+                && it.depends_on.contains_key(name)
+                && !self.layout.share_pod(name, other)
+        });
+        // With another command, such as a worker's, an image may not listen where it says.
+        let mut command = service.entrypoint.iter().chain(&service.command).flatten().peekable();
+        let is_usual =
+            command.peek().is_none() || command.any(|it| it.contains(&port.number.to_string()));
+        let is_declared =
+            !service.expose.is_empty() || (service.dockerfile.exposed.len() == 1 && is_usual);
+        (has_proxy && is_declared && !port.is_udp && port.via.is_none()).then_some(port.number)
+    }
+}
+
+/// A healthcheck's timeout, as a probe's `periodSeconds`, which is also the probe's timeout.
+fn timeout_seconds(service: &Service) -> Option<i64> {
+    let timeout = duration::parse(service.healthcheck["timeout"].as_str()?).ok()?;
+    let seconds = (timeout.num_milliseconds() + 999) / 1000;
+    (seconds > 0).then(|| seconds.min(3600))
 }
 
 /// The port of an HTTP URL on localhost, and what follows it.
@@ -230,9 +267,7 @@ fn job(name: &str, service: &Service, notes: &mut Notes) -> (Vec<String>, Vec<St
     if entrypoint.is_empty() && service.entrypoint.is_none() {
         notes.on(Level::Guess, name, "its command needs no entrypoint; if it does, write one");
     }
-    let script = format!(
-        r#""$@" || exit; touch {DONE_FILE}; trap exit TERM; while :; do sleep 3600 & wait; done"#
-    );
+    let script = format!(r#""$@" || exit; touch {DONE_FILE}; {IDLE}"#);
     let shell = ["sh", "-c", &script, "sh"].map(str::to_owned).to_vec();
     (shell, [entrypoint, args].concat())
 }

@@ -15,6 +15,13 @@ pub(super) struct Image {
     pub(super) pull_policy: Option<&'static str>,
 }
 
+/// A file or a folder that a derived image must have.
+pub(super) struct Addition {
+    pub(super) path: PathBuf,
+    pub(super) target: String,
+    pub(super) is_writable: bool,
+}
+
 pub(super) struct Images<'a> {
     challenge: &'a Challenge,
     settings: &'a Settings,
@@ -40,12 +47,7 @@ impl<'a> Images<'a> {
     }
 
     /// The image of a service, with `copies` added to it.
-    pub(super) fn name(
-        &mut self,
-        name: &str,
-        copies: &[(PathBuf, String)],
-        notes: &mut Notes,
-    ) -> Image {
+    pub(super) fn name(&mut self, name: &str, copies: &[Addition], notes: &mut Notes) -> Image {
         let service = &self.challenge.project.services[name];
         let built = self.build(name);
         let mut image = built.clone().or_else(|| service.image.clone()).unwrap_or_default();
@@ -55,6 +57,14 @@ impl<'a> Images<'a> {
                 name,
                 format!("an image sets the user {user}, as a pod takes only numbers"),
             );
+        }
+        for copy in copies.iter().filter(|it| it.is_writable && service.effective_user().is_none())
+        {
+            let text = format!(
+                "root owns the copy of {}; if another user writes to it, add --chown to its COPY",
+                copy.target
+            );
+            notes.on(Level::Guess, name, text);
         }
         if !copies.is_empty() || named_user(service).is_some() {
             image = self.derive(name, service, &image, copies);
@@ -126,24 +136,17 @@ impl<'a> Images<'a> {
         options.concat()
     }
 
-    fn derive(
-        &mut self,
-        name: &str,
-        service: &Service,
-        base: &str,
-        copies: &[(PathBuf, String)],
-    ) -> String {
-        let mut above = copies
-            .first()
-            .and_then(|(path, _)| path.parent())
-            .into_iter()
-            .flat_map(Path::ancestors);
-        let context = above.find(|it| copies.iter().all(|(path, _)| path.starts_with(it)));
+    fn derive(&mut self, name: &str, service: &Service, base: &str, copies: &[Addition]) -> String {
+        let mut above =
+            copies.first().and_then(|it| it.path.parent()).into_iter().flat_map(Path::ancestors);
+        let context = above.find(|it| copies.iter().all(|copy| copy.path.starts_with(it)));
         let context = context.unwrap_or(&self.challenge.folder);
         let mut lines = vec![format!("FROM {base}")];
-        for (path, target) in copies {
+        for Addition { path, target, is_writable } in copies {
             let path = path.strip_prefix(context).unwrap_or(path).to_string_lossy();
-            lines.push(format!("COPY {}", json!([path, target])));
+            let owner = service.effective_user().filter(|_| *is_writable);
+            let owner = owner.map(|user| format!("--chown={user} ")).unwrap_or_default();
+            lines.push(format!("COPY {owner}{}", json!([path, target])));
         }
         lines.extend(named_user(service).map(|user| format!("USER {user}")));
         let image = self.new_name(name, "-derived");

@@ -6,6 +6,9 @@ use crate::import::model::{Project, Service};
 use crate::import::notes::{Level, Notes};
 
 pub(super) fn review(project: &Project, notes: &mut Notes) {
+    for name in &project.idle {
+        notes.on(Level::Drop, name, "the whole service, as it has no replicas");
+    }
     for (name, service) in &project.services {
         let network = service.network_mode.as_deref().unwrap_or_default();
         if network == "host" {
@@ -56,8 +59,6 @@ fn review_key(service: &str, key: &str, value: &Value, notes: &mut Notes) {
             (Level::Refusal, ": host would share the node's namespace; remove it")
         }
         "volumes_from" => (Level::Refusal, ": write a named volume in both services instead"),
-        "read_only" => (Level::Drop, ", so its root is writable"),
-        "cap_drop" => (Level::Drop, ", so it has Docker's default capabilities"),
         "extra_hosts" => (Level::Drop, ", so those names do not resolve"),
         "init" => (Level::Drop, ", so the image's own process must reap its children"),
         "tty" | "stdin_open" => (Level::Drop, ", so a command that waits for input ends at once"),

@@ -48,7 +48,7 @@ impl Layout {
         all.sort_by_key(|(_, place)| *place);
 
         let list = together.iter().copied().collect::<Vec<_>>().join(", ");
-        if !together.is_empty() {
+        if together.len() > 1 {
             let text =
                 "share a pod for their volume or network, so they reach one another from 127.0.0.1";
             notes.add(Level::Warning, format!("{list} {text}"));
@@ -57,7 +57,9 @@ impl Layout {
         for port in together.iter().flat_map(|name| &ports[*name]) {
             if !taken.insert((port.number, port.is_udp)) {
                 let text = format!("{list} must share a pod, but two use port {}", port.number);
-                notes.add(Level::Refusal, format!("{text}; move one to another port"));
+                let way_out =
+                    "move one to another port, or add :ro to a shared folder that none writes to";
+                notes.add(Level::Refusal, format!("{text}; {way_out}"));
             }
         }
         Self(all)
@@ -78,6 +80,10 @@ fn sharing<'a>(project: &'a Project, mounts: &Mounts) -> BTreeSet<&'a str> {
     let mut together = BTreeSet::new();
     for (name, service) in &project.services {
         let host = service.network_mode.as_deref().and_then(|it| it.strip_prefix("service:"));
+        // The sidecar that fills a volume shares it too.
+        if mounts[name].iter().any(|mount| mount.is_seed) {
+            together.insert(name.as_str());
+        }
         for other in project.services.keys().filter(|other| *other != name) {
             if host == Some(other) || volumes(name).any(|a| volumes(other).any(|b| a == b)) {
                 together.extend([name.as_str(), other.as_str()]);

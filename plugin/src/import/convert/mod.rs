@@ -1,7 +1,11 @@
 //! Turns a challenge into manifests, and into the commands that build its images.
 
+mod admission;
+mod baked;
 mod config_map;
 mod container;
+mod flag_text;
+mod flag_uses;
 mod flags;
 mod images;
 mod keys;
@@ -10,7 +14,9 @@ mod mounts;
 mod names;
 mod ports;
 mod security;
+mod seeds;
 mod text;
+mod writable;
 
 use serde_json::{Value, json};
 
@@ -38,7 +44,7 @@ pub(crate) struct Imported {
 pub(crate) fn convert(challenge: &Challenge, settings: &Settings, notes: &mut Notes) -> Imported {
     let project = &challenge.project;
     if project.services.is_empty() {
-        notes.add(Level::Refusal, "the compose file has no services");
+        notes.add(Level::Refusal, "the compose file has no services that run");
         return Imported::default();
     }
     let template = settings.name.clone().unwrap_or_else(|| names::of_folder(&challenge.folder));
@@ -47,14 +53,16 @@ pub(crate) fn convert(challenge: &Challenge, settings: &Settings, notes: &mut No
     let ports = ports::of(challenge, &settings.expose, notes);
     let layout = Layout::new(project, &ports, &mounts, notes);
     let names = Names::new(project, &layout, notes);
-    let flags = Flags::take(project, &mut mounts, &template, settings.per_team_flag, notes);
+    let flags = Flags::take(challenge, &mut mounts, &template, settings.per_team_flag, notes);
     let context = Context { project, layout: &layout, names: &names, ports: &ports, flags: &flags };
 
     let mut images = Images::new(challenge, settings, &template);
     let mut manifests = Vec::from_iter(flags.secret());
     let (mut first, mut sidecars, mut services) = (Value::Null, Vec::new(), Vec::new());
+    let mut seeds = Vec::new();
     for (name, place) in &layout.0 {
-        let (mut container, mounts) = (context.container(name, notes), &mounts[name]);
+        let (mut container, mounts) =
+            (context.container(name, &mounts[name], notes), &mounts[name]);
         let map_name = format!("{template}-{}", names.container(name));
         let files = config_map::pack(&map_name, name, mounts, &names, notes);
         let image = images.name(name, &files.copies, notes);
@@ -63,12 +71,14 @@ pub(crate) fn convert(challenge: &Challenge, settings: &Settings, notes: &mut No
         container["files"] = files.entries.into();
         container["volumeMounts"] = mounts::volume_mounts(mounts).into();
         manifests.extend(files.config_map);
+        seeds.extend(seeds::sidecars(&container, mounts));
         match place {
             Place::First => first = container,
             Place::Sidecar => sidecars.push(container),
             Place::OwnPod => services.push(container),
         }
     }
+    let sidecars = [seeds, sidecars].concat();
     if sidecars.len() > MAX_SIDECARS || services.len() > MAX_SERVICES {
         let most = format!("{MAX_SIDECARS} sidecars and {MAX_SERVICES} further pods");
         notes.add(Level::Refusal, format!("a template takes at most {most}; remove services"));
@@ -85,12 +95,16 @@ pub(crate) fn convert(challenge: &Challenge, settings: &Settings, notes: &mut No
         "egress": {"internet": settings.internet.then_some(true)},
     });
     prune(&mut spec);
-    manifests.push(json!({
+    let template = json!({
         "apiVersion": "kimo.kimo.io/v1alpha1",
         "kind": "ChallengeTemplate",
         "metadata": {"name": template},
         "spec": spec,
-    }));
+    });
+    if !notes.has_refusal() {
+        admission::check(&template, &layout, &names, notes);
+    }
+    manifests.push(template);
     Imported { manifests, commands: images.into_commands() }
 }
 

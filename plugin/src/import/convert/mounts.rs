@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::names::MAX_SLUG;
 use super::text::{is_below, plain_path, slug, unique};
+use super::writable;
 use crate::import::model::{Challenge, Content, File, Grant, Service, Stored, Volume};
 use crate::import::notes::{Level, Notes};
 
@@ -27,19 +28,29 @@ pub(super) struct Mount {
     pub(super) target: String,
     pub(super) read_only: bool,
     pub(super) source: Source,
+    /// Why its files must be copied into an image, even if a ConfigMap could hold them.
+    pub(super) needs_image: Option<&'static str>,
+    /// Whether the volume starts with what this service's image has at the target.
+    pub(super) is_seed: bool,
 }
 
 pub(super) enum Source {
     /// An empty folder. Mounts with the same name share it.
     Volume(String),
+    /// A volume that stands for a folder of the challenge, which several services have.
+    Shared(String, PathBuf),
     /// The content of a path, or with no path, of the compose file itself.
     Files(Option<PathBuf>, Content),
 }
 
 impl Mount {
+    fn new(target: String, read_only: bool, source: Source) -> Self {
+        Self { target, read_only, source, needs_image: None, is_seed: false }
+    }
+
     pub(super) fn volume(&self) -> Option<&str> {
         match &self.source {
-            Source::Volume(name) => Some(name),
+            Source::Volume(name) | Source::Shared(name, _) => Some(name),
             Source::Files(..) => None,
         }
     }
@@ -55,7 +66,7 @@ pub(super) fn of(challenge: &Challenge, notes: &mut Notes) -> Mounts {
         for entry in &service.tmpfs {
             let target = plain_path(entry.split(':').next().unwrap_or_default());
             let source = reader.empty(&format!("{name}:{target}"), &format!("{name}{target}"));
-            mounts.push(Mount { target, read_only: false, source });
+            mounts.push(Mount::new(target, false, source));
         }
         for (grants, stored, folder) in [
             (&service.configs, &project.configs, ""),
@@ -83,41 +94,108 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn volume(&mut self, name: &str, service: &Service, volume: &Volume) -> Option<Mount> {
-        let (from, target) = (&volume.source, plain_path(&volume.target));
-        let services = self.challenge.project.services.values();
-        let users = services.filter(|it| it.volumes.iter().any(|it| it.source == *from));
-        let is_shared = !from.is_empty() && users.count() > 1;
-        // Docker fills a new volume with the image's files, which an empty folder would hide.
-        let mut filled = service.dockerfile.filled.iter();
-        let hides_files = filled.any(|it| {
-            *it == target || is_below(it, &target) || (is_below(&target, it) && !it.is_empty())
-        });
-        let source = match volume.r#type.as_str() {
-            "bind" => self.path(name, Path::new(from))?,
-            "tmpfs" => self.empty(&format!("{name}:{target}"), &format!("{name}{target}")),
-            "volume" if !is_shared && (hides_files || from.is_empty()) => {
-                let text =
-                    format!("the volume on {target}, so that the image's files stay in view");
-                self.notes.on(Level::Drop, name, text);
-                return None;
-            }
-            "volume" => {
-                let text = format!(
-                    "the volume on {target} starts empty, without the image's files, and ends with the pod"
-                );
-                self.notes.on(if hides_files { Level::Warning } else { Level::Change }, name, text);
-                self.empty(from, from)
+        let target = plain_path(&volume.target);
+        match volume.r#type.as_str() {
+            "bind" => self.bind(name, service, volume),
+            "volume" => self.named(name, service, volume),
+            "tmpfs" => {
+                let source = self.empty(&format!("{name}:{target}"), &format!("{name}{target}"));
+                Some(Mount::new(target, volume.read_only, source))
             }
             other => {
-                self.notes.on(
-                    Level::Refusal,
-                    name,
-                    format!("{target} is a mount of type {other}; copy its files into the image"),
-                );
-                return None;
+                let text =
+                    format!("{target} is a mount of type {other}; copy its files into the image");
+                self.notes.on(Level::Refusal, name, text);
+                None
             }
+        }
+    }
+
+    fn bind(&mut self, name: &str, service: &Service, volume: &Volume) -> Option<Mount> {
+        let (project, target) = (&self.challenge.project, plain_path(&volume.target));
+        let source = self.path(name, Path::new(&volume.source))?;
+        let mut mount = Mount::new(target.clone(), volume.read_only, source);
+        let Source::Files(Some(path), content) = &mount.source else { return Some(mount) };
+        let is_file = matches!(content, Content::File(_) | Content::Large);
+        let is_shared = writable::is_shared(project, &volume.source, content);
+        let is_written = !volume.read_only && !writable::is_configuration(&target, content);
+        if is_written {
+            writable::review_overlap(project, name, volume, self.notes);
+        }
+        // In an image, the files would be hidden by a volume around them, or be read-only.
+        let mut around =
+            service.volumes.iter().filter(|it| it.r#type != "bind").map(|it| &it.target);
+        let needs_volume = service.read_only || around.any(|it| is_below(&target, &plain_path(it)));
+        if is_shared && is_file {
+            let text = format!(
+                "{target} is a writable file that another service mounts too, but only folders can \
+                 be shared; mount a folder with it, or add :ro if none writes to it"
+            );
+            self.notes.on(Level::Refusal, name, text);
+        } else if is_shared || (is_written && needs_volume && !is_file) {
+            mount.is_seed = !self.volumes.contains_key(&volume.source);
+            let label = path.file_name().unwrap_or_default().to_string_lossy();
+            mount.source = Source::Shared(self.volume_name(&volume.source, &label), path.clone());
+            let text = format!(
+                "{target} is a volume that starts with the folder's files; add :ro if none writes to it"
+            );
+            self.notes.on(Level::Change, name, text);
+            self.explain_seed(name, service, &mount);
+        } else if is_written {
+            mount.needs_image = Some("it may be written to; add :ro if it is not");
+        }
+        Some(mount)
+    }
+
+    /// Docker fills a new volume with the image's files, which an empty folder would hide.
+    fn named(&mut self, name: &str, service: &Service, volume: &Volume) -> Option<Mount> {
+        let (from, target) = (&volume.source, plain_path(&volume.target));
+        let services = self.challenge.project.services.iter();
+        let users = services.filter_map(|(name, service)| {
+            Some((name, service, service.volumes.iter().find(|it| it.source == *from)?))
+        });
+        let users: Vec<_> = users.filter(|_| !from.is_empty()).collect();
+        let is_needed = users.len() > 1 || (service.read_only && service.has_shell());
+        if !is_needed && (from.is_empty() || may_have_files(service, volume)) {
+            let text = format!("the volume on {target}, so that the image's files stay in view");
+            self.notes.on(Level::Drop, name, text);
+            return None;
+        }
+        let sources = users.iter().filter(|(_, service, volume)| {
+            may_have_files(service, volume) && (service.has_shell() || has_files(service, volume))
+        });
+        let seed = sources.min_by_key(|(_, service, volume)| {
+            (!has_files(service, volume), !service.has_shell(), volume.read_only)
+        });
+        let is_seed = match seed {
+            Some((seed, _, first)) => *seed == name && first.target == volume.target,
+            None => from.is_empty(),
         };
-        Some(Mount { target, read_only: volume.read_only, source })
+        let source = match from.as_str() {
+            "" => self.empty(&format!("{name}:{target}"), &format!("{name}{target}")),
+            from => self.empty(from, from),
+        };
+        let start = match seed {
+            Some((seed, ..)) => format!("with the files in the image of {seed}"),
+            None if is_seed => "with the image's files".into(),
+            None => "empty, without the image's files".into(),
+        };
+        let text = format!("the volume on {target} starts {start}, and ends with the pod");
+        self.notes.on(Level::Change, name, text);
+        let mount = Mount { is_seed, ..Mount::new(target, volume.read_only, source) };
+        self.explain_seed(name, service, &mount);
+        Some(mount)
+    }
+
+    fn explain_seed(&mut self, name: &str, service: &Service, mount: &Mount) {
+        let text =
+            format!("a sidecar fills the volume on {} with its image's sh and cp", mount.target);
+        if mount.is_seed && service.has_shell() {
+            self.notes.on(Level::Guess, name, text);
+        } else if mount.is_seed {
+            let way_out = "base it on an image with a shell, or give each service its own copy";
+            self.notes.on(Level::Refusal, name, format!("{text}, but it has none; {way_out}"));
+        }
     }
 
     fn grant(&mut self, name: &str, grant: &Grant, stored: &Stored, folder: &str) -> Option<Mount> {
@@ -125,9 +203,10 @@ impl Reader<'_> {
         let folder = if target.starts_with('/') { "" } else { folder };
         let mut source = match (&stored.file, &stored.content) {
             (Some(path), _) => self.path(name, path)?,
-            (None, Some(text)) => {
-                Source::Files(None, Content::File(File { bytes: text.clone().into(), mode: 0o444 }))
-            }
+            (None, Some(text)) => Source::Files(
+                None,
+                Content::File(File { bytes: text.clone().into(), mode: 0o444, is_private: false }),
+            ),
             (None, None) => {
                 let text =
                     format!("{} comes from outside the challenge; give it a file", grant.source);
@@ -140,9 +219,9 @@ impl Reader<'_> {
             other => other.as_u64(),
         };
         if let (Some(mode), Source::Files(_, Content::File(file))) = (mode, &mut source) {
-            file.mode = (mode & 0o777) as u32;
+            (file.mode, file.is_private) = ((mode & 0o777) as u32, false);
         }
-        Some(Mount { target: plain_path(&format!("{folder}/{target}")), read_only: true, source })
+        Some(Mount::new(plain_path(&format!("{folder}/{target}")), true, source))
     }
 
     fn path(&mut self, name: &str, path: &Path) -> Option<Source> {
@@ -180,10 +259,29 @@ impl Reader<'_> {
     }
 
     fn empty(&mut self, identity: &str, label: &str) -> Source {
+        Source::Volume(self.volume_name(identity, label))
+    }
+
+    fn volume_name(&mut self, identity: &str, label: &str) -> String {
         let free =
             unique(&slug(label, MAX_SLUG), |it| self.volumes.values().any(|name| name == it));
-        Source::Volume(self.volumes.entry(identity.to_owned()).or_insert(free).clone())
+        self.volumes.entry(identity.to_owned()).or_insert(free).clone()
     }
+}
+
+/// Whether the service's Dockerfile copies files to where the volume is.
+fn has_files(service: &Service, volume: &Volume) -> bool {
+    let target = plain_path(&volume.target);
+    let mut filled = service.dockerfile.filled.iter();
+    filled.any(|it| {
+        *it == target || is_below(it, &target) || (is_below(&target, it) && !it.is_empty())
+    })
+}
+
+/// Only stock databases and proxies are known to have nothing that matters where a volume is.
+fn may_have_files(service: &Service, volume: &Volume) -> bool {
+    let is_stock = service.database_port().is_some() || service.is_proxy();
+    volume.options["nocopy"] != true && (has_files(service, volume) || !is_stock)
 }
 
 pub(super) fn volume_mounts(mounts: &[Mount]) -> Vec<Value> {

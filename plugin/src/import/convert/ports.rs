@@ -31,6 +31,8 @@ const WEB_SERVERS: [&str; 18] = [
     "npm ",
     "yarn ",
 ];
+/// More than this for each instance is worth a warning.
+const FEW_NODE_PORTS: usize = 4;
 const SOCKET_SERVERS: [&str; 6] = ["socat", "inetd", "ynetd", "tcpserver", "ncat -", "nc -l"];
 
 /// Each service's ports.
@@ -65,18 +67,16 @@ pub(super) fn of(challenge: &Challenge, wanted: &[Exposure], notes: &mut Notes) 
     let project = &challenge.project;
     let mut ports: Ports =
         project.services.keys().map(|it| (it.clone(), listed(project, it))).collect();
+    prefer_app_to_bot(challenge, &mut ports);
     let audiences = ports.values().flatten().map(|port| port.audience);
     let best = audiences.filter(|it| *it != Audience::Private && wanted.is_empty()).min();
+    let mut guesses: BTreeMap<_, Vec<u16>> = BTreeMap::new();
     for (name, port) in each(&mut ports) {
         let number = port.number;
         if Some(port.audience) == best {
             let (via, why) = guess_via(challenge, &project.services[name], port);
             port.via = Some(via);
-            notes.on(
-                Level::Guess,
-                name,
-                format!("players reach port {number} via {via}, as {why}"),
-            );
+            guesses.entry((name.clone(), via, why)).or_default().push(number);
         } else if wanted.is_empty()
             && matches!(port.audience, Audience::Loopback | Audience::Debugging)
         {
@@ -84,14 +84,57 @@ pub(super) fn of(challenge: &Challenge, wanted: &[Exposure], notes: &mut Notes) 
             notes.on(Level::Guess, name, text);
         }
     }
+    for ((name, via, why), numbers) in guesses {
+        let text = format!("players reach {} via {via}, as {why}", spell(numbers));
+        notes.on(Level::Guess, &name, text);
+    }
     for exposure in wanted {
         expose(challenge, &mut ports, exposure, notes);
     }
     if best.is_none() && wanted.is_empty() {
         notes.add(Level::Warning, "found no port for players; name one with --expose PORT");
     }
+    let node_ports = ports.values().flatten().filter(|it| it.via == Some("nodePort")).count();
+    if node_ports > FEW_NODE_PORTS {
+        let text = format!(
+            "each instance takes {node_ports} node ports, of 2768 in a default cluster, and players \
+             get other numbers than these; name those that they need with --expose"
+        );
+        notes.add(Level::Warning, text);
+    }
     name_public(&mut ports);
     ports
+}
+
+/// Such as `port 80`, or `ports 21, 30000-30100`.
+fn spell(mut numbers: Vec<u16>) -> String {
+    numbers.sort_unstable();
+    let runs = numbers.chunk_by(|a, b| b - a == 1).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    });
+    let noun = if numbers.len() == 1 { "port" } else { "ports" };
+    format!("{noun} {}", runs.collect::<Vec<_>>().join(", "))
+}
+
+/// A bot is never the whole challenge. If only bots are published to all, then what is published
+/// on 127.0.0.1 is for players too, through a proxy on the author's host.
+fn prefer_app_to_bot(challenge: &Challenge, ports: &mut Ports) {
+    let is_bot = |name: &str, port: &Port| {
+        let service = &challenge.project.services[name];
+        let mut words = name.split(|c: char| !c.is_alphabetic());
+        words.any(|it| matches!(it, "bot" | "adminbot" | "xssbot"))
+            || (service.has_browser() && guess_via(challenge, service, port).0 != "http")
+    };
+    if each(ports).any(|(name, port)| port.audience == Audience::Published && !is_bot(name, port)) {
+        return;
+    }
+    let has_bot = each(ports).any(|(_, port)| port.audience == Audience::Published);
+    for (name, port) in each(ports).filter(|(_, it)| has_bot && it.audience == Audience::Loopback) {
+        if !is_bot(name, port) {
+            port.audience = Audience::Published;
+        }
+    }
 }
 
 fn each(ports: &mut Ports) -> impl Iterator<Item = (&String, &mut Port)> {

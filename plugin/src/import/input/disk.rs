@@ -1,14 +1,16 @@
 //! Reads what a service mounts, as long as it is in the challenge's folder and could fit a ConfigMap.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::fs::{self, Metadata};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::import::model::{Content, File};
 
 const MAX_BYTES: u64 = 192 * 1024;
 const MAX_FILES: usize = 64;
+/// How many entries of one folder and those below it are searched for a flag.
+const MAX_SEARCHED: usize = 2000;
 /// Files that only keep a folder in Git.
 const PLACEHOLDERS: [&str; 3] = [".gitkeep", ".keep", ".gitignore"];
 
@@ -40,9 +42,9 @@ fn content(path: &Path) -> io::Result<Content> {
         return Err(io::Error::other("it is neither a file nor a folder"));
     }
     if metadata.len() > MAX_BYTES {
-        return Ok(Content::Unfit);
+        return Ok(Content::Large);
     }
-    Ok(Content::File(File { bytes: fs::read(path)?, mode: mode(&metadata) }))
+    Ok(Content::File(file(path, &metadata)?))
 }
 
 fn folder(top: &Path) -> io::Result<Content> {
@@ -69,21 +71,46 @@ fn folder(top: &Path) -> io::Result<Content> {
             if !metadata.is_file() || bytes > MAX_BYTES || files.len() == MAX_FILES {
                 return Ok(Content::Unfit);
             }
-            let file = File { bytes: fs::read(entry.path())?, mode: mode(&metadata) };
-            files.insert(format!("{prefix}{name}"), file);
+            files.insert(format!("{prefix}{name}"), file(&entry.path(), &metadata)?);
         }
     }
     Ok(Content::Folder(files))
 }
 
-/// One of the two modes that Git knows, so that the result does not depend on a umask.
+/// The small text files at or below `top`, those nearest to it first. Follows no link below it.
+pub(super) fn texts(top: &Path, root: &Path) -> Vec<(PathBuf, File)> {
+    let mut texts = Vec::new();
+    let mut queue = VecDeque::from_iter(is_inside(top, root).then(|| top.to_owned()));
+    for _ in 0..MAX_SEARCHED {
+        let Some(path) = queue.pop_front() else { break };
+        let metadata = if path == top { path.metadata() } else { path.symlink_metadata() };
+        let Ok(metadata) = metadata else { continue };
+        if metadata.is_dir() && !path.ends_with(".git") && !path.ends_with("node_modules") {
+            queue.extend(fs::read_dir(&path).into_iter().flatten().flatten().map(|it| it.path()));
+        } else if metadata.is_file()
+            && metadata.len() <= MAX_BYTES
+            && let Ok(file) = file(&path, &metadata)
+            && std::str::from_utf8(&file.bytes).is_ok()
+        {
+            texts.push((path, file));
+        }
+    }
+    texts
+}
+
+/// Its mode is one of the two that Git knows, so that the result does not depend on a umask.
+fn file(path: &Path, metadata: &Metadata) -> io::Result<File> {
+    let given = permissions(metadata);
+    let mode = if given & 0o100 == 0 { 0o644 } else { 0o755 };
+    Ok(File { bytes: fs::read(path)?, mode, is_private: given & 0o044 == 0 })
+}
+
 #[cfg(unix)]
-fn mode(metadata: &Metadata) -> u32 {
-    use std::os::unix::fs::PermissionsExt;
-    if metadata.permissions().mode() & 0o100 == 0 { 0o644 } else { 0o755 }
+fn permissions(metadata: &Metadata) -> u32 {
+    std::os::unix::fs::PermissionsExt::mode(&metadata.permissions())
 }
 
 #[cfg(not(unix))]
-fn mode(_: &Metadata) -> u32 {
+fn permissions(_: &Metadata) -> u32 {
     0o644
 }

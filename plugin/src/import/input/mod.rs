@@ -4,6 +4,7 @@ mod compose;
 mod disk;
 mod locate;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -49,9 +50,14 @@ pub(crate) fn read(
     let binds = volumes.filter(|it| it.r#type == "bind").map(|it| PathBuf::from(&it.source));
     let stored = project.configs.values().chain(project.secrets.values());
     let paths = binds.chain(stored.filter_map(|it| it.file.clone()));
-    let contents = paths.map(|path| (path.clone(), disk::read(&path, &root))).collect();
+    let contents: BTreeMap<_, _> =
+        paths.map(|path| (path.clone(), disk::read(&path, &root))).collect();
+    let builds = project.services.values().filter_map(|it| it.build.as_ref());
+    let searched = builds.filter(|it| !it.is_remote()).map(|it| &it.context).chain(contents.keys());
+    let searched = searched.filter(|_| settings.per_team_flag);
+    let texts = searched.flat_map(|path| disk::texts(path, &root)).collect();
     let working_dir = env::current_dir().unwrap_or_default();
-    Ok(Challenge { folder, working_dir, project, contents })
+    Ok(Challenge { folder, working_dir, project, contents, texts })
 }
 
 fn resolve(path: &Path) -> Result<PathBuf, String> {
