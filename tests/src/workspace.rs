@@ -45,7 +45,7 @@ pub async fn static_programs(names: &[&str], release: bool) -> Result<PathBuf> {
 }
 
 /// Where cargo puts the programs of the running program's profile, such as `target/debug`.
-pub(crate) fn output_folder() -> Result<PathBuf> {
+pub fn output_folder() -> Result<PathBuf> {
     let mut folder = env::current_exe()?;
     folder.pop();
     if has_dev_dependencies()? {
