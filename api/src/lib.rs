@@ -22,8 +22,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use anyhow::Context;
-use kimo_core::names;
-use kimo_runtime::Admin;
+use kimo_runtime::{Admin, namespace_name};
 use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
 
@@ -43,16 +42,11 @@ pub struct Options {
     #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8080")]
     listen: SocketAddr,
     /// The namespace of the templates and instances to serve
-    #[arg(long, value_name = "NAME", default_value = "default", value_parser = namespace)]
+    #[arg(long, value_name = "NAME", default_value = "default", value_parser = namespace_name)]
     namespace: String,
     /// Where to serve /healthz, /readyz and /metrics
     #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8083")]
     admin_listen: SocketAddr,
-}
-
-fn namespace(text: &str) -> Result<String, &'static str> {
-    let is_valid = names::is_object_name(text) && !text.contains('.');
-    is_valid.then(|| text.to_owned()).ok_or("use only lower-case letters, digits and hyphens")
 }
 
 /// Serves the API until the process is asked to stop, and then finishes the requests in flight.

@@ -37,10 +37,12 @@ pub(crate) struct Reader {
 impl Reader {
     /// Returns once every cache has synced.
     pub(crate) async fn sync(kube: &kube::Client, client: &Client, namespace: &str) -> Self {
-        let instances = Cache::new(kube).within(namespace).indexed(|instance| {
+        let served = [namespace.to_owned()];
+        let instances = Cache::new(kube).within(&served).indexed(|instance| {
             quota::is_queued(instance).then(|| QUEUED.to_owned()).into_iter().collect()
         });
-        let ((catalog, _), instances) = tokio::join!(Catalog::sync(kube), instances.sync());
+        let ((catalog, _), instances) =
+            tokio::join!(Catalog::sync(kube, &served), instances.sync());
         Self {
             namespace: namespace.to_owned(),
             client: client.clone(),

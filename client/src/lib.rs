@@ -26,6 +26,7 @@ mod instances;
 mod launch;
 mod listing;
 mod logs;
+mod objects;
 mod reply;
 mod restart;
 mod retry;

@@ -39,22 +39,31 @@ pub(crate) trait OneKind: Send + Sync {
 impl Children {
     /// Watches only objects with KIMO's labels, however many others the cluster has. The kinds of
     /// route are [added](Self::add) later.
-    pub(crate) async fn sync(client: &Client) -> (Self, Vec<Changes<Child>>) {
+    pub(crate) async fn sync(client: &Client, served: &[String]) -> (Self, Vec<Changes<Child>>) {
         // The default-deny policy belongs to no instance, and
         // Kubernetes copies the labels of each Service to its own EndpointSlices.
         let [managed, own_slices] = [MANAGED_LABEL, SLICE_LABEL]
             .map(|(label, value)| Expression::Equal(label.to_owned(), value.to_owned()));
         let (kinds, syncs): (Vec<_>, Vec<_>) = [
-            (ChildKind::NetworkPolicy, sync(client, managed, read::<NetworkPolicy>).boxed()),
-            (ChildKind::Service, sync_owned(client, read::<Service>).boxed()),
-            (ChildKind::EndpointSlice, sync(client, own_slices, read::<EndpointSlice>).boxed()),
-            (ChildKind::Deployment, sync_owned(client, read::<Deployment>).boxed()),
+            (
+                ChildKind::NetworkPolicy,
+                sync(client, served, managed, read::<NetworkPolicy>).boxed(),
+            ),
+            (ChildKind::Service, sync_owned(client, served, read::<Service>).boxed()),
+            (
+                ChildKind::EndpointSlice,
+                sync(client, served, own_slices, read::<EndpointSlice>).boxed(),
+            ),
+            (ChildKind::Deployment, sync_owned(client, served, read::<Deployment>).boxed()),
             (
                 ChildKind::ReplicaSet,
-                sync_owned(client, read::<PartialObjectMeta<ReplicaSet>>).boxed(),
+                sync_owned(client, served, read::<PartialObjectMeta<ReplicaSet>>).boxed(),
             ),
-            (ChildKind::Pod, sync_owned(client, read::<Pod>).boxed()),
-            (ChildKind::Secret, sync_owned(client, read::<PartialObjectMeta<Secret>>).boxed()),
+            (ChildKind::Pod, sync_owned(client, served, read::<Pod>).boxed()),
+            (
+                ChildKind::Secret,
+                sync_owned(client, served, read::<PartialObjectMeta<Secret>>).boxed(),
+            ),
         ]
         .into_iter()
         .unzip();
@@ -102,17 +111,20 @@ where
 /// A cache of the objects of one kind that belong to instances.
 pub(crate) async fn sync_owned<K: kimo_runtime::Watchable>(
     client: &Client,
+    served: &[String],
     transform: fn(K) -> Child,
 ) -> (Arc<dyn OneKind>, Changes<Child>) {
-    sync(client, Expression::Exists(UID_LABEL.to_owned()), transform).await
+    sync(client, served, Expression::Exists(UID_LABEL.to_owned()), transform).await
 }
 
 async fn sync<K: kimo_runtime::Watchable>(
     client: &Client,
+    served: &[String],
     labels: Expression,
     transform: fn(K) -> Child,
 ) -> (Arc<dyn OneKind>, Changes<Child>) {
     let (cache, changes) = Cache::transforming(client, transform)
+        .within(served)
         .selecting(labels)
         .indexed(|child| child.owner.iter().map(|owner| By::Uid(&owner.uid).term()).collect())
         .sync_and_watch()

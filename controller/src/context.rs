@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
-use kimo_core::context::network::NetworkConfig;
+use kimo_core::context::network::{Discovered, NetworkConfig};
 use kimo_core::render::Child;
 use kimo_core::{ChallengeInstance, ChallengeTemplate, ChildKind};
 use kimo_notify::Outbox;
@@ -17,6 +17,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::{mpsc, watch};
 
 use crate::children::Children;
+use crate::discovery;
 use crate::index::{By, instance_terms};
 use crate::limiter::Limiter;
 use crate::metrics::Metrics;
@@ -53,6 +54,7 @@ pub(crate) struct Watches {
     pub(crate) config_maps: Changes<String>,
     pub(crate) children: Vec<Changes<Child>>,
     pub(crate) routes: mpsc::UnboundedReceiver<(ChildKind, Listing)>,
+    pub(crate) discoveries: watch::Receiver<Discovered>,
     pub(crate) enqueued: mpsc::UnboundedReceiver<Enqueue>,
 }
 
@@ -61,25 +63,32 @@ impl Context {
     /// It does not wait for those of routes, which may never be.
     pub(crate) async fn sync(
         client: Client,
+        served: &[String],
         mut network: NetworkConfig,
         outbox: Arc<Outbox>,
         metrics: Metrics,
     ) -> (Arc<Self>, Watches) {
-        let routes = routes::follow(&client, &network.wanted().collect::<Vec<_>>());
+        let routes = routes::follow(&client, served, &network.wanted().collect::<Vec<_>>());
         network.unlisted =
             ChildKind::ROUTES.map(|kind| (kind, "it has not tried yet".to_owned())).into();
         let not_a_ledger = Expression::DoesNotExist(kimo_notify::LEDGER_LABEL.to_owned());
         let listener = Arc::clone(&outbox);
-        let (instances, catalog, secrets, config_maps, children) = tokio::join!(
+        let (instances, catalog, secrets, config_maps, children, discoveries) = tokio::join!(
             Cache::new(&client)
+                .within(served)
                 .indexed(instance_terms)
                 .observed_by(move |change| listener.observe(change))
                 .sync_and_watch(),
-            Catalog::sync(&client),
-            Cache::transforming(&client, version).sync_and_watch(),
-            Cache::transforming(&client, version).selecting(not_a_ledger).sync_and_watch(),
-            Children::sync(&client),
+            Catalog::sync(&client, served),
+            Cache::transforming(&client, version).within(served).sync_and_watch(),
+            Cache::transforming(&client, version)
+                .within(served)
+                .selecting(not_a_ledger)
+                .sync_and_watch(),
+            Children::sync(&client, served),
+            discovery::follow(&client, network.gateway.clone())
         );
+        network.discovered = discoveries.borrow().clone();
         let (queues, enqueued) = Queues::new();
         let ctx = Self {
             client,
@@ -104,6 +113,7 @@ impl Context {
             config_maps: config_maps.1,
             children: children.1,
             routes,
+            discoveries,
             enqueued,
         };
         (Arc::new(ctx), watches)
@@ -111,6 +121,10 @@ impl Context {
 
     pub(crate) fn network(&self) -> Arc<NetworkConfig> {
         Arc::clone(&self.network.read())
+    }
+
+    pub(crate) fn note_discovery(&self, discovered: Discovered) {
+        Arc::make_mut(&mut self.network.write()).discovered = discovered;
     }
 
     /// Takes in the outcome of listing a kind of route. Returns the changes of its new cache, if it

@@ -31,6 +31,7 @@ pub(crate) async fn run(ctx: Arc<Context>, watches: Watches) {
         mut config_maps,
         children,
         mut routes,
+        mut discoveries,
         mut enqueued,
     } = watches;
     let as_stream = |mut changes: Changes<Child>| stream::poll_fn(move |cx| changes.poll_recv(cx));
@@ -51,8 +52,12 @@ pub(crate) async fn run(ctx: Arc<Context>, watches: Watches) {
                 let before = dispatcher.ctx.network();
                 children.extend(dispatcher.ctx.note_listing(kind, listing).map(as_stream));
                 if dispatcher.ctx.network() != before {
-                    dispatcher.network_changed();
+                    dispatcher.enqueue_everything();
                 }
+            }
+            Ok(()) = discoveries.changed() => {
+                dispatcher.ctx.note_discovery(discoveries.borrow_and_update().clone());
+                dispatcher.enqueue_everything();
             }
             Some(change) = catalog.templates.recv() => dispatcher.template_changed(&change),
             Some(change) = catalog.sets.recv() => dispatcher.set_changed(&change),
@@ -138,11 +143,7 @@ impl Dispatcher {
 
     fn policy_changed(&self, Change { old, new, .. }: &Change<LifecyclePolicy>) {
         if old.as_ref().map(|old| &old.spec) != new.as_ref().map(|new| &new.spec) {
-            let mut namespaces = self.ctx.instances.namespaces();
-            namespaces.extend(self.ctx.catalog.templates.namespaces());
-            for namespace in namespaces.into_iter().collect::<BTreeSet<_>>() {
-                self.enqueue_namespace(&namespace);
-            }
+            self.enqueue_everything();
         }
     }
 
@@ -155,8 +156,10 @@ impl Dispatcher {
         }
     }
 
-    fn network_changed(&self) {
-        for namespace in self.ctx.catalog.templates.namespaces() {
+    fn enqueue_everything(&self) {
+        let mut namespaces = self.ctx.instances.namespaces();
+        namespaces.extend(self.ctx.catalog.templates.namespaces());
+        for namespace in namespaces.into_iter().collect::<BTreeSet<_>>() {
             self.enqueue_namespace(&namespace);
         }
     }

@@ -5,6 +5,7 @@
 
 mod children;
 mod context;
+mod discovery;
 mod dispatch;
 mod events;
 mod index;
@@ -23,7 +24,7 @@ mod template;
 use std::net::SocketAddr;
 
 use kimo_core::context::network::NetworkConfig;
-use kimo_runtime::Admin;
+use kimo_runtime::{Admin, Scope};
 use prometheus_client::registry::Registry;
 
 use session::Session;
@@ -36,6 +37,8 @@ pub struct Options {
     #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8081")]
     admin_listen: SocketAddr,
     #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
     settings: settings::Settings,
 }
 
@@ -47,5 +50,6 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let mut registry = Registry::with_prefix("kimo");
     let metrics = metrics::Metrics::register(&mut registry);
     let admin = Admin::serve(options.admin_listen, registry).await?;
-    kimo_runtime::run_as_leader(&admin, || Session::new(&network, &admin, &metrics)).await
+    kimo_runtime::run_as_leader(&admin, || Session::new(&options.scope, &network, &admin, &metrics))
+        .await
 }

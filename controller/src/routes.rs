@@ -42,35 +42,48 @@ pub(crate) enum Listing {
 /// the cluster does not serve such a kind, it is not tried again.
 pub(crate) fn follow(
     client: &Client,
+    served: &[String],
     wanted: &[ChildKind],
 ) -> mpsc::UnboundedReceiver<(ChildKind, Listing)> {
     let (outcomes, receiver) = mpsc::unbounded_channel();
     let followers: [Follower; ChildKind::ROUTES.len()] =
         [Route::<0>::follow, Route::<1>::follow, Route::<2>::follow, Route::<3>::follow];
     for (kind, follow) in ChildKind::ROUTES.into_iter().zip(followers) {
-        tokio::spawn(follow(client.clone(), wanted.contains(&kind), outcomes.clone()));
+        tokio::spawn(follow(
+            client.clone(),
+            served.to_vec(),
+            wanted.contains(&kind),
+            outcomes.clone(),
+        ));
     }
     receiver
 }
 
 type Outcomes = mpsc::UnboundedSender<(ChildKind, Listing)>;
-type Follower = fn(Client, bool, Outcomes) -> BoxFuture<'static, ()>;
+type Follower = fn(Client, Vec<String>, bool, Outcomes) -> BoxFuture<'static, ()>;
 
-/// The metadata of an object of the kind at this index of [`ChildKind::ROUTES`].
+/// What matters of an object of the kind at this index of [`ChildKind::ROUTES`].
 #[derive(Clone, Debug, Deserialize)]
 struct Route<const INDEX: usize> {
     metadata: ObjectMeta,
+    #[serde(default)]
+    status: serde_json::Value,
 }
 
 impl<const INDEX: usize> Route<INDEX> {
     const KIND: ChildKind = ChildKind::ROUTES[INDEX];
 
-    fn follow(client: Client, is_wanted: bool, outcomes: Outcomes) -> BoxFuture<'static, ()> {
+    fn follow(
+        client: Client,
+        served: Vec<String>,
+        is_wanted: bool,
+        outcomes: Outcomes,
+    ) -> BoxFuture<'static, ()> {
         // The receiver only goes when the controller stops.
         let report = move |listing| drop(outcomes.send((Self::KIND, listing)));
         let attempts = async move {
             loop {
-                match Self::is_served(&client).await {
+                match Self::is_served_in_any(&client, &served).await {
                     Ok(true) => break,
                     Ok(false) if !is_wanted => return report(Listing::NotServed),
                     Ok(false) => report(Listing::NotServed),
@@ -78,8 +91,9 @@ impl<const INDEX: usize> Route<INDEX> {
                 }
                 sleep(RETRY_INTERVAL).await;
             }
-            let transform = |route: Self| Child::of_route(Self::KIND, &route.metadata);
-            let mut sync = children::sync_owned(&client, transform).boxed();
+            let transform =
+                |route: Self| Child::of_route(Self::KIND, &route.metadata, &route.status);
+            let mut sync = children::sync_owned(&client, &served, transform).boxed();
             // The cache tries for as long as it takes, so a timeout is only reported.
             loop {
                 match timeout(QUICK_CALL, &mut sync).await {
@@ -91,10 +105,26 @@ impl<const INDEX: usize> Route<INDEX> {
         attempts.boxed()
     }
 
+    /// Whether the cluster serves the kind, by the first of the `served` namespaces that can tell.
+    async fn is_served_in_any(client: &Client, served: &[String]) -> Result<bool, CallError> {
+        let mut outcome = None;
+        for namespace in served {
+            outcome =
+                Some(Self::is_served(client, Api::namespaced(client.clone(), namespace)).await);
+            if let Some(Ok(_)) = outcome {
+                break;
+            }
+        }
+        match outcome {
+            Some(outcome) => outcome,
+            None => Self::is_served(client, Api::all(client.clone())).await,
+        }
+    }
+
     /// Whether the cluster serves the kind. It is an error if it may, and a list fails.
-    async fn is_served(client: &Client) -> Result<bool, CallError> {
+    async fn is_served(client: &Client, api: Api<Self>) -> Result<bool, CallError> {
         let one = ListParams::default().labels(UID_LABEL).limit(1);
-        match call(QUICK_CALL, Api::<Self>::all(client.clone()).list(&one)).await {
+        match call(QUICK_CALL, api.list(&one)).await {
             Ok(_) => Ok(true),
             Err(CallError::Refused(status)) if status.code == 404 => Ok(false),
             // Authorization comes first, so a kind that does not exist can be forbidden too.

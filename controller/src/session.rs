@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use kimo_core::context::network::NetworkConfig;
 use kimo_notify::Outbox;
-use kimo_runtime::{Admin, LeaderSession, LeaseGuard};
+use kimo_runtime::{Admin, LeaderSession, LeaseGuard, Scope};
 
 use crate::context::Context;
 use crate::dispatch;
@@ -14,6 +14,7 @@ use crate::metrics::Metrics;
 /// Each session lists everything afresh. Caches that a standby had kept might lag behind the last
 /// leader's writes, and a quota would be exceeded.
 pub(crate) struct Session {
+    scope: Scope,
     network: NetworkConfig,
     admin: Admin,
     metrics: Metrics,
@@ -21,10 +22,15 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub(crate) fn new(network: &NetworkConfig, admin: &Admin, metrics: &Metrics) -> Self {
+    pub(crate) fn new(
+        scope: &Scope,
+        network: &NetworkConfig,
+        admin: &Admin,
+        metrics: &Metrics,
+    ) -> Self {
         metrics.begin_session();
         let (network, admin, metrics) = (network.clone(), admin.clone(), metrics.clone());
-        Self { network, admin, metrics, outbox: OnceLock::new() }
+        Self { scope: scope.clone(), network, admin, metrics, outbox: OnceLock::new() }
     }
 }
 
@@ -35,9 +41,14 @@ impl LeaderSession for Session {
             Err(error) => return error,
         };
         let outbox = Outbox::open(&client, guard.clone(), self.metrics.events.clone()).await;
-        let (ctx, watches) =
-            Context::sync(client, self.network.clone(), Arc::clone(&outbox), self.metrics.clone())
-                .await;
+        let (ctx, watches) = Context::sync(
+            client,
+            &self.scope.namespaces,
+            self.network.clone(),
+            Arc::clone(&outbox),
+            self.metrics.clone(),
+        )
+        .await;
         self.outbox.get_or_init(|| outbox).begin().await;
         self.admin.set_ready(true);
         let report = async {

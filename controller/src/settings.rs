@@ -17,6 +17,9 @@ pub(crate) struct Settings {
     /// The class of each Ingress [default: the cluster's]
     #[arg(long, value_name = "NAME", value_parser = object_name)]
     ingress_class: Option<String>,
+    /// The class of each IngressRouteTCP, if Traefik's CRD provider has one other than `traefik`
+    #[arg(long, value_name = "NAME", value_parser = object_name)]
+    traefik_class: Option<String>,
     /// The wildcard certificate, in each namespace with instances [default: the ingress controller's]
     #[arg(long, value_name = "NAME", value_parser = object_name)]
     tls_secret: Option<String>,
@@ -35,7 +38,7 @@ pub(crate) struct Settings {
     /// Ranges of this cluster's pods, Services and nodes, which `egress.internet` leaves closed
     #[arg(long, value_name = "CIDR", value_delimiter = ',')]
     cluster_ranges: Vec<Range>,
-    /// Where the ingress controller connects from, if it is not an ordinary pod
+    /// Open routed ports only to these ranges, and to pods that are no instances [default: to all]
     #[arg(long, value_name = "CIDR", value_delimiter = ',')]
     ingress_ranges: Vec<Range>,
 }
@@ -46,6 +49,7 @@ impl From<Settings> for NetworkConfig {
         network.domain = settings.domain;
         network.gateway = settings.gateway;
         network.ingress_class = settings.ingress_class;
+        network.traefik_class = settings.traefik_class;
         network.tls_secret = settings.tls_secret;
         network.route_annotations = settings.route_annotation.into_iter().collect();
         network.https_port = settings.https_port;

@@ -10,6 +10,9 @@ imagePullSecrets: []
 
 logFormat: json
 
+# The namespaces that KIMO serves. It gets no rights in others. Empty means all.
+namespaces: []
+
 crds:
   # They outlive an uninstall, and so do all instances.
   enabled: true
@@ -20,6 +23,7 @@ network:
   # NAMESPACE/NAME. With it, leave ingressClass and tlsSecret empty.
   gateway: ""
   ingressClass: ""
+  traefikClass: ""
   tlsSecret: ""
   routeAnnotations: {}
   # 0 means 443.
@@ -49,6 +53,9 @@ controller:
 webhook:
   # How long a certificate lasts, such as 720h. Empty leaves it to the webhook or to cert-manager.
   certLifetime: ""
+  # 0 means 10250, or with hostNetwork 10260.
+  port: 0
+  hostNetwork: false
   replicas: 2
   resources:
     requests:

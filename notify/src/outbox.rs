@@ -52,7 +52,7 @@ impl Outbox {
         });
         let listener = Arc::clone(&outbox);
         Cache::transforming(client, |secret| receiver_in(&secret))
-            .within(&namespace)
+            .within(&[namespace])
             .selecting(Expression::Equal(Receiver::LABEL.to_owned(), "true".to_owned()))
             .observed_by(move |change| listener.receiver_changed(change))
             .sync()

@@ -6,6 +6,7 @@ pub(crate) mod clock;
 pub(crate) mod controller;
 pub(crate) mod definitions;
 pub(crate) mod isolation;
+pub(crate) mod live;
 pub(crate) mod permissions;
 pub(crate) mod rbac;
 
@@ -28,6 +29,10 @@ pub(crate) enum Check {
     Isolation,
     Permissions,
     Clock,
+    Endpoint,
+    Separation,
+    Egress,
+    Dns,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -69,16 +69,17 @@ impl CatalogView {
 }
 
 impl Catalog {
-    /// Returns once every cache has synced.
-    pub async fn sync(client: &Client) -> (Self, CatalogChanges) {
+    /// Returns once every cache has synced. With no namespace `served`, it covers all.
+    pub async fn sync(client: &Client, served: &[String]) -> (Self, CatalogChanges) {
         let sources = |ChallengeTemplate { spec, .. }: &ChallengeTemplate| {
             let config_maps: BTreeSet<_> = spec.config_maps().map(Self::config_map_term).collect();
             spec.flag_secret().map(str::to_owned).into_iter().chain(config_maps).collect()
         };
         let labels = |n: PartialObjectMeta<Namespace>| n.metadata.labels.unwrap_or_default();
         let (templates, sets, policies, namespaces) = tokio::join!(
-            Cache::new(client).indexed(sources).sync_and_watch(),
+            Cache::new(client).within(served).indexed(sources).sync_and_watch(),
             Cache::<ChallengeSet>::new(client)
+                .within(served)
                 .indexed(|set| set.spec.challenges.clone())
                 .sync_and_watch(),
             Cache::new(client).sync_and_watch(),

@@ -10,6 +10,7 @@ mod events;
 mod limiter;
 mod process;
 pub mod retry;
+mod scope;
 mod single_flight;
 pub mod work_queue;
 
@@ -21,4 +22,5 @@ pub use election::{LeaderSession, LeaseGuard, run_as_leader};
 pub use events::Notice;
 pub use limiter::{Permit, PriorityLevel, PriorityLimiter, Scheduling};
 pub use process::{run, stop_requested, system_namespace};
+pub use scope::{Scope, namespace_name};
 pub use single_flight::SingleFlight;

@@ -10,6 +10,7 @@ mod failures;
 mod flags;
 mod gateway;
 mod launch;
+mod live;
 mod logs;
 mod relay;
 mod set_expiry;

@@ -50,8 +50,8 @@ async fn public_ports_get_ways_in_that_keep_their_addresses() {
     assert_eq!(alpha.status().endpoints, endpoints);
     assert_eq!(alpha.status().endpoint.as_ref(), endpoints.first());
     assert_ne!(beta.status().endpoint, alpha.status().endpoint);
-    // The API server has kept every rule: DNS, two peers and both families of addresses.
-    assert_eq!(sandbox.get::<NetworkPolicy>("alpha").await.spec.unwrap().egress.unwrap().len(), 5);
+    // The API server has kept every rule: two for DNS, two peers and both families of addresses.
+    assert_eq!(sandbox.get::<NetworkPolicy>("alpha").await.spec.unwrap().egress.unwrap().len(), 6);
 
     sandbox.api::<Ingress>().delete("alpha.80", &DeleteParams::default()).await.unwrap();
     let repaired = sandbox.wait("alpha.80", |it: &Ingress| it.uid() != ingress.uid()).await;
@@ -85,7 +85,18 @@ async fn a_template_waits_for_the_setting_or_the_api_that_it_needs() {
     for kind in ["HTTPRoute", "TLSRoute"] {
         sandbox.define(kind, "gateway.networking.k8s.io", "v1").await;
     }
-    let late = sandbox.run_instance("late", json!({})).await;
+    sandbox.instance("late", json!({})).await;
+    let is_unserved =
+        |it: &ChallengeInstance| it.status().reason.as_deref() == Some("RouteNotAccepted");
+    assert_eq!(sandbox.wait("late", is_unserved).await.phase(), Phase::Creating);
+    let accepted =
+        json!({"status": {"parents": [{"conditions": [{"type": "Accepted", "status": "True"}]}]}});
+    for route in ["httproute/late.80", "tlsroute/late.1337"] {
+        let patch =
+            ["patch", route, "--subresource=status", "--type=merge", "-p", &accepted.to_string()];
+        sandbox.kubectl().stdout(patch).await.unwrap();
+    }
+    let late = sandbox.wait("late", in_phase(Phase::Running)).await;
     assert!(late.status().endpoints[0].ends_with(".play.example.net 1337"), "{late:?}");
     assert_eq!(sandbox.get::<ChallengeInstance>("early").await.status, early.status);
 
@@ -104,4 +115,26 @@ async fn a_template_waits_for_the_setting_or_the_api_that_it_needs() {
         Ok(())
     })
     .await;
+}
+
+#[tokio::test]
+async fn the_internet_leaves_out_an_api_server_with_a_public_address() {
+    let sandbox = Sandbox::private().await;
+    sandbox.template("web", json!({"egress": {"internet": true}})).await;
+    sandbox.run_instance("alpha", json!({})).await;
+    let slice = json!({
+        "apiVersion": "discovery.k8s.io/v1",
+        "kind": "EndpointSlice",
+        "metadata": {"name": "kubernetes", "namespace": "default"},
+        "addressType": "IPv4",
+        "endpoints": [{"addresses": ["203.0.113.10"]}],
+    });
+    sandbox.kubectl().apply(&[slice]).await.unwrap();
+    let excepts_it = |policy: &NetworkPolicy| {
+        let rules = json!(policy.spec)["egress"].as_array().unwrap().clone();
+        rules
+            .iter()
+            .any(|it| it["to"][0]["ipBlock"]["except"].to_string().contains("203.0.113.10/32"))
+    };
+    sandbox.wait("alpha", excepts_it).await;
 }

@@ -28,6 +28,8 @@ pub(crate) async fn web(cluster: &Cluster, ingress: &Ingress<'_>) -> Result<()> 
     let ((url, alpha), (_, bravo)) = tokio::try_join!(play("alpha"), play("bravo"))?;
     ensure!(alpha.starts_with("ctf{") && alpha != bravo, "the flags are {alpha} and {bravo}");
     ingress.get(&format!("https://robots.{DOMAIN}/draft.txt"), StatusCode::NOT_FOUND).await?;
+    let plain = format!("{}/draft.txt", url.replace("https:", "http:"));
+    ingress.tunnel(8000).await?.get(&plain, StatusCode::NOT_FOUND).await?;
 
     let verdicts = async || {
         let correct = json!({"verdict": "correct"});

@@ -10,7 +10,7 @@ use tokio::process::Command;
 
 use crate::command;
 use crate::ingress::TRAEFIK;
-use crate::installation::SERVERS;
+use crate::installation::PROGRAMS;
 
 pub(crate) const SOCAT: (&str, &str) = ("socat", "socat");
 /// conda-forge's `bin/nginx` is a script that starts this.
@@ -23,7 +23,7 @@ const APPLETS: &str = "cat chmod cp grep head hostname httpd id ls mkdir mount n
 
 /// Fills a folder as the first stage of the Containerfile fills its `/image`.
 pub(crate) fn servers(built: &Path, folder: &Path) -> Result<()> {
-    for server in SERVERS {
+    for server in PROGRAMS {
         copy(&built.join(server), folder, server)?;
     }
     copy(&Path::new("/").join(CA_ROOTS), folder, CA_ROOTS)

@@ -12,7 +12,7 @@ use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout};
 
-use crate::cluster::{ARENA, Cluster};
+use crate::cluster::{ARENA, Cluster, eventually};
 
 pub(crate) const TRAEFIK: (&str, &str) = ("traefik", "traefik=3");
 /// Reserved for tests. No name under it is ever looked up.
@@ -23,6 +23,9 @@ const MANIFEST: &str = include_str!("manifests/traefik.yaml");
 /// Traefik reads no IngressRouteTCP until it can list all of these.
 const TRAEFIK_KINDS: &str = "IngressRoute IngressRouteTCP IngressRouteUDP Middleware MiddlewareTCP \
     ServersTransport ServersTransportTCP TLSOption TLSStore TraefikService";
+const GATEWAY_KINDS: &str = "BackendTLSPolicy GRPCRoute Gateway GatewayClass HTTPRoute TLSRoute";
+/// Where Traefik serves Ingresses and IngressRouteTCPs. Its entry point has no TLS of its own.
+pub(crate) const SECURE_PORT: u16 = 8443;
 
 /// The chart's values that send routes to this controller.
 pub(crate) fn values() -> String {
@@ -47,8 +50,12 @@ impl<'a> Ingress<'a> {
         });
         cluster.kubectl.apply(&[secret]).await?;
         let crds = TRAEFIK_KINDS.split(' ').map(|it| stand_in_crd(it, "traefik.io/v1alpha1"));
-        cluster.kubectl.apply(&crds.collect::<Vec<_>>()).await?;
-        cluster.apply(&MANIFEST.replace("TRAEFIK_IMAGE", &cluster.images.traefik())).await?;
+        let of_gateways =
+            GATEWAY_KINDS.split(' ').map(|it| stand_in_crd(it, "gateway.networking.k8s.io/v1"));
+        let grants = stand_in_crd("ReferenceGrant", "gateway.networking.k8s.io/v1beta1");
+        cluster.kubectl.apply(&crds.chain(of_gateways).chain([grants]).collect::<Vec<_>>()).await?;
+        let manifest = MANIFEST.replace("TRAEFIK_IMAGE", &cluster.images.traefik());
+        eventually("the new kinds to be served", || cluster.apply(&manifest)).await?;
         Ok(Self { cluster, wildcard: Certificate::from_pem(certificate.as_bytes())? })
     }
 
@@ -59,14 +66,15 @@ impl<'a> Ingress<'a> {
 
     /// The page at `url`, which must be served with `status` and under the wildcard certificate.
     pub(crate) async fn get(&self, url: &str, status: StatusCode) -> Result<String> {
-        self.tunnel().await?.get(url, status).await
+        self.tunnel(SECURE_PORT).await?.get(url, status).await
     }
 
     /// Busybox checks no certificate, so requests are made here, and tunnelled to the pod.
-    pub(crate) async fn tunnel(&self) -> Result<Tunnel> {
+    pub(crate) async fn tunnel(&self, port: u16) -> Result<Tunnel> {
         let mut kubectl = tokio::process::Command::new("kubectl")
             .env("PATH", env::join_paths(self.cluster.kubectl.folders()?)?)
-            .args(["port-forward", "--address=127.0.0.1", "--namespace", ARENA, "traefik", ":8443"])
+            .args(["port-forward", "--address=127.0.0.1", "--namespace", ARENA, "traefik"])
+            .arg(format!(":{port}"))
             .arg("--kubeconfig")
             .arg(&self.cluster.kubeconfig)
             .arg("--cache-dir")

@@ -14,7 +14,8 @@ use crate::cluster::{ARENA, Cluster, SYSTEM, eventually};
 use crate::images::Images;
 use crate::ingress;
 
-pub(crate) const SERVERS: [&str; 3] = ["kimo-controller", "kimo-webhook", "kimo-api"];
+pub(crate) const PROGRAMS: [&str; 4] =
+    ["kimo-controller", "kimo-webhook", "kimo-api", "kimo-probe"];
 const TIMEOUT: &str = "--timeout=150s";
 
 #[derive(Clone, Copy)]

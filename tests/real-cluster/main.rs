@@ -7,12 +7,15 @@ mod backend;
 mod challenges;
 mod cluster;
 mod command;
+mod enforcer;
 mod examples;
+mod gateway;
 mod image_files;
 mod images;
 mod ingress;
 mod installation;
 mod instances;
+mod isolation;
 mod node;
 mod stock;
 mod upgrades;
@@ -21,7 +24,7 @@ use std::env;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Parser};
 use kimo_tests::workspace;
 
@@ -53,7 +56,7 @@ struct Options {
     /// Put optimised servers into the image
     #[arg(long)]
     release: bool,
-    /// A folder with the servers, when they and the plugin are already built
+    /// A folder with the servers. The suite gives this to itself, once it is on its own node
     #[arg(long, hide = true)]
     built: Option<PathBuf>,
 }
@@ -78,7 +81,7 @@ async fn main() -> Result<()> {
         let (builder, load) = (options.builder, options.load.as_deref());
         let delivery = cluster.images.deliver(&servers, builder, load, scratch.path());
         step("the images build", delivery).await?;
-        let outcome = run(&cluster).await;
+        let outcome = run(&cluster, options.built.is_some()).await;
         if outcome.is_err() {
             cluster.print_state().await;
         }
@@ -97,38 +100,37 @@ async fn build(options: &Options) -> Result<PathBuf> {
         return Ok(folder.clone());
     }
     workspace::static_programs(&["kubectl-kimo"], false).await?;
-    workspace::static_programs(&installation::SERVERS, options.release).await
+    workspace::static_programs(&installation::PROGRAMS, options.release).await
 }
 
-async fn run(cluster: &Cluster) -> Result<()> {
+async fn run(cluster: &Cluster, is_own_node: bool) -> Result<()> {
     let start = Instant::now();
     step("a backend starts", backend::start(cluster)).await?;
     let ingress = Ingress::start(cluster).await?;
     step("helm install", Method::Helm.install(cluster)).await?;
     cluster.apply(include_str!("manifests/templates.yaml")).await?;
     backend::await_api(cluster).await?;
-
-    // These spend their time waiting, so they run side by side.
-    tokio::try_join!(
-        step("a web challenge answers, recovers and expires", challenges::web(cluster)),
-        step("a run to completion is cleaned up", challenges::run_to_completion(cluster)),
-        step("a missing image fails with that cause", challenges::missing_image(cluster)),
-        step(
-            "the web example answers by HTTPS, a flag to each team",
-            examples::web(cluster, &ingress)
-        ),
-        step("the pwn example answers on a node port", examples::pwn(cluster)),
-        step("the job example finishes in spite of its sidecar", examples::job(cluster)),
-        step("the API launches, and a receiver hears of it", backend::launch_and_hear(cluster)),
-        step("no apply fails in a rotation", availability::certificate_rotation(cluster)),
-    )?;
-    step("challenges run as their authors wrote them", stock_challenges(cluster, &ingress)).await?;
-    ingress.stop().await?;
+    if is_own_node {
+        let finds = async |is_enforced| {
+            ensure!(isolation::doctor_live(cluster).await? == is_enforced, "it found the opposite");
+            Ok(())
+        };
+        step("doctor --live fails where nothing enforces NetworkPolicies", finds(false)).await?;
+        let enforced = async {
+            step("doctor --live passes where something does", finds(true)).await?;
+            play(cluster, &ingress, true).await
+        };
+        enforcer::during(&cluster.client, enforced).await?;
+    } else {
+        play(cluster, &ingress, isolation::doctor_live(cluster).await?).await?;
+    }
     step("kubectl kimo doctor passes", installation::doctor(cluster)).await?;
 
     let witness = upgrades::Witness::launch(cluster).await?;
     step("no apply fails in a rolling restart", availability::rolling_restart(cluster)).await?;
     step("helm upgrade", upgrades::helm_upgrade(cluster, &witness)).await?;
+    step("routes answer through a Gateway", gateway::routes(cluster, &ingress)).await?;
+    ingress.stop().await?;
     for (name, from, to) in [
         ("helm uninstall, helm install", Method::Helm, Method::Helm),
         ("helm uninstall, kubectl apply -f", Method::Helm, Method::Manifest),
@@ -144,7 +146,23 @@ async fn run(cluster: &Cluster) -> Result<()> {
     Ok(())
 }
 
-async fn stock_challenges(cluster: &Cluster, ingress: &Ingress<'_>) -> Result<()> {
+/// Runs challenges of every kind.
+async fn play(cluster: &Cluster, ingress: &Ingress<'_>, is_enforced: bool) -> Result<()> {
+    // These spend their time waiting, so they run side by side.
+    tokio::try_join!(
+        step("a web challenge answers, recovers and expires", challenges::web(cluster)),
+        step("a run to completion is cleaned up", challenges::run_to_completion(cluster)),
+        step("a missing image fails with that cause", challenges::missing_image(cluster)),
+        step(
+            "the web example answers by HTTPS, a flag to each team",
+            examples::web(cluster, ingress)
+        ),
+        step("the pwn example answers on a node port", examples::pwn(cluster)),
+        step("the job example finishes in spite of its sidecar", examples::job(cluster)),
+        step("the API launches, and a receiver hears of it", backend::launch_and_hear(cluster)),
+        step("no apply fails in a rotation", availability::certificate_rotation(cluster)),
+    )?;
+
     stock::enforce(cluster, "baseline").await?;
     cluster.apply(include_str!("manifests/stock.yaml")).await?;
     tokio::try_join!(
@@ -153,6 +171,11 @@ async fn stock_challenges(cluster: &Cluster, ingress: &Ingress<'_>) -> Result<()
         step("a named user answers on a UDP node port", stock::named_user(cluster)),
         step("a compose file answers through Traefik", stock::compose(cluster, ingress)),
     )?;
+    if is_enforced {
+        step("packets pass or not, as the table of flows says", isolation::flows(cluster)).await?;
+    } else {
+        println!("Skipped the table of flows, as this cluster enforces no NetworkPolicies.");
+    }
     step("a jail pivots its root, with consent", stock::jail(cluster)).await?;
     step("20 first TLS connections work", stock::first_connections(cluster, ingress)).await?;
     stock::enforce(cluster, "restricted").await

@@ -9,7 +9,7 @@ use tokio::process::Command;
 
 use crate::cluster::{ARENA, Cluster, eventually};
 use crate::examples::{endpoint_of, remove, verify};
-use crate::ingress::Ingress;
+use crate::ingress::{Ingress, SECURE_PORT};
 use crate::instances::pod_of;
 use crate::{backend, command};
 
@@ -130,7 +130,7 @@ pub(crate) async fn compose(cluster: &Cluster, ingress: &Ingress<'_>) -> Result<
 pub(crate) async fn first_connections(cluster: &Cluster, ingress: &Ingress<'_>) -> Result<()> {
     let mut failures = Vec::new();
     let attempt = async |number: u32| -> Result<Result<String>> {
-        let (team, tunnel) = (format!("t{number}"), ingress.tunnel().await?);
+        let (team, tunnel) = (format!("t{number}"), ingress.tunnel(SECURE_PORT).await?);
         let launch = ["kimo", "launch", "tls", "--team", &team, "--wait"];
         let output = cluster.kubectl(ARENA, &launch).await?;
         let host = output.split_whitespace().skip_while(|word| *word != "--ssl").nth(1);

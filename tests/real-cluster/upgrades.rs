@@ -5,6 +5,7 @@ use kimo_core::{ChallengeInstance, Phase};
 
 use crate::availability::under_applies;
 use crate::cluster::{ARENA, Cluster};
+use crate::gateway;
 use crate::installation::{self, Method};
 use crate::instances::pod_of;
 
@@ -30,9 +31,14 @@ impl Witness {
     }
 }
 
+/// It also confines KIMO to one namespace, moves the webhook to another port and turns to a Gateway.
 pub(crate) async fn helm_upgrade(cluster: &Cluster, witness: &Witness) -> Result<()> {
-    let upgrade = installation::helm_release(cluster, "upgrade", &["--set=logFormat=text"]);
+    let confined = format!("--set=namespaces={{{ARENA}}},webhook.port=9443");
+    let values = [confined.as_str(), gateway::VALUES, "--set=logFormat=text"];
+    let upgrade = installation::helm_release(cluster, "upgrade", &values);
     under_applies(cluster, installation::replacing_pods(cluster, upgrade)).await?;
+    let outside = cluster.launch_in("default", "stray", "web").await;
+    ensure!(format!("{outside:?}").contains("is not served by KIMO"), "{outside:?}");
     works(cluster, witness).await
 }
 

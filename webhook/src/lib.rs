@@ -18,7 +18,7 @@ use axum_server::Handle;
 use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::RustlsAcceptor;
 use chrono::TimeDelta;
-use kimo_runtime::Admin;
+use kimo_runtime::{Admin, Scope};
 use prometheus_client::registry::Registry;
 
 use drain::Drain;
@@ -29,6 +29,8 @@ use tls::{CertResolver, CertRotator, Files, Lifetime};
 /// KIMO's admission webhook. It uses KUBECONFIG, or else its pod's service account.
 #[derive(Debug, clap::Parser)]
 #[command(name = "kimo-webhook", version)]
+// The chart's `extraArgs` come last, and may repeat one of its own flags.
+#[command(args_override_self = true)]
 pub struct Options {
     /// Where to serve /mutate and /validate, over TLS
     #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8443")]
@@ -49,11 +51,13 @@ pub struct Options {
     /// Where to serve /healthz, /readyz and /metrics
     #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8082")]
     admin_listen: SocketAddr,
+    #[command(flatten)]
+    scope: Scope,
 }
 
 /// Serves admission until the process is asked to stop.
 pub async fn run(options: Options) -> anyhow::Result<()> {
-    let Options { listen, tls_cert, tls_key, cert_lifetime, shutdown_delay, admin_listen } =
+    let Options { listen, tls_cert, tls_key, cert_lifetime, shutdown_delay, admin_listen, scope } =
         options;
     let mut registry = Registry::with_prefix("kimo");
     let metrics = metrics::Metrics::register(&mut registry);
@@ -71,7 +75,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
 
     let mut stop = std::pin::pin!(kimo_runtime::stop_requested());
     let lookup = tokio::select! {
-        lookup = lookup::Lookup::sync(&client) => lookup,
+        lookup = lookup::Lookup::sync(&client, scope.namespaces) => lookup,
         stopped = &mut stop => return stopped,
     };
     let (handle, drain) = (Handle::new(), Drain::default());

@@ -14,22 +14,26 @@ use kube::Client;
 const TIMEOUT: Duration = Duration::from_secs(4);
 
 pub(crate) struct Lookup {
+    /// The namespaces that KIMO is confined to, if it is.
+    pub(crate) served: Vec<String>,
     catalog: Catalog,
-    /// The claims of live instances, and nothing else about them.
+    /// The quota keys of live instances, and nothing else about them.
     quota_keys: Arc<Cache<ChallengeInstance, Option<QuotaKey>>>,
 }
 
 impl Lookup {
-    pub(crate) async fn sync(client: &Client) -> Self {
+    pub(crate) async fn sync(client: &Client, served: Vec<String>) -> Self {
         let quota_keys = Cache::transforming(client, |instance: ChallengeInstance| {
             instance.is_live().then(|| QuotaKey::of(&instance))
         });
         let terms = |quota_key: &Option<QuotaKey>| {
             quota_key.iter().flat_map(|c| [by_template(&c.template), by_team(&c.team)]).collect()
         };
-        let ((catalog, _), quota_keys) =
-            tokio::join!(Catalog::sync(client), quota_keys.indexed(terms).in_pages_of(100).sync());
-        Self { catalog, quota_keys }
+        let ((catalog, _), quota_keys) = tokio::join!(
+            Catalog::sync(client, &served),
+            quota_keys.within(&served).indexed(terms).in_pages_of(100).sync()
+        );
+        Self { served, catalog, quota_keys }
     }
 
     /// From the caches. What they lack is asked for once: the same `kubectl apply` may have created

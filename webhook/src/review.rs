@@ -66,7 +66,7 @@ async fn judge(
     let (write, namespace) =
         (request.write(), request.fields.namespace.as_deref().unwrap_or_default());
     // Before any look-up, so that a large object is not held while the API server answers.
-    if let Err(refusal) = write.check_size() {
+    if let Err(refusal) = write.check_size().and(write.check_namespace(namespace, &lookup.served)) {
         return Ok(Err(refusal));
     }
     let template_names = match webhook {

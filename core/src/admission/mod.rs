@@ -24,7 +24,7 @@ pub use write::{Mutated, Write};
 
 use crate::context::RuleContext;
 use crate::values::document;
-use crate::values::error::{Code, Denial, FieldError};
+use crate::values::error::{Code, Denial, FieldError, quote};
 use crate::values::time::Time;
 use write::introduced;
 
@@ -33,6 +33,21 @@ impl Write<'_> {
     /// this needs no [`RuleContext`].
     pub fn check_size(&self) -> Result<(), Denial> {
         size::check(self.object, self.old)
+    }
+
+    /// Refuses a write to a namespace that KIMO does not serve, where nothing would act on it. With no
+    /// `served` namespace named, it serves all.
+    pub fn check_namespace(&self, namespace: &str, served: &[String]) -> Result<(), Denial> {
+        let is_served = served.is_empty() || served.iter().any(|it| it == namespace);
+        if is_served || namespace.is_empty() || !self.needs_context() {
+            return Ok(());
+        }
+        let problem = format!(
+            "{} is not served by KIMO; use one of {}, or add it to the chart's namespaces",
+            quote(namespace),
+            served.join(", ")
+        );
+        Err(FieldError::new(Code::InvalidRequest, "metadata.namespace", problem).into())
     }
 
     /// Stamps defaults, and resolves a request to move the deadline.

@@ -24,6 +24,8 @@ pub struct NetworkConfig {
     pub gateway: Option<Gateway>,
     /// The class of each Ingress.
     pub ingress_class: Option<String>,
+    /// The class of each IngressRouteTCP, for a Traefik that reads only one class.
+    pub traefik_class: Option<String>,
     /// The Secret with the wildcard certificate, in each namespace that has instances.
     pub tls_secret: Option<String>,
     /// Put on every route.
@@ -36,15 +38,28 @@ pub struct NetworkConfig {
     pub node_address: Option<Host>,
     /// The cluster's own pods, Services and nodes, which are no part of the internet.
     pub cluster_ranges: Vec<Range>,
-    /// Where an ingress controller that is not an ordinary pod connects from.
+    /// If there are any, routed ports are open only to these and to pods that are no instances.
     pub ingress_ranges: Vec<Range>,
     /// The cluster's DNS, if the controller runs in a pod and so can tell.
     pub resolver: Option<Resolver>,
+    /// What the cluster says about itself.
+    pub discovered: Discovered,
     /// Those of [`ChildKind::CRD_ROUTES`] that the cluster serves.
     pub served: BTreeSet<ChildKind>,
     /// Those of [`ChildKind::ROUTES`] that KIMO cannot list at present, each with the error. Such routes
     /// may exist, and are missing from an instance's children.
     pub unlisted: BTreeMap<ChildKind, String>,
+}
+
+/// The facts that the controller reads from the cluster, so that nobody has to set them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Discovered {
+    /// The addresses behind the Service `kubernetes`.
+    pub api_servers: Vec<IpAddr>,
+    /// The names of the Gateway's HTTPS listeners.
+    pub https_listeners: Vec<String>,
+    /// Whether this is GKE Autopilot, which lowers each limit on disk to its request.
+    pub is_autopilot: bool,
 }
 
 impl NetworkConfig {
@@ -58,7 +73,9 @@ impl NetworkConfig {
     pub(crate) fn closed_ranges(&self) -> Vec<Range> {
         let node = self.node_address.iter().flat_map(|host| host.0.parse::<IpAddr>());
         let own = node.map(Range::of_address).chain(self.cluster_ranges.iter().copied());
-        Range::not_public().chain(own).collect()
+        let api_servers = self.discovered.api_servers.iter().copied().map(Range::of_address);
+        let api_servers = api_servers.filter(|range| range.has_public_addresses());
+        Range::not_public().chain(own).chain(api_servers).collect()
     }
 
     pub(crate) fn route_kind(&self, via: Via) -> Option<ChildKind> {
@@ -88,6 +105,7 @@ impl NetworkConfig {
             }
             Some(kind) if ChildKind::CRD_ROUTES.contains(&kind) && !self.served.contains(&kind) => {
                 let advice = match self.gateway {
+                    Some(_) if kind == ChildKind::TlsRoute => "install Gateway API 1.5 or later",
                     Some(_) => "install the Gateway API's CRDs",
                     None => "install Traefik's CRDs, or set network.gateway in the chart",
                 };
@@ -144,8 +162,10 @@ fn is_hostname(text: &str) -> bool {
 /// A Gateway, written as `NAMESPACE/NAME`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Gateway {
-    pub(crate) namespace: String,
-    pub(crate) name: String,
+    /// Its namespace.
+    pub namespace: String,
+    /// Its name.
+    pub name: String,
 }
 
 impl FromStr for Gateway {

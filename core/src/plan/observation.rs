@@ -188,6 +188,19 @@ impl<'a> Observation<'a> {
         unready.map(|name| (name, self.trouble_of(Some(name)))).collect()
     }
 
+    /// Why a Gateway does not serve one of the routes.
+    pub(crate) fn route_trouble(&self) -> Option<Cause> {
+        self.children.iter().find_map(|child| match &child.state {
+            State::Route { trouble, .. } if !child.terminating => trouble.as_deref().cloned(),
+            _ => None,
+        })
+    }
+
+    /// Whether the services and the routes are ready, so that only the first pod remains.
+    pub(crate) fn has_ready_dependencies(&self) -> bool {
+        self.unready_services().is_empty() && self.route_trouble().is_none()
+    }
+
     /// What is known to keep the pod of `service`, or the first pod, from being made or ready.
     pub(crate) fn trouble_of(&self, service: Option<&str>) -> Option<Cause> {
         match (self.pod_of(service).and_then(Child::health), &self.workload_of(service)?.state) {

@@ -74,7 +74,7 @@ fn stamp_milestones(status: &mut InstanceStatus, seen: &Observation, now: Time) 
         status.launched_at.get_or_insert(stamp);
     }
     let health = seen.pod().and_then(|pod| pod.health()).filter(|_| status.launched_at.is_some());
-    let is_ready = health == Some(&Health::Ready) && seen.unready_services().is_empty();
+    let is_ready = health == Some(&Health::Ready) && seen.has_ready_dependencies();
     if is_ready || health == Some(&Health::Succeeded) {
         status.started_at.get_or_insert(stamp);
     }
@@ -109,7 +109,7 @@ fn advance(status: &mut InstanceStatus, seen: &Observation, now: Time) {
         Some(Health::Stopping) => {
             Condition::true_since(&status.conditions, Condition::READY).is_some()
         }
-        other => other == Some(&Health::Ready) && seen.unready_services().is_empty(),
+        other => other == Some(&Health::Ready) && seen.has_ready_dependencies(),
     };
     let (phase, mut cause) = if let Some(cause) = failure {
         (Phase::Failed, cause)
@@ -240,6 +240,7 @@ fn timeout_end(stamp: Time, wait: TimeDelta) -> Time {
 
 /// What keeps the instance from having a ready pod, if anything is known to.
 fn blocker(seen: &Observation) -> Option<Cause> {
+    let is_pod_ready = seen.pod().and_then(|pod| pod.health()) == Some(&Health::Ready);
     // A service comes first, as the other containers may be failing for want of it.
     let of_service = seen.unready_services().into_iter().find_map(|(name, cause)| {
         cause.map(|Cause { reason, message }| {
@@ -248,6 +249,8 @@ fn blocker(seen: &Observation) -> Option<Cause> {
     });
     of_service
         .or_else(|| seen.trouble_of(None))
+        // A Gateway normally accepts a route while the pod starts.
+        .or_else(|| seen.route_trouble().filter(|_| is_pod_ready))
         .or_else(|| seen.obstacle.map(Obstacle::cause))
         .or_else(|| seen.workload().is_none().then(|| seen.template_obstacle())?)
 }

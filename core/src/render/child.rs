@@ -14,12 +14,14 @@ use serde_json::{Value, json};
 use super::fingerprint::Fingerprint;
 use super::health::Health;
 use super::network_spec::NetworkSpec;
+use super::route_status;
 use crate::resources::defaults::CONTAINER_NAME;
 use crate::resources::keys::{
     self, ADDRESS_ANNOTATION, ADMITTED_ANNOTATION, INSTANCE_LABEL, NAME_ANNOTATION, POD_LABEL,
     QUOTA_KEY_ANNOTATION, REVISION_ANNOTATION, UID_LABEL,
 };
 use crate::resources::{ChildKind, Protocol, QuotaKey};
+use crate::values::cause::Cause;
 use crate::values::keyword::Keyword;
 use crate::values::time::{self, Time};
 
@@ -80,9 +82,11 @@ pub(crate) enum State {
         host: Option<String>,
         node_ports: Vec<((i64, Protocol), i32)>,
     },
+    /// `trouble` says why its Gateway does not serve it.
     Route {
         kind: ChildKind,
         endpoint: Option<String>,
+        trouble: Option<Box<Cause>>,
     },
     Secret,
     EndpointSlice,
@@ -139,9 +143,10 @@ impl Child {
     }
 
     /// Reads an object of one of [`ChildKind::ROUTES`].
-    pub fn of_route(kind: ChildKind, meta: &ObjectMeta) -> Self {
+    pub fn of_route(kind: ChildKind, meta: &ObjectMeta, status: &Value) -> Self {
         let endpoint = keys::annotation(meta, ADDRESS_ANNOTATION).map(str::to_owned);
-        Self::new(meta, State::Route { kind, endpoint })
+        let trouble = route_status::trouble(kind, status).map(Box::new);
+        Self::new(meta, State::Route { kind, endpoint, trouble })
     }
 
     /// Its kind.

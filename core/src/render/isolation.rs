@@ -18,6 +18,9 @@ pub const DEFAULT_DENY_POLICY: &str = "kimo.default-deny";
 
 /// All of IPv4, and the part of IPv6 that is routed globally.
 const INTERNET: [&str; 2] = ["0.0.0.0/0", "2000::/3"];
+/// The values of the label `k8s-app` on the pods in `kube-system` that serve DNS.
+const DNS_APPS: [&str; 3] = ["coredns", "kube-dns", "node-local-dns"];
+const OPENSHIFT_DNS_LABEL: &str = "dns.operator.openshift.io/daemonset-dns";
 
 /// The default-deny policy of a namespace. It belongs to no instance, so a pod that outlives its own
 /// policy is shut in and not set free.
@@ -81,9 +84,12 @@ fn ingress(
 ) -> Vec<Value> {
     let others = json!({"namespaceSelector": {}, "podSelector": kimo_pods("DoesNotExist")});
     let proxies = network.ingress_ranges.iter().map(|range| block(*range, &[]));
+    // To Cilium, its own Ingress and the host's network are neither pods nor addresses, and only a rule
+    // with no source admits them. Other instances are still kept out by their own egress.
+    let proxies = (!network.ingress_ranges.is_empty()).then(|| proxies.chain([others.clone()]));
     let rules = [
         (&[Via::Cluster][..], json!([others])),
-        (&[Via::Http, Via::Tls], proxies.chain([others.clone()]).collect()),
+        (&[Via::Http, Via::Tls], proxies.map_or(Value::Null, Iterator::collect)),
         // A node hides the sender behind an address of its own, which may lie in the pods' range.
         (&[Via::NodePort], Value::Null),
     ];
@@ -100,18 +106,43 @@ fn ingress(
 fn egress(network_spec: &NetworkSpec, network: &NetworkConfig) -> Vec<Value> {
     let Some(open) = network_spec.egress() else { return Vec::new() };
     // Pods find one another through DNS.
-    let dns = (open.dns || open.internet || network_spec.has_services()).then(|| Peer {
-        namespace: Some("kube-system".to_owned()),
-        pod_labels: [("k8s-app".to_owned(), "kube-dns".to_owned())].into(),
-        cidr: None,
-        ports: vec![53],
-    });
+    let needs_dns = open.dns || open.internet || network_spec.has_services();
+    let dns = needs_dns.then(|| dns(network)).into_iter().flatten();
     let closed = network.closed_ranges();
-    let peers = dns.iter().chain(&open.peers).filter_map(|peer| to_peer(peer, &closed));
+    let peers = dns.chain(open.peers.iter().filter_map(|peer| to_peer(peer, &closed)));
     let internet = INTERNET.iter().filter(|_| open.internet).flat_map(|text| text.parse());
     let internet = internet.filter(|range| !closed.iter().any(|closed| closed.contains(*range)));
     // A rule with no destination would open them all.
     peers.chain(internet.map(|range| json!({"to": [block(range, &closed)]}))).collect()
+}
+
+/// The rules that open the cluster's DNS, and no other port of whatever serves it.
+fn dns(network: &NetworkConfig) -> [Value; 2] {
+    let pods = |namespace: &str, selector: Value| {
+        let mut pods = kimo_pods("DoesNotExist");
+        pods["matchExpressions"] = json!([pods["matchExpressions"][0], selector]);
+        json!({"namespaceSelector": in_namespace(namespace), "podSelector": pods})
+    };
+    let usual =
+        pods("kube-system", json!({"key": "k8s-app", "operator": "In", "values": DNS_APPS}));
+    let openshift =
+        pods("openshift-dns", json!({"key": OPENSHIFT_DNS_LABEL, "operator": "Exists"}));
+    // A cache on the node, or a cloud's own DNS, is no pod. On GKE it has the metadata service's address.
+    let servers = network.resolver.iter().flat_map(|resolver| &resolver.nameservers);
+    let servers = servers.map(|address| block(Range::of_address(*address), &[]));
+    [
+        json!({"to": [usual].into_iter().chain(servers).collect::<Value>(), "ports": ports(&[53])}),
+        json!({"to": [openshift], "ports": ports(&[5353])}),
+    ]
+}
+
+fn in_namespace(name: &str) -> Value {
+    json!({"matchLabels": {"kubernetes.io/metadata.name": name}})
+}
+
+fn ports(numbers: &[i64]) -> Value {
+    let both = |port| ["TCP", "UDP"].map(|protocol| json!({"protocol": protocol, "port": port}));
+    numbers.iter().flat_map(both).collect()
 }
 
 fn to_peer(peer: &Peer, closed: &[Range]) -> Option<Value> {
@@ -120,13 +151,9 @@ fn to_peer(peer: &Peer, closed: &[Range]) -> Option<Value> {
     } else {
         let mut pods = kimo_pods("DoesNotExist");
         pods["matchLabels"] = json!(Some(&peer.pod_labels).filter(|labels| !labels.is_empty()));
-        let named = |name| json!({"matchLabels": {"kubernetes.io/metadata.name": name}});
-        json!({"namespaceSelector": peer.namespace.as_ref().map(named), "podSelector": pods})
+        json!({"namespaceSelector": peer.namespace.as_deref().map(in_namespace), "podSelector": pods})
     };
-    let ports = peer.ports.iter().flat_map(|port| {
-        ["TCP", "UDP"].map(|protocol| json!({"protocol": protocol, "port": port}))
-    });
-    Some(json!({"to": [to], "ports": ports.collect::<Value>()}))
+    Some(json!({"to": [to], "ports": ports(&peer.ports)}))
 }
 
 /// `range`, less the `closed` ranges that are a smaller part of it.

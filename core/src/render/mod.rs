@@ -14,6 +14,7 @@ mod pod_spec;
 mod probes;
 mod reach;
 mod revision;
+mod route_status;
 mod volumes;
 mod workload;
 

@@ -16,7 +16,8 @@ use crate::values::quantity;
 /// A request and a limit for each resource that a container does not limit itself. The requests are
 /// small, since Kubernetes would otherwise reserve the whole limit for a pod that mostly idles.
 const DEFAULT_RESOURCES: [(&str, &str, &str); 3] =
-    [("cpu", "10m", "1"), ("memory", "32Mi", "512Mi"), ("ephemeral-storage", "16Mi", "1Gi")];
+    [("cpu", "10m", "1"), ("memory", "32Mi", "512Mi"), (DISK, "16Mi", "1Gi")];
+const DISK: &str = "ephemeral-storage";
 
 /// What one pod of an instance is made from.
 #[derive(Clone, Copy)]
@@ -34,8 +35,17 @@ pub(super) fn pod_spec(source: PodSource) -> Value {
     let PodSource { instance, template, service, network, .. } = source;
     let members = || template.members_of(service);
     let flag = Delivery::of(instance, template);
-    let mut containers = members().map(|member| container(source, &member, flag.as_ref()));
-    let first = containers.next().map(|first| with_room_for_volumes(first, source));
+    let mut containers = members().enumerate().map(|(index, member)| {
+        let mut rendered = container(source, &member, flag.as_ref());
+        if index == 0 {
+            rendered = with_room_for_volumes(rendered, source);
+        }
+        if network.discovered.is_autopilot {
+            rendered["resources"]["requests"][DISK] = rendered["resources"]["limits"][DISK].clone();
+        }
+        rendered
+    });
+    let first = containers.next();
     // As sidecars in Kubernetes' sense, which let a pod run to completion and are restarted alone.
     let sidecars = containers.map(|mut sidecar| {
         sidecar["restartPolicy"] = json!("Always");
@@ -60,6 +70,7 @@ pub(super) fn pod_spec(source: PodSource) -> Value {
         },
         "runtimeClassName": placement.runtime_class_name,
         "imagePullSecrets": placement.image_pull_secrets,
+        "priorityClassName": placement.priority_class_name,
         "nodeSelector": placement.node_selector,
         "tolerations": placement.tolerations,
         "volumes": volumes::of_pod(template, service).chain(flag_volume).collect::<Value>(),
@@ -104,7 +115,6 @@ fn container(source: PodSource, member: &Member, flag: Option<&Delivery>) -> Val
 
 /// Volumes count towards the pod's disk, so the default limit must not undercut their own.
 fn with_room_for_volumes(mut first: Value, source: PodSource) -> Value {
-    const DISK: &str = "ephemeral-storage";
     let sizes = volumes::shared(source.template, source.service)
         .filter_map(|it| quantity::parse(&it.size_limit.as_ref()?.text()));
     let room: f64 = sizes.sum();

@@ -10,7 +10,7 @@ use super::child::{Child, State};
 use super::desired::{Desired, DesiredObject};
 use super::metadata::{name_for_pod, owned, pod_selector, unique_name};
 use super::network_spec::{Exposed, NetworkSpec};
-use crate::context::network::NetworkConfig;
+use crate::context::network::{Gateway, NetworkConfig};
 use crate::resources::keys::ADDRESS_ANNOTATION;
 use crate::resources::{ChallengeInstance, ChildKind, Via};
 use crate::values::names;
@@ -79,7 +79,7 @@ pub fn presumed_routes(
         {
             let metadata = ObjectMeta { name: Some(name), ..ObjectMeta::default() };
             let endpoint = Some(endpoint.clone());
-            presumed.push(Child::new(&metadata, State::Route { kind, endpoint }));
+            presumed.push(Child::new(&metadata, State::Route { kind, endpoint, trouble: None }));
         }
     }
     presumed
@@ -154,11 +154,15 @@ fn route(
     let host = hostname(instance, port, &network.domain.as_ref()?.0);
     let (service, number) = (name_for_pod(instance, port.service), port.number);
     let spec = match (kind, &network.gateway) {
-        (_, Some(gateway)) => json!({
-            "parentRefs": [{"namespace": gateway.namespace, "name": gateway.name}],
-            "hostnames": [host],
-            "rules": [{"backendRefs": [{"name": service, "port": number}]}],
-        }),
+        (_, Some(gateway)) => {
+            let mut rule = json!({"backendRefs": [{"name": service, "port": number}]});
+            let mut listeners = &[][..];
+            if kind == ChildKind::HttpRoute {
+                rule["matches"] = json!([{"path": {"type": "PathPrefix", "value": "/"}}]);
+                listeners = &network.discovered.https_listeners;
+            }
+            json!({"parentRefs": parents(gateway, listeners), "hostnames": [host], "rules": [rule]})
+        }
         (ChildKind::Ingress, None) => json!({
             "ingressClassName": network.ingress_class,
             "tls": [{"hosts": [host], "secretName": network.tls_secret}],
@@ -185,8 +189,36 @@ fn route(
     let mut metadata = owned(instance, network_spec, name_for(instance, port));
     let own = metadata.annotations.take().into_iter().flatten();
     let own = own.chain([(ADDRESS_ANNOTATION.to_owned(), endpoint)]);
-    metadata.annotations = Some(network.route_annotations.clone().into_iter().chain(own).collect());
+    let given = network.route_annotations.clone();
+    metadata.annotations =
+        Some(for_traefik(kind, network).into_iter().chain(given).chain(own).collect());
     Some(DesiredObject::new(kind, &metadata, &spec))
+}
+
+/// A route that names no listener attaches to all, and so also answers plain HTTP.
+fn parents(gateway: &Gateway, listeners: &[String]) -> Value {
+    let whole = json!({"namespace": gateway.namespace, "name": gateway.name});
+    let section = |listener: &String| {
+        let mut parent = whole.clone();
+        parent["sectionName"] = json!(listener);
+        parent
+    };
+    if listeners.is_empty() { json!([whole]) } else { listeners.iter().map(section).collect() }
+}
+
+/// The annotation that Traefik needs on a route of `kind`. Other ingress controllers ignore it.
+fn for_traefik(kind: ChildKind, network: &NetworkConfig) -> Option<(String, String)> {
+    // With no class of its own, Traefik ignores a TCP route of any class but this one.
+    let usual_class = network.ingress_class.as_deref().filter(|class| *class == "traefik");
+    let (key, value) = match kind {
+        // Without it, the route speaks plain HTTP, on every entry point.
+        ChildKind::Ingress => ("traefik.ingress.kubernetes.io/router.tls", "true"),
+        ChildKind::IngressRouteTcp => {
+            ("kubernetes.io/ingress.class", network.traefik_class.as_deref().or(usual_class)?)
+        }
+        _ => return None,
+    };
+    Some((key.to_owned(), value.to_owned()))
 }
 
 /// One label, so that a wildcard certificate covers it. Its hash is of the instance's UID, which

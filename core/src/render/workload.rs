@@ -14,6 +14,12 @@ use crate::resources::keys::{POD_LABEL, QUOTA_KEY_ANNOTATION, REVISION_ANNOTATIO
 use crate::resources::{ChildKind, QuotaKey, RestartPolicy, TemplateSpec};
 use crate::values::printable;
 
+/// These keep autoscalers from moving a pod to save a node, which would lose the team's work.
+const NO_EVICTION: [(&str, &str); 2] = [
+    ("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"),
+    ("karpenter.sh/do-not-disrupt", "true"),
+];
+
 pub(crate) fn workload_kind(template: &TemplateSpec) -> ChildKind {
     match template.container.restart() {
         RestartPolicy::Always => ChildKind::Deployment,
@@ -36,19 +42,30 @@ pub(crate) fn workload(source: PodSource, name: String) -> DesiredObject {
         .get_or_insert_default()
         .extend(revision.into_iter().chain([quota_key]));
     let pod = pod_spec(source);
-    let metadata =
-        ObjectMeta { name: Some(name), ..metadata(instance, labels_and_annotations.clone()) };
+    let of_pod = with_pod_extras(labels_and_annotations.clone(), template);
+    let named = |meta| ObjectMeta { name: Some(name), ..metadata(instance, meta) };
     if service.is_none() && workload_kind(template) == ChildKind::Pod {
-        return DesiredObject::new(ChildKind::Pod, &metadata, &pod);
+        return DesiredObject::new(ChildKind::Pod, &named(of_pod), &pod);
     }
     let spec = json!({
         "replicas": 1,
         // Two pods at once would split a team's state between them.
         "strategy": {"type": "Recreate"},
         "selector": {"matchLabels": pod_selector(instance, &network_spec, service)},
-        "template": {"metadata": labels_and_annotations, "spec": pod},
+        "template": {"metadata": of_pod, "spec": pod},
     });
-    DesiredObject::new(ChildKind::Deployment, &metadata, &spec)
+    DesiredObject::new(ChildKind::Deployment, &named(labels_and_annotations), &spec)
+}
+
+/// Adds the labels and annotations that only pods get.
+fn with_pod_extras(mut meta: ObjectMeta, template: &TemplateSpec) -> ObjectMeta {
+    let annotations = meta.annotations.get_or_insert_default();
+    annotations.extend(NO_EVICTION.map(|(key, value)| (key.to_owned(), value.to_owned())));
+    if let Some(placement) = &template.pod {
+        annotations.extend(placement.annotations.clone());
+        meta.labels.get_or_insert_default().extend(placement.labels.clone());
+    }
+    meta
 }
 
 /// A Deployment that exists, with so many replicas. It can only serve for an update.

@@ -49,6 +49,16 @@ pub struct Placement {
     /// Taints that the pod's node may have, as in a Pod.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tolerations: Vec<Toleration>,
+    /// A PriorityClass, as in a Pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priority_class_name: Option<String>,
+    /// More labels for each pod.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
+    /// More annotations for each pod. They may replace the two that keep Karpenter and the cluster
+    /// autoscaler from evicting it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub annotations: BTreeMap<String, String>,
 }
 
 /// A Secret in the template's namespace.

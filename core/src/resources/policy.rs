@@ -105,7 +105,8 @@ pub struct PolicyLimits {
     pub max_instances_per_team: Option<i64>,
     /// What templates may not ask for: any of root, writableRoot, privilegeEscalation, capabilities,
     /// unconfined, privileged, runtimeClassName, imagePullSecrets, nodeSelector, tolerations,
-    /// nodePort, internet and peers. A security profile counts as all that it stands for.
+    /// priorityClassName, labels, annotations, nodePort, internet and peers. A security profile
+    /// counts as all that it stands for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub forbid: Vec<String>,
     /// Where every image must come from: registries, or paths in them, such as example.org/ctf.
@@ -126,6 +127,9 @@ keywords! {
         PullSecrets = "imagePullSecrets",
         NodeSelector = "nodeSelector",
         Tolerations = "tolerations",
+        PriorityClass = "priorityClassName",
+        Labels = "labels",
+        Annotations = "annotations",
         NodePort = "nodePort",
         Internet = "internet",
         Peers = "peers",

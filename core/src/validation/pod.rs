@@ -6,6 +6,7 @@ use k8s_openapi::api::core::v1::Toleration;
 
 use super::check::{Check, is_plain_path};
 use crate::resources::defaults::CONTAINER_NAME;
+use crate::resources::keys::MANAGED_LABEL;
 use crate::resources::{Container, Files, Member, Placement, Profile, Security, TemplateSpec};
 use crate::values::error::FieldError;
 use crate::values::names;
@@ -17,6 +18,16 @@ const MAX_FILES: usize = 64;
 const MAX_VOLUMES: usize = 16;
 /// Leaves room for what the pod puts before the name of a volume.
 const MAX_NAME: usize = 50;
+const MAX_POD_KEYS: usize = 32;
+/// How the keys start that selectors rely on, or that would loosen a container behind a policy's back.
+const RESERVED_KEYS: [&str; 6] = [
+    "kimo.io/",
+    MANAGED_LABEL.0,
+    "pod-template-hash",
+    "container.apparmor.security.",
+    "container.seccomp.security.",
+    "seccomp.security.",
+];
 
 pub(super) fn errors(template: &TemplateSpec) -> Vec<FieldError> {
     let mut check = Check::new("spec");
@@ -157,8 +168,13 @@ impl Check<'_> {
     }
 
     fn placement(&mut self, placement: &Placement) {
-        let class =
-            placement.runtime_class_name.iter().map(|name| ("runtimeClassName".to_owned(), name));
+        let classes = [
+            ("runtimeClassName", &placement.runtime_class_name),
+            ("priorityClassName", &placement.priority_class_name),
+        ];
+        let class = classes
+            .into_iter()
+            .filter_map(|(field, name)| Some((field.to_owned(), name.as_ref()?)));
         let secrets = placement.image_pull_secrets.iter().enumerate();
         let secrets =
             secrets.map(|(index, it)| (format!("imagePullSecrets[{index}].name"), &it.name));
@@ -167,6 +183,20 @@ impl Check<'_> {
             self.text(&format!("pod.{field}"), name, names::is_object_name(name), problem);
         }
         self.labels("pod.nodeSelector", &placement.node_selector);
+        self.labels("pod.labels", &placement.labels);
+        for (field, map) in
+            [("pod.labels", &placement.labels), ("pod.annotations", &placement.annotations)]
+        {
+            self.count(field, map.len(), MAX_POD_KEYS);
+            for key in map.keys() {
+                let is_free = !RESERVED_KEYS.iter().any(|start| key.starts_with(start));
+                self.text(field, key, is_free, "is set by KIMO or by security.profile; remove it");
+            }
+        }
+        for key in placement.annotations.keys() {
+            let is_key = names::is_label_key(&key.to_lowercase());
+            self.text("pod.annotations", key, is_key, "cannot be an annotation's key");
+        }
         for (index, toleration) in placement.tolerations.iter().enumerate() {
             if let Some(problem) = toleration_problem(toleration) {
                 self.error(&format!("pod.tolerations[{index}]"), problem);

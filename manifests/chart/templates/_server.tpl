@@ -6,6 +6,7 @@ The Deployment and the disruption budget of one server. It takes a dict:
   adminPort   where it serves probes and metrics
   port        optional: the named port that its Service sends requests to
   args, env   optional: its own arguments and environment
+  hostNetwork optional: whether it uses its node's network
   tlsSecret   optional: a Secret to mount at /tls
 */}}
 {{- define "kimo.server" -}}
@@ -26,8 +27,9 @@ spec:
   strategy:
     type: RollingUpdate
     rollingUpdate:
-      maxUnavailable: 0
-      maxSurge: 1
+      {{- /* On the host's network, one more pod would need one more node. */}}
+      maxUnavailable: {{ if .hostNetwork }}1{{ else }}0{{ end }}
+      maxSurge: {{ if .hostNetwork }}0{{ else }}1{{ end }}
   selector:
     matchLabels:
       app.kubernetes.io/name: {{ $name }}
@@ -47,10 +49,13 @@ spec:
       serviceAccountName: {{ $name }}
       # The Service kimo-api would otherwise add KIMO_API_* to the environment.
       enableServiceLinks: false
+      {{- if .hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
+      # The user is the image's, or on OpenShift the one that the cluster assigns.
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
       containers:

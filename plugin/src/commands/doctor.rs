@@ -1,5 +1,7 @@
 //! `kubectl kimo doctor`
 
+mod live;
+
 use chrono::Utc;
 use clap::Args;
 use futures::future::try_join_all;
@@ -22,6 +24,9 @@ Examples:
   # Is all well, and what may I do in this namespace?
   kubectl kimo doctor
 
+  # Are instances really isolated on this cluster?
+  kubectl kimo doctor --live -n ctf
+
   # Look for a stalled controller in every namespace
   kubectl kimo doctor -A
 
@@ -30,18 +35,23 @@ Examples:
 
 Exit status: 1 if a check fails. A warning or a skipped check does not count.";
 
-/// Check the installation, your rights and the clock, and say how to mend each; this stores nothing
+/// Check the installation, your rights and the clock, and say how to mend each
 #[derive(Debug, Args)]
 #[command(after_help = EXAMPLES)]
-pub(crate) struct Doctor {}
+pub(crate) struct Doctor {
+    /// Also test the network, with two short-lived instances and a pod. Without it, nothing is stored
+    #[arg(long)]
+    live: bool,
+}
 
 impl Doctor {
     pub(super) async fn run(self, options: &Options) -> Result<(), Failure> {
-        let findings = match console::wait_for(Box::pin(examine(&options.connection))).await {
-            Ok(findings) => findings,
-            Err(usage @ Failure::Usage(_)) => return Err(usage),
-            Err(failure) => diagnosis::without_cluster(&failure),
-        };
+        let findings =
+            match console::wait_for(Box::pin(examine(&options.connection, self.live))).await {
+                Ok(findings) => findings,
+                Err(usage @ Failure::Usage(_)) => return Err(usage),
+                Err(failure) => diagnosis::without_cluster(&failure),
+            };
         let printed = console::print(&match options.format() {
             Format::Text => view::doctor::render(&findings),
             Format::Json => view::doctor::json(&findings),
@@ -54,7 +64,7 @@ impl Doctor {
     }
 }
 
-async fn examine(connection: &Connection) -> Result<Vec<(Check, Finding)>, Failure> {
+async fn examine(connection: &Connection, is_live: bool) -> Result<Vec<(Check, Finding)>, Failure> {
     let Cluster { client, namespace } = connection.open().await?;
     let client = &client.without_retries();
     let scope = (!connection.all_namespaces).then_some(namespace.as_str());
@@ -98,7 +108,7 @@ async fn examine(connection: &Connection) -> Result<Vec<(Check, Finding)>, Failu
         }
         _ => controller,
     };
-    Ok(vec![
+    let mut findings = vec![
         (
             Check::Cluster,
             Finding::ok(format!("Kubernetes {} at {}", version.value, client.server())),
@@ -111,15 +121,24 @@ async fn examine(connection: &Connection) -> Result<Vec<(Check, Finding)>, Failu
             Finding::about(&webhooks, |hooks| certificate::judge(hooks, version.now)),
         ),
         (Check::Controller, controller),
-        (Check::Rbac, rbac::judge(&review_controller(client, home).await, &templates)),
+        (Check::Rbac, rbac::judge(&review_controller(client, home, &namespace).await, &templates)),
         (Check::Isolation, isolation),
         (Check::Permissions, Finding::about(&rights, |granted| permissions::judge(granted, scope))),
         (Check::Clock, clock),
-    ])
+    ];
+    if is_live {
+        let trial = live::Trial { client, namespace: &namespace, home, now: version.now };
+        findings.extend(diagnosis::live::CHECKS.into_iter().zip(trial.run().await));
+    }
+    Ok(findings)
 }
 
-/// Asks the API server about each right that the controller in the namespace `home` needs.
-async fn review_controller(client: &Client, home: &str) -> Result<Vec<rbac::Review>, Error> {
+/// Asks the API server about each right that the controller in `home` needs to serve `namespace`.
+async fn review_controller(
+    client: &Client,
+    home: &str,
+    namespace: &str,
+) -> Result<Vec<rbac::Review>, Error> {
     let mut routes = Vec::new();
     for kind in ChildKind::ROUTES {
         let definition = format!("{}.{}", kind.plural(), kind.group());
@@ -129,7 +148,7 @@ async fn review_controller(client: &Client, home: &str) -> Result<Vec<rbac::Revi
     }
     let review = async |rule: rbac::Rule| {
         let mut denied = Vec::new();
-        for right in rule.rights() {
+        for right in rule.rights(namespace) {
             if !client.account_may(home, rbac::ACCOUNT, right).await? {
                 denied.push(right.verb);
             }

@@ -10,6 +10,12 @@ const INSTALL: &str = "Install KIMO again, with Helm or `kubectl apply -f manife
 const REVIVE: &str = "Start kimo-webhook, or read its log. Its certificate must be unexpired, and \
                       signed by the caBundle.";
 
+const OPEN_A_WAY: &str = "If kimo-webhook is ready, the API server has no way to it. Let the control plane \
+    reach webhook.port of the pods, or on EKS with an overlay network, set webhook.hostNetwork.";
+/// How the API server says that its packets went nowhere. A pod that is down gives other words.
+const NO_WAY: [&str; 4] =
+    ["deadline exceeded", "Client.Timeout", "i/o timeout", "Address is not allowed"];
+
 pub(crate) fn judge(webhooks: &[Webhook], crds: &[CustomResourceDefinition]) -> Finding {
     let mut faults = Vec::new();
     for (is_mutating, kind) in [(true, "mutating"), (false, "validating")] {
@@ -55,6 +61,11 @@ pub(crate) fn judge_dry_run(outcome: Result<(), Error>) -> Finding {
         }
         Ok(()) => Finding::new(Verdict::Failed, "a dry run with a bad TTL was accepted")
             .with_remedy(INSTALL),
+        Err(Error::WebhookDown(cause)) if NO_WAY.iter().any(|words| cause.contains(words)) => {
+            Finding::new(Verdict::Failed, "the API server's calls to it go unanswered")
+                .with_details(vec![cause])
+                .with_remedy(OPEN_A_WAY)
+        }
         Err(Error::WebhookDown(cause)) => Finding::new(Verdict::Failed, "it does not answer")
             .with_details(vec![cause])
             .with_remedy(REVIVE),

@@ -16,7 +16,7 @@ const REPAIR: &[&str] = &["get", "list", "watch", "create", "patch", "delete"];
 const REMEDY: &str = "Install KIMO again, or add each right to the ClusterRole kimo-controller.";
 const SEE_TEMPLATES: &str = "Give the controller the right, or mend the API, that each one names.";
 
-/// Some verbs on one resource, in all namespaces.
+/// Some verbs on one resource.
 #[derive(Clone, Copy)]
 pub(crate) struct Rule {
     group: &'static str,
@@ -57,9 +57,11 @@ pub(crate) fn rules(routes: &[ChildKind]) -> Vec<Rule> {
 }
 
 impl Rule {
-    pub(crate) fn rights(self) -> impl Iterator<Item = Right<'static>> {
+    pub(crate) fn rights(self, namespace: &str) -> impl Iterator<Item = Right<'_>> {
         let Self { group, resource, verbs, .. } = self;
-        verbs.iter().map(move |verb| Right { verb, group, resource, namespace: None, name: None })
+        let namespace =
+            (!matches!(resource, "lifecyclepolicies" | "namespaces")).then_some(namespace);
+        verbs.iter().map(move |verb| Right { verb, group, resource, namespace, name: None })
     }
 }
 

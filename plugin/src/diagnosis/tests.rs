@@ -144,7 +144,7 @@ fn a_missing_right_is_named_and_only_warns_if_it_is_for_a_route_that_nothing_use
         ("everything", Verdict::Unknown, None),
     ] {
         let reviews = rules.iter().map(|rule| {
-            let denied = rule.rights().filter(|right| {
+            let denied = rule.rights("ctf").filter(|right| {
                 lacking == "everything" || (right.resource, right.verb) == (lacking, "watch")
             });
             (*rule, denied.map(|right| right.verb).collect())
@@ -152,5 +152,18 @@ fn a_missing_right_is_named_and_only_warns_if_it_is_for_a_route_that_nothing_use
         let finding = rbac::judge(&Ok(reviews.collect()), &[]);
         assert_eq!(finding.verdict, verdict, "{lacking}");
         assert_eq!(finding.details, Vec::from_iter(detail), "{lacking}");
+    }
+}
+
+#[test]
+fn a_call_that_times_out_points_to_the_network_and_one_that_is_refused_to_the_pod() {
+    for (cause, advice) in [
+        ("failed to call webhook: context deadline exceeded", "webhook.hostNetwork"),
+        ("Address is not allowed", "webhook.hostNetwork"),
+        ("no endpoints available for service", "Start kimo-webhook"),
+        ("connect: connection refused", "Start kimo-webhook"),
+    ] {
+        let finding = admission::judge_dry_run(Err(Error::WebhookDown(cause.into())));
+        assert!(finding.remedy.unwrap().contains(advice), "{cause}");
     }
 }

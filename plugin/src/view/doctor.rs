@@ -50,6 +50,10 @@ fn name(check: Check) -> &'static str {
         Check::Isolation => "isolation",
         Check::Permissions => "permissions",
         Check::Clock => "clock",
+        Check::Endpoint => "endpoint",
+        Check::Separation => "separation",
+        Check::Egress => "egress",
+        Check::Dns => "dns",
     }
 }
 

@@ -1,6 +1,6 @@
 //! Setting up a cache, reading it, and bringing single objects up to date.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use kube::api::{GetParams, ListParams, ObjectList};
@@ -17,17 +17,18 @@ pub type Changes<T> = mpsc::UnboundedReceiver<Change<T>>;
 
 type Listener<T> = Box<dyn Fn(&Change<T>) + Send + Sync>;
 
-/// The objects of kind `K`, in all namespaces or in one, each kept as a `T`.
+/// The objects of kind `K`, in all namespaces or in some, each kept as a `T`.
 ///
 /// The namespace of a cluster-scoped object is the empty string.
 pub struct Cache<K, T = K> {
     pub(super) client: Client,
     pub(super) selector: Selector,
-    /// Empty for all namespaces.
-    pub(super) scope: String,
+
     pub(super) page_size: u32,
     transform: fn(K) -> T,
-    pub(super) store: RwLock<Store<T>>,
+    terms: fn(&T) -> Vec<String>,
+    /// One store for each watch, by its namespace. A watch of all namespaces has the empty name.
+    pub(super) stores: HashMap<String, RwLock<Store<T>>>,
     listener: Option<Listener<T>>,
     pub(super) subscriber: Option<mpsc::UnboundedSender<Change<T>>>,
 }
@@ -50,17 +51,18 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
     /// A cache of what `transform` makes of each object. An update that makes no difference to that is
     /// not reported as a change.
     pub fn transforming(client: &Client, transform: fn(K) -> T) -> Self {
-        let store = RwLock::new(Store::new(|_| Vec::new()));
         Self {
             client: client.clone(),
             selector: Selector::default(),
-            scope: String::new(),
+
             page_size: 500,
             transform,
-            store,
+            terms: |_| Vec::new(),
+            stores: HashMap::new(),
             listener: None,
             subscriber: None,
         }
+        .within(&[])
     }
 
     /// Holds only the objects whose labels match.
@@ -68,9 +70,13 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
         Self { selector: selector.into(), ..self }
     }
 
-    /// Holds only the objects of one namespace, and needs no rights in any other.
-    pub fn within(self, namespace: &str) -> Self {
-        Self { scope: namespace.to_owned(), ..self }
+    /// Holds only the objects of these namespaces, and needs no rights in any other. None means all.
+    pub fn within(self, namespaces: &[String]) -> Self {
+        let names = namespaces.iter().cloned().chain(namespaces.is_empty().then(String::new));
+        Self {
+            stores: names.map(|name| (name, RwLock::new(Store::new(self.terms)))).collect(),
+            ..self
+        }
     }
 
     /// Lists this many objects at a time. Fewer take longer, and less memory.
@@ -86,47 +92,50 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
 
     /// Files each object under its `terms`, for [`Self::find`] and [`Self::count`].
     pub fn indexed(self, terms: fn(&T) -> Vec<String>) -> Self {
-        Self { store: RwLock::new(Store::new(terms)), ..self }
+        let namespaces: Vec<_> = self.stores.keys().cloned().collect();
+        Self { terms, ..self }.within(&namespaces)
     }
 
     /// The object with this name.
     pub fn get(&self, namespace: &str, name: &str) -> Option<Arc<T>> {
-        self.store.read().get(namespace, name).map(|entry| Arc::clone(&entry.value))
+        self.read(namespace, |store| Some(Arc::clone(&store.get(namespace, name)?.value)))
     }
 
     /// All objects of a namespace, in no order.
     pub fn all(&self, namespace: &str) -> Vec<Arc<T>> {
-        self.store.read().all(namespace).cloned().collect()
+        self.read(namespace, |store| store.all(namespace).cloned().collect())
     }
 
     /// Whether a namespace has no object.
     pub fn is_empty(&self, namespace: &str) -> bool {
-        self.store.read().all(namespace).next().is_none()
+        !self.read(namespace, |store| store.all(namespace).next().is_some())
     }
 
     /// The namespaces that have an object, in no order.
     pub fn namespaces(&self) -> Vec<String> {
-        self.store.read().namespaces().cloned().collect()
+        let of = |store: &RwLock<Store<T>>| store.read().namespaces().cloned().collect::<Vec<_>>();
+        self.stores.values().flat_map(of).collect()
     }
 
     /// The objects of a namespace that are filed under `term`, in no order.
     pub fn find(&self, namespace: &str, term: &str) -> Vec<Arc<T>> {
-        let store = self.store.read();
-        let names = store.index(namespace).into_iter().flat_map(|index| index.names(term));
-        names.filter_map(|name| Some(Arc::clone(&store.get(namespace, name)?.value))).collect()
+        self.read(namespace, |store| {
+            let names = store.index(namespace).into_iter().flat_map(|index| index.names(term));
+            names.filter_map(|name| Some(Arc::clone(&store.get(namespace, name)?.value))).collect()
+        })
     }
 
     /// How many objects [`Self::find`] would return, in constant time.
     pub fn count(&self, namespace: &str, term: &str) -> usize {
-        self.store.read().index(namespace).map_or(0, |index| index.count(term))
+        self.read(namespace, |store| store.index(namespace).map_or(0, |index| index.count(term)))
     }
 
     /// Takes in an object that the API server has just returned, ahead of the watch.
     pub fn write_through(&self, object: K) -> Arc<T> {
         let belongs = self.selector.matches(object.labels());
         let (report, value) = self.report(object);
-        if belongs && (self.scope.is_empty() || self.scope == report.namespace) {
-            self.update(|store| store.replied(report));
+        if belongs {
+            self.update(&report.namespace.clone(), |store| store.replied(report));
         }
         value
     }
@@ -135,21 +144,25 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
     ///
     /// One that cannot be decoded is absent, as it is for the watch.
     pub async fn refresh(&self, namespace: &str, name: &str) -> kube::Result<Option<Arc<T>>> {
-        let known = self.store.read().get(namespace, name).map(|it| (it.version, it.identity));
+        let known = self.read(namespace, |store| {
+            store.get(namespace, name).map(|it| (it.version, it.identity))
+        });
         let request = Self::requests(namespace).get(name, &GetParams::default());
         match self.client.request::<Encoded<K>>(request.map_err(kube::Error::BuildRequest)?).await {
             Ok(encoded) => {
                 let object = encoded.decode();
                 if object.is_none() {
-                    self.update(|store| store.replied(Report::of_deleted(encoded.meta())));
+                    self.update(namespace, |store| {
+                        store.replied(Report::of_deleted(encoded.meta()))
+                    });
                 }
                 Ok(object.map(|object| self.write_through(object)))
             }
             Err(kube::Error::Api(status)) if status.is_not_found() => {
                 // The answer is about the version known when we asked, not one that came since.
                 if let Some((version, identity)) = known {
-                    let (namespace, name) = (namespace.to_owned(), name.to_owned());
-                    self.update(|store| {
+                    self.update(namespace, |store| {
+                        let (namespace, name) = (namespace.to_owned(), name.to_owned());
                         store.missed(Report { namespace, name, version, identity, value: None })
                     });
                 }
@@ -161,7 +174,8 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
 
     /// Asks for all objects of a namespace, and takes in the answer. It suits kinds of which there are few.
     pub async fn refresh_all(&self, namespace: &str) -> kube::Result<()> {
-        let mut unlisted: HashSet<_> = self.store.read().all_names(namespace).cloned().collect();
+        let mut unlisted: HashSet<_> =
+            self.read(namespace, |store| store.all_names(namespace).cloned().collect());
         let request = Self::requests(namespace).list(&ListParams::default());
         let list: ObjectList<Encoded<K>> =
             self.client.request(request.map_err(kube::Error::BuildRequest)?).await?;
@@ -173,6 +187,15 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
             self.refresh(namespace, &name).await?;
         }
         Ok(())
+    }
+
+    fn store(&self, namespace: &str) -> Option<&RwLock<Store<T>>> {
+        self.stores.get("").or_else(|| self.stores.get(namespace))
+    }
+
+    /// A namespace that is not watched reads as empty.
+    fn read<R: Default>(&self, namespace: &str, read: impl FnOnce(&Store<T>) -> R) -> R {
+        self.store(namespace).map(|store| read(&store.read())).unwrap_or_default()
     }
 
     fn requests(namespace: &str) -> Request {
@@ -188,9 +211,10 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
     /// Reports under the lock, so that the subscriber sees changes in the order they were made.
     pub(super) fn update<C: IntoIterator<Item = Change<T>>>(
         &self,
+        namespace: &str,
         update: impl FnOnce(&mut Store<T>) -> C,
     ) {
-        let mut store = self.store.write();
+        let Some(mut store) = self.store(namespace).map(RwLock::write) else { return };
         for change in update(&mut store) {
             if let Some(listener) = &self.listener {
                 listener(&change);

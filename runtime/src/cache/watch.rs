@@ -27,10 +27,13 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
     /// Lists the objects, trying for as long as it takes, and keeps them current from then on.
     pub async fn sync(self) -> Arc<Self> {
         let cache = Arc::new(self);
-        let (synced, is_synced) = oneshot::channel();
-        tokio::spawn(follow(Arc::clone(&cache), synced));
-        // The watch only ends with the runtime.
-        let _ = is_synced.await;
+        let syncs = cache.stores.keys().map(|namespace| {
+            let (synced, is_synced) = oneshot::channel();
+            tokio::spawn(follow(Arc::clone(&cache), namespace.clone(), synced));
+            is_synced
+        });
+        // A watch only ends with the runtime.
+        futures::future::join_all(syncs).await;
         cache
     }
 
@@ -42,9 +45,10 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
     }
 }
 
-/// Keeps `cache` current for ever, and signals `synced` after the first complete list.
+/// Keeps one store of `cache` current for ever, and signals `synced` after the first complete list.
 async fn follow<K: Watchable, T: PartialEq + Send + Sync + 'static>(
     cache: Arc<Cache<K, T>>,
+    namespace: String,
     synced: oneshot::Sender<()>,
 ) {
     let mut config = watcher::Config::default().timeout(WATCH_SECONDS).page_size(cache.page_size);
@@ -52,7 +56,7 @@ async fn follow<K: Watchable, T: PartialEq + Send + Sync + 'static>(
         config = config.labels_from(&cache.selector);
     }
     let client = cache.client.clone();
-    let api = match cache.scope.as_str() {
+    let api = match namespace.as_str() {
         "" => Api::<Encoded<K>>::all(client),
         namespace => Api::namespaced_with(client, namespace, &()),
     };
@@ -71,24 +75,33 @@ async fn follow<K: Watchable, T: PartialEq + Send + Sync + 'static>(
         match event {
             Ok(Event::Init) => {
                 list.clear();
-                cache.store.write().begin_list();
+                cache.stores[&namespace].write().begin_list();
             }
             Ok(Event::InitApply(object)) => list.push(report(object)),
             Ok(Event::InitDone) => {
-                cache.update(|store| store.listed(std::mem::take(&mut list)));
+                cache.update(&namespace, |store| store.listed(std::mem::take(&mut list)));
                 if let Some(synced) = synced.take() {
                     let _ = synced.send(());
                 }
             }
             Ok(Event::Apply(object)) => {
                 let report = report(object);
-                cache.update(|store| store.watched(report));
+                cache.update(&namespace, |store| store.watched(report));
             }
             Ok(Event::Delete(object)) => {
-                cache.update(|store| store.watched(Report::of_deleted(object.meta())));
+                cache.update(&namespace, |store| store.watched(Report::of_deleted(object.meta())));
             }
             Err(error) => {
-                tracing::warn!(kind = %K::kind(&()), %error, "cannot watch; trying again");
+                tracing::warn!(kind = %K::kind(&()), namespace, %error, "cannot watch; trying again");
+                // A namespace that is deleted takes its RoleBindings along. It must not keep the
+                // instances of the others from ending.
+                if let watcher::Error::InitialListFailed(kube::Error::Api(status)) = &error
+                    && status.code == 403
+                    && cache.stores.len() > 1
+                    && let Some(synced) = synced.take()
+                {
+                    let _ = synced.send(());
+                }
                 // kube would go on without the event that it could not read.
                 if let watcher::Error::WatchFailed(kube::Error::SerdeError(_)) = error {
                     events = watch();

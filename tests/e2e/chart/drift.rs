@@ -22,6 +22,11 @@ metadata:
     pod-security.kubernetes.io/enforce: restricted
 ";
 
+const API_PREAMBLE: &str = "\
+# The REST API for the namespace `default`, beside install.yaml. It needs the Secret kimo-api-key.
+# Rendered from manifests/chart: edit that, and run `UPDATE_MANIFESTS=1 cargo test --workspace drift`.
+";
+
 /// Asserts that a generated file is current, after rewriting it if `UPDATE_MANIFESTS` is set.
 #[track_caller]
 pub(crate) fn assert_holds(path: &Path, expected: &str) {
@@ -40,10 +45,22 @@ fn file_names(folder: &Path) -> BTreeSet<String> {
 #[tokio::test]
 async fn install_yaml_is_the_chart_with_its_defaults() {
     let rendered = stdout(render("--namespace=kimo-system --set=crds.enabled=false").await);
-    // Versions of Helm differ in the blank lines that they leave.
-    let lines = PREAMBLE.lines().chain(rendered.lines()).filter(|line| !line.is_empty());
-    let expected: String = lines.flat_map(|line| [line, "\n"]).collect();
+    let expected = without_blank_lines(PREAMBLE, &rendered);
     assert_holds(&workspace::root().join("manifests/install.yaml"), &expected);
+}
+
+#[tokio::test]
+async fn api_yaml_is_what_the_chart_adds_for_the_rest_api() {
+    let options = "--namespace=kimo-system --set=api.enabled=true,api.existingSecret=kimo-api-key \
+        --show-only=templates/api/rights.yaml --show-only=templates/api/server.yaml";
+    let expected = without_blank_lines(API_PREAMBLE, &stdout(render(options).await));
+    assert_holds(&workspace::root().join("manifests/api.yaml"), &expected);
+}
+
+/// Versions of Helm differ in the blank lines that they leave.
+fn without_blank_lines(preamble: &str, rendered: &str) -> String {
+    let lines = preamble.lines().chain(rendered.lines()).filter(|line| !line.is_empty());
+    lines.flat_map(|line| [line, "\n"]).collect()
 }
 
 #[tokio::test]

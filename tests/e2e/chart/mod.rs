@@ -1,5 +1,6 @@
 //! The Helm chart, and what is rendered from it.
 
+mod confinement;
 mod drift;
 mod installing;
 mod monitoring;

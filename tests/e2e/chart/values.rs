@@ -23,6 +23,8 @@ async fn a_wrong_value_is_refused_by_name() {
         ("network.clusterRanges={10.0.0.1}", "clusterRanges"),
         ("network.gateway=edge/public,network.tlsSecret=wildcard", "tlsSecret"),
         ("api.namespace=Not_One", "namespace"),
+        ("certManager.enabled=true,webhook.certLifetime=59m59s", "at least 1h"),
+        ("namespaces={ctf},api.enabled=true,api.existingSecret=keys", "one of namespaces"),
         ("api.enabled=true", "api.enabled needs api.existingSecret"),
     ] {
         let output = render(&format!("--set={value}")).await;
@@ -49,7 +51,7 @@ async fn a_servers_values_reach_its_pods_alone() {
         "imagePullSecrets": [{"name": "pull"}],
         "webhook": {
             "certLifetime": "720h",
-            "extraArgs": ["--listen=[::]:8443"],
+            "extraArgs": ["--listen=[::]:10250"],
             "extraEnv": [{"name": "RUST_LOG", "value": "debug"}],
             "nodeSelector": {"pool": "system"},
             "tolerations": [{"operator": "Exists"}],
@@ -67,13 +69,17 @@ async fn a_servers_values_reach_its_pods_alone() {
     assert_eq!(controller["imagePullSecrets"], values["imagePullSecrets"]);
     let container = &webhook["containers"][0];
     assert_eq!(container["image"], "example.org:5000/ctf/kimo:7");
-    assert_eq!(container["args"], json!(["--cert-lifetime=720h", "--listen=[::]:8443"]));
+    assert_eq!(
+        container["args"],
+        json!(["--listen=0.0.0.0:10250", "--cert-lifetime=720h", "--listen=[::]:10250"])
+    );
     assert_eq!(container["env"][2], values["webhook"]["extraEnv"][0]);
 }
 
 #[tokio::test]
 async fn with_cert_manager_the_webhook_reads_files_and_writes_nothing() {
-    let all = objects("--namespace=ops --set=certManager.enabled=true").await;
+    let all =
+        objects("--namespace=ops --set=certManager.enabled=true,webhook.certLifetime=60m").await;
     let certificate = &named(&all, "Certificate", "kimo-webhook")["spec"];
     assert_eq!(certificate["dnsNames"], json!(["kimo-webhook.ops.svc"]));
     named(&all, "Issuer", certificate["issuerRef"]["name"].as_str().unwrap());
@@ -93,6 +99,7 @@ async fn with_cert_manager_the_webhook_reads_files_and_writes_nothing() {
 async fn each_network_value_is_a_flag_of_the_controller() {
     let all = objects(
         "--set=network.domain=ctf.example.org,network.ingressClass=edge,network.tlsSecret=wildcard \
+         --set=namespaces={a,b},network.traefikClass=edge \
          --set=network.httpsPort=8443,network.tlsPort=1337,network.nodeAddress=192.0.2.7 \
          --set=network.clusterRanges={192.0.2.0/24,2001:db8::/32},network.ingressRanges={10.0.0.0/8} \
          --set-string=network.routeAnnotations.team=a=b",
@@ -101,11 +108,33 @@ async fn each_network_value_is_a_flag_of_the_controller() {
     let args = named(&all, "Deployment", "kimo-controller")
         .pointer("/spec/template/spec/containers/0/args");
     let args: Vec<String> = serde_json::from_value(args.unwrap().clone()).unwrap();
-    assert_eq!(args.len(), 9);
+    assert_eq!(args.len(), 11);
     assert!(args.contains(&"--cluster-ranges=192.0.2.0/24,2001:db8::/32".to_owned()), "{args:?}");
 
     // With every flag accepted, it gets as far as looking for a cluster.
     let mut controller = Command::new(workspace::program("kimo-controller").await.unwrap());
     controller.env_clear().env("KUBECONFIG", "/dev/null").arg("--admin-listen=127.0.0.1:0");
     assert_mentions(run(controller.args(args)).await.stderr, &["found no cluster"]);
+}
+
+#[tokio::test]
+async fn by_default_no_user_is_fixed_and_nothing_is_granted_to_the_api() {
+    let rendered = stdout(render("--set=enabled=true,crds.enabled=false").await);
+    assert!(!rendered.contains("runAsUser") && !rendered.contains("name: kimo-api"), "{rendered}");
+}
+
+#[tokio::test]
+async fn on_the_hosts_network_the_webhook_leaves_the_kubelets_port_and_needs_no_spare_node() {
+    let all = objects("--set=webhook.hostNetwork=true").await;
+    let spec = &named(&all, "Deployment", "kimo-webhook")["spec"];
+    assert_eq!(spec["strategy"]["rollingUpdate"], json!({"maxUnavailable": 1, "maxSurge": 0}));
+    let pod = &spec["template"]["spec"];
+    assert_eq!(pod["hostNetwork"], true);
+    let container = &pod["containers"][0];
+    assert_eq!(
+        container["args"],
+        json!(["--listen=0.0.0.0:10260", "--admin-listen=0.0.0.0:10261"])
+    );
+    let target = &named(&all, "Service", "kimo-webhook")["spec"]["ports"][0]["targetPort"];
+    assert_eq!(container["ports"][1], json!({"name": target, "containerPort": 10260}));
 }

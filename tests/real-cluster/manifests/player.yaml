@@ -3,6 +3,7 @@ apiVersion: v1
 kind: Pod
 metadata:
   name: player
+  labels: {app: player}
 spec:
   terminationGracePeriodSeconds: 1
   containers:

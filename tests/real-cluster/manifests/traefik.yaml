@@ -1,4 +1,28 @@
-# Traefik, for Ingresses of the class `suite` among the challenges.
+# Traefik, for the Ingresses of the class `suite`, the IngressRouteTCPs and the Gateway among the challenges.
+apiVersion: gateway.networking.k8s.io/v1
+kind: GatewayClass
+metadata:
+  name: suite
+spec:
+  controllerName: traefik.io/gateway-controller
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata:
+  name: public
+spec:
+  gatewayClassName: suite
+  listeners:
+    - {name: http, protocol: HTTP, port: 8000}
+    - name: https
+      protocol: HTTPS
+      port: 9443
+      tls: {mode: Terminate, certificateRefs: [{group: "", kind: Secret, name: wildcard}]}
+    - name: tls
+      protocol: TLS
+      port: 9444
+      tls: {mode: Terminate, certificateRefs: [{group: "", kind: Secret, name: wildcard}]}
+---
 apiVersion: networking.k8s.io/v1
 kind: IngressClass
 metadata:
@@ -17,7 +41,7 @@ metadata:
   name: kimo-suite-traefik
 rules:
   - apiGroups: [""]
-    resources: [configmaps, nodes, secrets, services]
+    resources: [configmaps, namespaces, nodes, secrets, services]
     verbs: [get, list, watch]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
@@ -25,9 +49,9 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [ingressclasses, ingresses]
     verbs: [get, list, watch]
-  - apiGroups: [traefik.io]
+  - apiGroups: [traefik.io, gateway.networking.k8s.io]
     resources: ["*"]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -54,8 +78,10 @@ spec:
         - --global.checkNewVersion=false
         - --global.sendAnonymousUsage=false
         - --entryPoints.websecure.address=:8443
-        # The `tls` of an Ingress gives Traefik a certificate, but does not make the route use TLS.
-        - --entryPoints.websecure.http.tls=true
+        - --entryPoints.web.address=:8000
+        - --entryPoints.gatewayhttps.address=:9443
+        - --entryPoints.gatewaytls.address=:9444
+        - --providers.kubernetesGateway.namespaces=kimo-suite
         - --providers.kubernetesIngress.namespaces=kimo-suite
         - --providers.kubernetesCRD.namespaces=kimo-suite
         - --log.level=INFO

@@ -112,9 +112,10 @@ impl Cluster {
     }
 }
 
-/// All of `install.yaml` but what is about pods: the stand-in kubelet would only pretend to run them.
+/// All of `install.yaml` and `api.yaml` but what is about pods: the stand-in kubelet would only pretend to run them.
 fn install_manifest() -> Result<Vec<Value>> {
-    let text = fs::read_to_string(workspace::root().join("manifests/install.yaml"))?;
+    let read = |name| fs::read_to_string(workspace::root().join("manifests").join(name));
+    let text = read("install.yaml")? + &read("api.yaml")?;
     let mut objects: Vec<Value> = serde_saphyr::from_str_multiple(&text)?;
     objects.retain(|one| one["kind"] != "Deployment" && one["kind"] != "PodDisruptionBudget");
     Ok(objects)

@@ -1,10 +1,14 @@
 //! `kimo-api` on a cluster. It serves one namespace, so whoever needs one starts their own.
 
 use anyhow::Result;
+use serde_json::json;
 
-use super::{Cluster, server};
+use super::{Cluster, SYSTEM_NAMESPACE, server};
 use crate::Daemon;
 use crate::port::Port;
+
+/// What the chart binds in the namespace that the API serves, besides the right to read flags.
+const ROLE: &str = "kimo-api-instances";
 
 /// One replica of `kimo-api`. Dropping it stops it.
 pub struct RestApi {
@@ -40,6 +44,14 @@ impl Cluster {
         namespace: &str,
         environment: &[(&'static str, &str)],
     ) -> Result<RestApi> {
+        let binding = json!({
+            "apiVersion": "rbac.authorization.k8s.io/v1",
+            "kind": "RoleBinding",
+            "metadata": {"name": ROLE, "namespace": namespace},
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": ROLE},
+            "subjects": [{"kind": "ServiceAccount", "name": "kimo-api", "namespace": SYSTEM_NAMESPACE}],
+        });
+        self.control_plane.kubectl().apply(&[binding]).await?;
         let admin = Port::claim()?;
         let daemon = server(&self.control_plane, "kimo-api", &admin)
             .await?

@@ -18,7 +18,9 @@ use cache::Cache;
 use download::Releases;
 
 const FOLDER_SETTING: &str = "KIMO_KUBE_BIN";
-const CONDA_PACKAGES: [&str; 3] = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd"];
+/// Names a version of Kubernetes, such as `1.30`, to take from conda-forge whatever else is installed.
+const VERSION_SETTING: &str = "KIMO_KUBE_VERSION";
+const DEFAULT_VERSION: &str = "1.34";
 
 /// The programs of a control plane. All come from one source, so that their versions fit.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,7 +33,13 @@ pub(crate) struct Kubernetes {
 
 impl Kubernetes {
     pub(crate) async fn find() -> Result<Self> {
-        Sources::of_this_machine().kubernetes().await
+        let sources = Sources::of_this_machine();
+        match setting(VERSION_SETTING) {
+            Some(version) => {
+                Self::in_folders(&[sources.install(&version.to_string_lossy()).await?])
+            }
+            None => sources.kubernetes().await,
+        }
     }
 
     fn in_folders(folders: &[PathBuf]) -> Result<Self> {
@@ -87,7 +95,7 @@ impl Sources {
         if let Some(folder) = self.releases.as_ref().and_then(|r| self.cache.get(&r.cache_key())) {
             return Kubernetes::in_folders(&[folder]);
         }
-        let conda = match conda::install(&self.path, &self.cache, &CONDA_PACKAGES).await {
+        let conda = match self.install(DEFAULT_VERSION).await {
             Ok(folder) => return Kubernetes::in_folders(&[folder]),
             Err(error) => error,
         };
@@ -105,6 +113,13 @@ impl Sources {
              Install micromamba, or install all four (Kubernetes 1.34) and put them on PATH or in \
              a folder named by {FOLDER_SETTING}."
         )
+    }
+
+    /// Installs a control plane from conda-forge, and returns its folder of programs.
+    async fn install(&self, version: &str) -> Result<PathBuf> {
+        let [server, client] =
+            ["server", "client"].map(|part| format!("kubernetes-{part}={version}"));
+        conda::install(&self.path, &self.cache, &[&server, &client, "etcd"]).await
     }
 
     async fn program(&self, name: &str, package: &str) -> Result<PathBuf> {

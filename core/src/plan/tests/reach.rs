@@ -59,6 +59,7 @@ fn the_settings_shape_each_route() {
     for (kind, field, expected) in [
         ("Ingress", "/metadata/annotations/example.org~1tier", "ctf"),
         ("Ingress", "/spec/ingressClassName", "edge"),
+        ("Ingress", "/metadata/annotations/traefik.ingress.kubernetes.io~1router.tls", "true"),
         ("Ingress", "/spec/tls/0/secretName", "wildcard"),
         ("IngressRouteTCP", "/spec/tls/secretName", "wildcard"),
         (
@@ -72,11 +73,15 @@ fn the_settings_shape_each_route() {
 
     let mut sim = Simulator::new(&json!({}), &public());
     sim.network.gateway = "edge/public".parse().ok();
+    sim.network.discovered.https_listeners = vec!["secure".into()];
     assert!(sim.settle().contains("+HTTPRoute +Service +TLSRoute"));
     let expected = json!({
-        "parentRefs": [{"namespace": "edge", "name": "public"}],
+        "parentRefs": [{"namespace": "edge", "name": "public", "sectionName": "secure"}],
         "hostnames": ["web-61a6fb2c57704648.ctf.example.org"],
-        "rules": [{"backendRefs": [{"name": "web-alpha", "port": 80}]}],
+        "rules": [{
+            "matches": [{"path": {"type": "PathPrefix", "value": "/"}}],
+            "backendRefs": [{"name": "web-alpha", "port": 80}],
+        }],
     });
     assert_eq!(sim.object("HTTPRoute").unwrap()["spec"], expected);
 }
@@ -176,6 +181,65 @@ fn no_edit_of_the_template_takes_a_flag_from_an_instance() {
             sim.template = Some(template(&after));
             assert_eq!(sim.settle(), "", "{after}");
             assert_eq!(sim.delete("Deployment"), repair, "{after}");
+        }
+    }
+}
+
+#[test]
+fn a_tcp_route_gets_only_a_class_that_traefik_reads() {
+    for (ingress_class, traefik_class, expected) in [
+        (None, None, None),
+        (Some("traefik"), None, Some("traefik")),
+        (Some("edge-traefik"), None, None),
+        (Some("traefik"), Some("internal"), Some("internal")),
+    ] {
+        let mut sim = Simulator::new(&json!({}), &public());
+        sim.network.ingress_class = ingress_class.map(str::to_owned);
+        sim.network.traefik_class = traefik_class.map(str::to_owned);
+        sim.settle();
+        let annotations = &sim.object("IngressRouteTCP").unwrap()["metadata"]["annotations"];
+        assert_eq!(annotations["kubernetes.io/ingress.class"].as_str(), expected);
+    }
+}
+
+#[test]
+fn an_instance_runs_only_while_its_gateway_accepts_every_route() {
+    let mut sim = Simulator::new(&json!({}), &public());
+    sim.network.gateway = "edge/public".parse().ok();
+    let answer = |sim: &mut Simulator, kind, status| {
+        let accepted = json!({"type": "Accepted", "status": status, "reason": "NoMatchingParent"});
+        sim.object(kind).unwrap()["status"] = json!({"parents": [{"conditions": [accepted]}]});
+        sim.settle()
+    };
+    sim.settle();
+    assert_eq!((sim.pod(&ready()).as_str(), sim.reason()), ("Creating", "RouteNotAccepted"));
+    answer(&mut sim, "HTTPRoute", "True");
+    assert_eq!(sim.status().started_at, None);
+    assert_eq!(answer(&mut sim, "TLSRoute", "True"), "Running");
+    assert_eq!(answer(&mut sim, "HTTPRoute", "False"), "Unhealthy");
+    assert!(sim.message().ends_with("HTTPRoute: NoMatchingParent"), "{}", sim.message());
+}
+
+#[test]
+fn pods_are_kept_from_autoscalers_and_on_autopilot_ask_for_their_whole_disk() {
+    let extras = json!({
+        "priorityClassName": "players",
+        "labels": {"cost": "ctf"},
+        "annotations": {"karpenter.sh/do-not-disrupt": "false"},
+    });
+    for (is_autopilot, disk) in [(false, "16Mi"), (true, "1Gi")] {
+        let mut sim = Simulator::new(&json!({}), &json!({"pod": extras}));
+        sim.network.discovered.is_autopilot = is_autopilot;
+        sim.settle();
+        let pod = &sim.object("Deployment").unwrap()["spec"]["template"];
+        for (field, expected) in [
+            ("/metadata/annotations/cluster-autoscaler.kubernetes.io~1safe-to-evict", "false"),
+            ("/metadata/annotations/karpenter.sh~1do-not-disrupt", "false"),
+            ("/metadata/labels/cost", "ctf"),
+            ("/spec/priorityClassName", "players"),
+            ("/spec/containers/0/resources/requests/ephemeral-storage", disk),
+        ] {
+            assert_eq!(pod.pointer(field), Some(&json!(expected)), "{field}");
         }
     }
 }

@@ -394,6 +394,7 @@ fn read(object: &Value) -> Child {
         route => Child::of_route(
             ChildKind::parse(route).unwrap(),
             &from_value(object["metadata"].clone()).unwrap(),
+            &object["status"],
         ),
     }
 }

@@ -10,7 +10,8 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::core::{Selector, SelectorExt};
 use serde_json::{Value, json};
 
-use crate::context::network::NetworkConfig;
+use crate::context::network::{Discovered, NetworkConfig};
+use crate::context::resolver::Resolver;
 use crate::fixtures::{instance, merged, network, template};
 use crate::render::{NetworkSpec, default_deny_policy, instance_policies};
 
@@ -109,7 +110,7 @@ impl Policies {
 }
 
 #[test]
-fn only_exposed_ports_are_open_and_to_no_other_instance_but_for_a_node_port() {
+fn with_ingress_ranges_only_a_node_port_is_open_to_another_instance() {
     let network =
         NetworkConfig { ingress_ranges: vec!["10.0.5.0/24".parse().unwrap()], ..network() };
     let policies = Policies::of(&json!({}), &network);
@@ -133,6 +134,11 @@ fn a_pod_connects_only_to_what_its_template_names() {
     let network = NetworkConfig {
         cluster_ranges: ranges.into(),
         node_address: "203.0.113.1".parse().ok(),
+        resolver: Resolver::parse("search svc.cluster.local\nnameserver 169.254.169.254"),
+        discovered: Discovered {
+            api_servers: vec!["192.0.2.10".parse().unwrap()],
+            ..Discovered::default()
+        },
         ..network()
     };
     let peers = json!([
@@ -151,6 +157,15 @@ fn a_pod_connects_only_to_what_its_template_names() {
     for (to, port, allowed_by) in [
         (dns.clone(), 53, "dns internet"),
         (dns, 9153, ""),
+        (pod("kube-system", &[("k8s-app", "node-local-dns")]), 53, "dns internet"),
+        (
+            pod("openshift-dns", &[("dns.operator.openshift.io/daemonset-dns", "default")]),
+            5353,
+            "dns internet",
+        ),
+        (host("169.254.169.254"), 53, "dns internet"),
+        (host("169.254.169.254"), 5353, ""),
+        (host("192.0.2.10"), 443, ""),
         (pod("kube-system", &[]), 53, ""),
         (host("203.0.113.9"), 53, "internet all"),
         (host("2001:db8:1::1"), 443, "internet all"),
@@ -238,4 +253,12 @@ fn the_pods_of_an_instance_reach_one_another_and_each_opens_only_its_own_ports()
         ));
         assert!(!policies.lets("Egress", &host("203.0.113.9"), 443));
     }
+}
+
+#[test]
+fn by_default_a_public_port_takes_a_source_that_is_neither_a_pod_nor_in_any_range() {
+    let policies = Policies::of(&json!({}), &network());
+    let open = |port: &i32| policies.lets("Ingress", &host("10.0.5.1"), *port);
+    assert_eq!([9000, 8080, 80, 1337].into_iter().filter(open).collect::<Vec<_>>(), [80, 1337]);
+    assert!(!policies.lets("Ingress", &rival("ctf"), 8080));
 }

@@ -1,3 +1,4 @@
+{{- if .Values.api.enabled }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -13,35 +14,15 @@ metadata:
   labels:
     app.kubernetes.io/part-of: kimo
 rules:
-  - apiGroups: [kimo.kimo.io]
-    resources: [challengeinstances]
-    verbs: [get, list, watch, create, patch, delete]
-  - apiGroups: [kimo.kimo.io]
-    resources: [challengetemplates]
-    verbs: [get, list, watch]
   # For deadlines and a team's limit.
   - apiGroups: [kimo.kimo.io]
-    resources: [challengesets, lifecyclepolicies]
+    resources: [lifecyclepolicies]
     verbs: [list, watch]
   # Policies select namespaces by their labels.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: kimo-api
-  labels:
-    app.kubernetes.io/part-of: kimo
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: kimo-api
-subjects:
-  - kind: ServiceAccount
-    name: kimo-api
-    namespace: {{ .Release.Namespace | quote }}
+{{- include "kimo.binding" (dict "root" . "account" "kimo-api" "role" "kimo-api") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -90,17 +71,20 @@ rules:
     verbs: [get, list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
+kind: ClusterRole
 metadata:
-  name: kimo-api-flags
-  namespace: {{ .Values.api.namespace | quote }}
+  name: kimo-api-instances
   labels:
     app.kubernetes.io/part-of: kimo
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: kimo-api-flags
-subjects:
-  - kind: ServiceAccount
-    name: kimo-api
-    namespace: {{ .Release.Namespace | quote }}
+rules:
+  # It is bound only in the namespace that the API serves.
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengeinstances]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengetemplates, challengesets]
+    verbs: [get, list, watch]
+{{- range list "kimo-api-flags" "kimo-api-instances" }}
+{{- include "kimo.binding" (dict "root" $ "account" "kimo-api" "role" . "namespaces" (list $.Values.api.namespace)) }}
+{{- end }}
+{{- end }}

@@ -14,6 +14,9 @@
 {{- end }}
 
 {{- if .Values.api.enabled }}
+{{- if and .Values.namespaces (not (has .Values.api.namespace .Values.namespaces)) }}
+{{- fail "api.namespace must be one of namespaces" }}
+{{- end }}
 {{- $server := dict "root" . "server" "api" "adminPort" 8083 }}
 {{- $_ := set $server "port" (dict "name" "http" "number" 8080) }}
 {{- $_ = set $server "args" (list (print "--namespace=" .Values.api.namespace)) }}

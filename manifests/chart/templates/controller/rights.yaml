@@ -1,3 +1,21 @@
+{{- define "kimo.rules.kimo-controller-cluster" }}
+  - apiGroups: [kimo.kimo.io]
+    resources: [lifecyclepolicies]
+    verbs: [get, list, watch]
+  # Policies select namespaces by their labels.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+  # The API server's addresses, which `egress.internet` leaves closed.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    resourceNames: [kubernetes]
+    verbs: [get]
+  # The listeners that routes attach to.
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [gateways]
+    verbs: [get]
+{{- end -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -13,13 +31,10 @@ metadata:
   labels:
     app.kubernetes.io/part-of: kimo
 rules:
+  {{- include "kimo.rules.kimo-controller-cluster" . }}
   - apiGroups: [kimo.kimo.io]
-    resources: [challengetemplates, challengesets, lifecyclepolicies]
+    resources: [challengetemplates, challengesets]
     verbs: [get, list, watch]
-  # Policies select namespaces by their labels.
-  - apiGroups: [""]
-    resources: [namespaces]
-    verbs: [list, watch]
   - apiGroups: [kimo.kimo.io]
     resources: [challengeinstances]
     verbs: [get, list, watch, delete]
@@ -63,7 +78,7 @@ rules:
   - apiGroups: [traefik.io]
     resources: [ingressroutetcps]
     verbs: [get, list, watch, create, delete]
-  # To read receivers, to see a flag Secret come and go, and to keep each instance's flags.
+  # To see a flag Secret come and go, and to keep each instance's flags.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch, create, patch, delete]
@@ -74,21 +89,7 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: kimo-controller
-  labels:
-    app.kubernetes.io/part-of: kimo
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: kimo-controller
-subjects:
-  - kind: ServiceAccount
-    name: kimo-controller
-    namespace: {{ .Release.Namespace | quote }}
+{{- include "kimo.serverBindings" (dict "root" . "account" "kimo-controller") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -98,6 +99,10 @@ metadata:
   labels:
     app.kubernetes.io/part-of: kimo
 rules:
+  # The receivers of backend events.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list, watch]
   # Undelivered backend events.
   - apiGroups: [""]
     resources: [configmaps]

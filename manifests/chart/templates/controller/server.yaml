@@ -1,4 +1,7 @@
 {{- $args := list }}
+{{- with .Values.namespaces }}
+{{- $args = append $args (print "--namespaces=" (join "," .)) }}
+{{- end }}
 {{- range $name, $value := .Values.network }}
 {{- if eq $name "routeAnnotations" }}
 {{- range $key, $text := $value }}

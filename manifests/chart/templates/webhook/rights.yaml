@@ -1,3 +1,19 @@
+{{- define "kimo.rules.kimo-webhook-cluster" }}
+  - apiGroups: [kimo.kimo.io]
+    resources: [lifecyclepolicies]
+    verbs: [get, list, watch]
+  # Policies select namespaces by their labels.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  {{- if not .Values.certManager.enabled }}
+  # To keep the caBundle of both right.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [kimo]
+    verbs: [get, list, watch, patch]
+  {{- end }}
+{{- end -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -14,38 +30,14 @@ metadata:
     app.kubernetes.io/part-of: kimo
 rules:
   - apiGroups: [kimo.kimo.io]
-    resources: [challengetemplates, challengesets, lifecyclepolicies]
+    resources: [challengetemplates, challengesets]
     verbs: [get, list, watch]
   # To warn that a new instance will have to wait.
   - apiGroups: [kimo.kimo.io]
     resources: [challengeinstances]
     verbs: [list, watch]
-  # Policies select namespaces by their labels.
-  - apiGroups: [""]
-    resources: [namespaces]
-    verbs: [get, list, watch]
-  {{- if not .Values.certManager.enabled }}
-  # To keep the caBundle of both right.
-  - apiGroups: [admissionregistration.k8s.io]
-    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
-    resourceNames: [kimo]
-    verbs: [get, list, watch, patch]
-  {{- end }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: kimo-webhook
-  labels:
-    app.kubernetes.io/part-of: kimo
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: kimo-webhook
-subjects:
-  - kind: ServiceAccount
-    name: kimo-webhook
-    namespace: {{ .Release.Namespace | quote }}
+  {{- include "kimo.rules.kimo-webhook-cluster" . }}
+{{- include "kimo.serverBindings" (dict "root" . "account" "kimo-webhook") }}
 {{- if not .Values.certManager.enabled }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

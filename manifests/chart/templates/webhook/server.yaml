@@ -1,9 +1,20 @@
-{{- $server := dict "root" . "server" "webhook" "adminPort" 8082 }}
-{{- $_ := set $server "port" (dict "name" "https" "number" 8443) }}
-{{- if .Values.certManager.enabled }}
-{{- $_ = set $server "args" (list "--tls-cert=/tls/tls.crt" "--tls-key=/tls/tls.key") }}
-{{- $_ = set $server "tlsSecret" "kimo-webhook-cert" }}
-{{- else if .Values.webhook.certLifetime }}
-{{- $_ = set $server "args" (list (print "--cert-lifetime=" .Values.webhook.certLifetime)) }}
+{{- $webhook := .Values.webhook }}
+{{- /* A private GKE cluster reaches its pods only at 443 and 10250. On the host, the kubelet has 10250. */}}
+{{- $port := $webhook.port | default (ternary 10260 10250 (eq true $webhook.hostNetwork)) | int }}
+{{- $adminPort := ternary (add1 $port) 8082 (eq true $webhook.hostNetwork) }}
+{{- $args := list (print "--listen=0.0.0.0:" $port) }}
+{{- if $webhook.hostNetwork }}
+{{- $args = append $args (print "--admin-listen=0.0.0.0:" $adminPort) }}
 {{- end }}
-{{- include "kimo.server" $server }}
+{{- with .Values.namespaces }}
+{{- $args = append $args (print "--namespaces=" (join "," .)) }}
+{{- end }}
+{{- $server := dict "root" . "server" "webhook" "adminPort" $adminPort "hostNetwork" $webhook.hostNetwork }}
+{{- $_ := set $server "port" (dict "name" "https" "number" $port) }}
+{{- if .Values.certManager.enabled }}
+{{- $args = concat $args (list "--tls-cert=/tls/tls.crt" "--tls-key=/tls/tls.key") }}
+{{- $_ = set $server "tlsSecret" "kimo-webhook-cert" }}
+{{- else if $webhook.certLifetime }}
+{{- $args = append $args (print "--cert-lifetime=" $webhook.certLifetime) }}
+{{- end }}
+{{- include "kimo.server" (set $server "args" $args) }}

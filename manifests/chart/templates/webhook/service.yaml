@@ -11,4 +11,5 @@ spec:
   ports:
     - name: https
       port: 443
-      targetPort: 8443
+      # By name, so that old and new pods both get requests while the port changes.
+      targetPort: https
