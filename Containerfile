@@ -1,4 +1,4 @@
-# KIMO's three servers in one image:
+# KIMO's three servers and its probe in one image:
 #
 #   docker build --file Containerfile --tag REGISTRY/kimo:0.1.0 .
 #
@@ -11,11 +11,13 @@ WORKDIR /src
 COPY . .
 RUN RUSTC_WORKSPACE_WRAPPER=/src/.cargo/link-statically \
       cargo build --release --locked --workspace \
-        --bin kimo-controller --bin kimo-webhook --bin kimo-api \
+        --bin kimo-controller --bin kimo-webhook --bin kimo-api --bin kimo-probe \
     && install -D --target-directory /image \
         target/release/kimo-controller target/release/kimo-webhook target/release/kimo-api \
+        target/release/kimo-probe \
     && install -D --mode 644 --target-directory /image/etc/ssl/certs \
-        /etc/ssl/certs/ca-certificates.crt
+        /etc/ssl/certs/ca-certificates.crt \
+    && packaging/notices /image/licenses kimo-controller kimo-webhook kimo-api kimo-probe
 
 FROM scratch
 LABEL org.opencontainers.image.title="KIMO" \

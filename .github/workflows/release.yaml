@@ -11,6 +11,7 @@ permissions:
 
 env:
   RUSTUP_TOOLCHAIN: "1.95"
+  REGISTRY: ghcr.io
 
 defaults:
   run:
@@ -64,6 +65,44 @@ jobs:
           path: target/installed/bin/
           if-no-files-found: error
 
+  # Each on its own architecture, as an emulated build takes hours.
+  image:
+    name: image (${{ matrix.architecture }})
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {architecture: amd64, runner: ubuntu-24.04}
+          - {architecture: arm64, runner: ubuntu-24.04-arm}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 60
+    env:
+      ARCHITECTURE: ${{ matrix.architecture }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+
+      # GitHub links the image to the repository that its source label names.
+      - run: >-
+          docker build --file Containerfile --tag kimo --provenance=false
+          --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+          --label "org.opencontainers.image.revision=$GITHUB_SHA" .
+
+      - name: Start each server
+        run: |
+          for server in controller webhook api; do
+            docker run --rm kimo "/kimo-$server" --help
+          done
+
+      - run: docker save kimo --output "$RUNNER_TEMP/$ARCHITECTURE.tar"
+
+      - uses: actions/upload-artifact@v4
+        with:
+          name: registry-${{ matrix.architecture }}-image
+          path: ${{ runner.temp }}/${{ matrix.architecture }}.tar
+          if-no-files-found: error
+
   package:
     needs: build
     runs-on: ubuntu-24.04
@@ -102,21 +141,42 @@ jobs:
           path: target/files/
           if-no-files-found: error
 
+      - run: packaging/package-chart "$REGISTRY/$GITHUB_REPOSITORY" target/chart
+
+      - uses: actions/upload-artifact@v4
+        with:
+          name: registry-chart
+          path: target/chart/
+          if-no-files-found: error
+
   publish:
     if: github.event_name == 'push'
-    needs: [checks, package]
+    needs: [checks, image, package]
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:
       contents: write
+      packages: write
     env:
       TAG: ${{ github.ref_name }}
     steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+
       - uses: actions/download-artifact@v5
         with:
           name: release
+          path: target/files
+
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: registry-*
+          merge-multiple: true
+          path: target/registry
 
       - name: Check the files against their checksums and the tag
+        working-directory: target/files
         run: |
           sha256sum --check SHA256SUMS
           if [[ ! -f kubectl-kimo-${TAG#v}.crate ]]; then
@@ -124,9 +184,19 @@ jobs:
             exit 1
           fi
 
+      - name: Push the image and the chart
+        env:
+          TOKEN: ${{ github.token }}
+        run: |
+          buildah login --username "$GITHUB_ACTOR" --password-stdin "$REGISTRY" <<<"$TOKEN"
+          helm registry login --username "$GITHUB_ACTOR" --password-stdin "$REGISTRY" <<<"$TOKEN"
+          packaging/push "${TAG#v}" target/registry >target/notes.md
+
       - name: Publish
         env:
           GH_REPO: ${{ github.repository }}
           GH_TOKEN: ${{ github.token }}
           IS_PRERELEASE: ${{ contains(github.ref_name, '-') }}
-        run: gh release create "$TAG" --verify-tag --generate-notes --prerelease="$IS_PRERELEASE" ./*
+        run: >-
+          gh release create "$TAG" --verify-tag --notes-file target/notes.md --generate-notes
+          --prerelease="$IS_PRERELEASE" target/files/*

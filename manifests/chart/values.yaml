@@ -1,7 +1,7 @@
 # docs/reference/chart-values.md describes each value, and values.schema.json refuses any other.
 
 image:
-  # No image is published: build one, push it, and name it here.
+  # A released chart names its own image. In a checkout, build one, push it, and name it here.
   repository: localhost/kimo
   # Empty means the chart's appVersion.
   tag: ""
