@@ -130,8 +130,9 @@ fn dns(network: &NetworkConfig) -> [Value; 2] {
     // A cache on the node, or a cloud's own DNS, is no pod. On GKE it has the metadata service's address.
     let servers = network.resolver.iter().flat_map(|resolver| &resolver.nameservers);
     let servers = servers.map(|address| block(Range::of_address(*address), &[]));
+    let usual: Value = [usual].into_iter().chain(servers).collect();
     [
-        json!({"to": [usual].into_iter().chain(servers).collect::<Value>(), "ports": ports(&[53])}),
+        json!({"to": usual, "ports": ports(&[53])}),
         json!({"to": [openshift], "ports": ports(&[5353])}),
     ]
 }

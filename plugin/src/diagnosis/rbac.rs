@@ -59,8 +59,7 @@ pub(crate) fn rules(routes: &[ChildKind]) -> Vec<Rule> {
 impl Rule {
     pub(crate) fn rights(self, namespace: &str) -> impl Iterator<Item = Right<'_>> {
         let Self { group, resource, verbs, .. } = self;
-        let namespace =
-            (!matches!(resource, "lifecyclepolicies" | "namespaces")).then_some(namespace);
+        let namespace = (!matches!(resource, "lifecyclepolicies" | "namespaces")).then_some(namespace);
         verbs.iter().map(move |verb| Right { verb, group, resource, namespace, name: None })
     }
 }
