@@ -10,7 +10,6 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::retry::{Delay, FailedAttempt, Outcome, Retries};
 use crate::{Error, Reply};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Longer than the API server waits for a webhook, so that a hanging one is reported as such.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(15);
 /// How long an ended instance gets to give up its name to a launch.
@@ -31,11 +30,14 @@ pub struct Client {
 }
 
 impl Client {
+    /// How long opening a connection may take. One for [`Client::over`] should take no longer.
+    pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
     /// Prepares a connection, and runs the credential plugin of `config` if it has one.
     pub fn new(mut config: kube::Config) -> Result<Self, Error> {
         // kube's own retries go on for minutes, and hide whether a write may have been stored.
         config.default_retry = false;
-        config.connect_timeout = Some(CONNECT_TIMEOUT);
+        config.connect_timeout = Some(Self::CONNECT_TIMEOUT);
         let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
         match kube::Client::try_from(config) {
             Ok(kube) => Ok(Self::over(kube, server)),
@@ -45,6 +47,8 @@ impl Client {
     }
 
     /// Uses a connection to the URL `server` that exists. It must not retry by itself.
+    ///
+    /// If it fails with an [`Error`], as after a failed login, the operation ends with that error.
     pub fn over(kube: kube::Client, server: String) -> Self {
         Self {
             kube,
@@ -126,12 +130,12 @@ impl Client {
 
     pub(crate) fn broken(&self, error: &kube::Error) -> FailedAttempt {
         let causes = || std::iter::successors(Some(error as &dyn StdError), |e| (*e).source());
-        if let Some(cause) = causes().find_map(|cause| cause.downcast_ref::<AuthError>()) {
-            return FailedAttempt {
-                error: Error::from_login(cause),
-                outcome: Outcome::Final,
-                retry_after: None,
-            };
+        let login_failure = causes().find_map(|cause| match cause.downcast_ref::<AuthError>() {
+            Some(error) => Some(Error::from_login(error)),
+            None => cause.downcast_ref::<Error>().cloned(),
+        });
+        if let Some(error) = login_failure {
+            return FailedAttempt { error, outcome: Outcome::Final, retry_after: None };
         }
         let never_left = causes()
             .filter_map(|cause| cause.downcast_ref())

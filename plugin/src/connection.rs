@@ -1,6 +1,12 @@
 //! Choosing the cluster and the namespace as kubectl does.
 
+mod blanks;
+mod connector;
+mod credential;
+mod exec;
 mod files;
+mod login;
+mod oidc;
 mod overrides;
 mod target;
 
@@ -10,10 +16,11 @@ use std::time::Duration;
 use clap::Args;
 use kimo_client::Client;
 use kimo_core::duration;
-use kube::config::{ExecInteractiveMode, Kubeconfig};
+use kube::config::Kubeconfig;
 
 use crate::failure::Failure;
 use crate::usage;
+use files::UserEntry;
 use overrides::Overrides;
 use target::{Target, given};
 
@@ -82,16 +89,12 @@ impl Connection {
     }
 
     pub(crate) async fn open(&self) -> Result<Cluster, Failure> {
-        self.connect(self.target()?).await
+        self.connect(false).await
     }
 
-    /// Connects, and lets a credential plugin neither prompt nor print.
+    /// Connects, and lets a credential plugin neither prompt nor print. Refreshes no OIDC token.
     pub(crate) async fn open_silently(&self) -> Result<Cluster, Failure> {
-        let mut target = self.target()?;
-        if let Some(plugin) = &mut target.user.exec {
-            plugin.interactive_mode = Some(ExecInteractiveMode::Never);
-        }
-        self.connect(target).await
+        self.connect(true).await
     }
 
     fn target(&self) -> Result<Target, Failure> {
@@ -110,11 +113,14 @@ impl Connection {
         Ok(target)
     }
 
-    async fn connect(&self, target: Target) -> Result<Cluster, Failure> {
+    async fn connect(&self, is_completion: bool) -> Result<Cluster, Failure> {
+        let target = self.target()?;
         let namespace = given(self.namespace.as_ref())
             .or_else(|| given(target.namespace.as_ref()))
             .unwrap_or_else(|| "default".to_owned());
-        let client = Client::new(target.into_config().await?)?;
+        let paths = self.kubeconfig.clone().map_or_else(files::default_paths, |path| vec![path]);
+        let entry = UserEntry { name: target.user_name.clone(), paths };
+        let client = login::client(target.into_config().await?, entry, is_completion).await?;
         Ok(Cluster { client: client.within(self.time_limit().unwrap_or(Duration::MAX)), namespace })
     }
 }

@@ -4,6 +4,7 @@ mod bulk;
 mod completion;
 mod connection;
 mod copies;
+mod credentials;
 mod doctor;
 mod extend;
 mod failures;

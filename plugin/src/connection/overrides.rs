@@ -91,8 +91,8 @@ impl Overrides {
     fn log_in(&self, user: &mut AuthInfo) -> Result<(), clap::Error> {
         if let Some(token) = header("token", self.token.as_ref())? {
             user.token = Some(token.into());
-            // kube would prefer these, or run them for nothing.
-            (user.auth_provider, user.username, user.exec) = (None, None, None);
+            // These could take the token's place.
+            (user.token_file, user.auth_provider) = (None, None);
         }
         if let Some(file) = readable("client-certificate", self.client_certificate.as_ref())? {
             (user.client_certificate, user.client_certificate_data) = (Some(file), None);

@@ -21,6 +21,8 @@ pub(super) struct Choice {
 pub(super) struct Target {
     pub(super) cluster: Cluster,
     pub(super) user: AuthInfo,
+    /// The user's name in the kubeconfig, or empty if it is in none.
+    pub(super) user_name: String,
     pub(super) namespace: Option<String>,
 }
 
@@ -46,7 +48,8 @@ impl Target {
             certificate_authority: pod.root_cert_file.map(|path| path.display().to_string()),
             ..Cluster::default()
         };
-        Ok(Self { cluster, user: pod.auth_info, namespace: Some(pod.default_namespace) })
+        let namespace = Some(pod.default_namespace);
+        Ok(Self { cluster, user: pod.auth_info, user_name: String::new(), namespace })
     }
 
     fn of(all: &Kubeconfig, context: Context, flags: &Choice) -> Result<Self, Failure> {
@@ -64,6 +67,7 @@ impl Target {
         Ok(Self {
             cluster: cluster.unwrap_or_default(),
             user: user.and_then(|named| named.auth_info.clone()).unwrap_or_default(),
+            user_name: user.map(|named| named.name.clone()).unwrap_or_default(),
             namespace: context.namespace,
         })
     }
@@ -82,6 +86,7 @@ impl Target {
             config.proxy_url = None;
         }
         if config.cluster_url.scheme_str() == Some("http") {
+            // kubectl sends no credential in the clear.
             config.auth_info = without_credentials(config.auth_info);
         }
         Ok(config)
@@ -119,8 +124,8 @@ fn find<'a, T>(
     })
 }
 
-/// kubectl sends no credential in the clear, and kube would.
-fn without_credentials(user: AuthInfo) -> AuthInfo {
+/// Keeps only whom the user impersonates.
+pub(super) fn without_credentials(user: AuthInfo) -> AuthInfo {
     AuthInfo {
         impersonate: user.impersonate,
         impersonate_uid: user.impersonate_uid,
@@ -130,7 +135,7 @@ fn without_credentials(user: AuthInfo) -> AuthInfo {
     }
 }
 
-fn is_loopback(host: &str) -> bool {
+pub(super) fn is_loopback(host: &str) -> bool {
     host == "localhost"
         || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }

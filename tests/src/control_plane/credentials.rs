@@ -27,6 +27,8 @@ impl Credentials {
         ca.distinguished_name.push(DnType::CommonName, "KIMO local cluster");
         ca.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
+        // With this, a test signs client certificates that the API server accepts.
+        state.write("ca.key", ca.key().serialize_pem())?;
 
         let tls_key = KeyPair::generate()?;
         let mut leaf = CertificateParams::new(["127.0.0.1".to_owned(), "localhost".to_owned()])?;

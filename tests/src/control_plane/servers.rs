@@ -52,6 +52,7 @@ impl Servers {
             .flag("service-cluster-ip-range", "10.96.0.0/16")
             .flag("tls-cert-file", &credentials.tls_cert)
             .flag("tls-private-key-file", &credentials.tls_key)
+            .flag("client-ca-file", &credentials.ca_file)
             .flag("token-auth-file", &credentials.token_file)
             .flag("allow-privileged", "true")
             .flag("authorization-mode", "RBAC")
