@@ -7,11 +7,17 @@ use crate::resources::{Container, Probe, ProbeType};
 /// The default of ten seconds would add five to the average launch.
 const READINESS_PERIOD: i64 = 2;
 const LIVENESS_PERIOD: i64 = 10;
+/// An ingress controller learns of a pod only once that has an address, and Traefik then takes up to 2 s
+/// to load it. A pod that was ready at once would be handed out with a dead endpoint.
+const ROUTE_DELAY: i64 = 4;
 
 pub(super) fn readiness(container: &Container) -> Option<Value> {
     let mut probe = render(&container.readiness_probe()?, container, READINESS_PERIOD)?;
     let threshold = container.unhealthy_threshold.filter(|count| *count > 0);
     probe["failureThreshold"] = json!(threshold.unwrap_or(Container::DEFAULT_UNHEALTHY_THRESHOLD));
+    if container.exposed_ports().any(|port| port.via().is_routed()) {
+        probe["initialDelaySeconds"] = json!(ROUTE_DELAY);
+    }
     Some(probe)
 }
 

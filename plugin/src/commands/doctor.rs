@@ -150,7 +150,7 @@ async fn review_controller(
         let mut denied = Vec::new();
         for right in rule.rights(namespace) {
             if !client.account_may(home, rbac::ACCOUNT, right).await? {
-                denied.push(right.verb);
+                denied.push(right.verb.to_owned());
             }
         }
         Ok((rule, denied))

@@ -59,13 +59,14 @@ pub(crate) fn rules(routes: &[ChildKind]) -> Vec<Rule> {
 impl Rule {
     pub(crate) fn rights(self, namespace: &str) -> impl Iterator<Item = Right<'_>> {
         let Self { group, resource, verbs, .. } = self;
-        let namespace = (!matches!(resource, "lifecyclepolicies" | "namespaces")).then_some(namespace);
+        let namespace =
+            (!matches!(resource, "lifecyclepolicies" | "namespaces")).then_some(namespace);
         verbs.iter().map(move |verb| Right { verb, group, resource, namespace, name: None })
     }
 }
 
 /// A rule, and those of its verbs that the account is denied.
-pub(crate) type Review = (Rule, Vec<&'static str>);
+pub(crate) type Review = (Rule, Vec<String>);
 
 /// `reviews` takes a right that few users have. Without it, the templates still tell of a route
 /// that the controller cannot list.

@@ -147,7 +147,7 @@ fn a_missing_right_is_named_and_only_warns_if_it_is_for_a_route_that_nothing_use
             let denied = rule.rights("ctf").filter(|right| {
                 lacking == "everything" || (right.resource, right.verb) == (lacking, "watch")
             });
-            (*rule, denied.map(|right| right.verb).collect())
+            (*rule, denied.map(|right| right.verb.to_owned()).collect())
         });
         let finding = rbac::judge(&Ok(reviews.collect()), &[]);
         assert_eq!(finding.verdict, verdict, "{lacking}");

@@ -46,7 +46,9 @@ impl Trial<'_> {
             match self.client.delete_object::<ChallengeInstance>(self.namespace, name).await {
                 Ok(()) | Err(Error::NotInstalled) => {}
                 Err(error) => {
-                    console::warn(&[format!("cannot remove {name}, which ends by itself: {error}")])
+                    console::warn(&[format!(
+                        "cannot remove {name}, which ends by itself: {error}"
+                    )]);
                 }
             }
         }
