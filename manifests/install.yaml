@@ -40,15 +40,6 @@ spec:
     matchLabels:
       app.kubernetes.io/name: kimo-webhook
 ---
-# Source: kimo/templates/api/rights.yaml
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  name: kimo-api
-  namespace: "kimo-system"
-  labels:
-    app.kubernetes.io/part-of: kimo
----
 # Source: kimo/templates/controller/rights.yaml
 apiVersion: v1
 kind: ServiceAccount
@@ -67,42 +58,6 @@ metadata:
   labels:
     app.kubernetes.io/part-of: kimo
 ---
-# Source: kimo/templates/api/rights.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: kimo-api
-  labels:
-    app.kubernetes.io/part-of: kimo
-rules:
-  - apiGroups: [kimo.kimo.io]
-    resources: [challengeinstances]
-    verbs: [get, list, watch, create, patch, delete]
-  - apiGroups: [kimo.kimo.io]
-    resources: [challengetemplates]
-    verbs: [get, list, watch]
-  # For deadlines and a team's limit.
-  - apiGroups: [kimo.kimo.io]
-    resources: [challengesets, lifecyclepolicies]
-    verbs: [list, watch]
-  # Policies select namespaces by their labels.
-  - apiGroups: [""]
-    resources: [namespaces]
-    verbs: [list, watch]
----
-# Source: kimo/templates/api/rights.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: kimo-api-flags
-  labels:
-    app.kubernetes.io/part-of: kimo
-rules:
-  # To verify flags. It is bound only in the namespace that the API serves.
-  - apiGroups: [""]
-    resources: [secrets]
-    verbs: [get, list]
----
 # Source: kimo/templates/controller/rights.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -112,12 +67,24 @@ metadata:
     app.kubernetes.io/part-of: kimo
 rules:
   - apiGroups: [kimo.kimo.io]
-    resources: [challengetemplates, challengesets, lifecyclepolicies]
+    resources: [lifecyclepolicies]
     verbs: [get, list, watch]
   # Policies select namespaces by their labels.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
+  # The API server's addresses, which `egress.internet` leaves closed.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    resourceNames: [kubernetes]
+    verbs: [get]
+  # The listeners that routes attach to.
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [gateways]
+    verbs: [get]
+  - apiGroups: [kimo.kimo.io]
+    resources: [challengetemplates, challengesets]
+    verbs: [get, list, watch]
   - apiGroups: [kimo.kimo.io]
     resources: [challengeinstances]
     verbs: [get, list, watch, delete]
@@ -161,7 +128,7 @@ rules:
   - apiGroups: [traefik.io]
     resources: [ingressroutetcps]
     verbs: [get, list, watch, create, delete]
-  # To read receivers, to see a flag Secret come and go, and to keep each instance's flags.
+  # To see a flag Secret come and go, and to keep each instance's flags.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch, create, patch, delete]
@@ -366,12 +333,15 @@ metadata:
     app.kubernetes.io/part-of: kimo
 rules:
   - apiGroups: [kimo.kimo.io]
-    resources: [challengetemplates, challengesets, lifecyclepolicies]
+    resources: [challengetemplates, challengesets]
     verbs: [get, list, watch]
   # To warn that a new instance will have to wait.
   - apiGroups: [kimo.kimo.io]
     resources: [challengeinstances]
     verbs: [list, watch]
+  - apiGroups: [kimo.kimo.io]
+    resources: [lifecyclepolicies]
+    verbs: [get, list, watch]
   # Policies select namespaces by their labels.
   - apiGroups: [""]
     resources: [namespaces]
@@ -381,22 +351,6 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [kimo]
     verbs: [get, list, watch, patch]
----
-# Source: kimo/templates/api/rights.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: kimo-api
-  labels:
-    app.kubernetes.io/part-of: kimo
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: kimo-api
-subjects:
-  - kind: ServiceAccount
-    name: kimo-api
-    namespace: "kimo-system"
 ---
 # Source: kimo/templates/controller/rights.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -430,25 +384,6 @@ subjects:
     name: kimo-webhook
     namespace: "kimo-system"
 ---
-# Source: kimo/templates/api/rights.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: kimo-api
-  namespace: "kimo-system"
-  labels:
-    app.kubernetes.io/part-of: kimo
-rules:
-  # One for each proof of work that has been used, until its puzzle expires.
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [get, create, delete, deletecollection]
-  # The receiver of `webhooks/configure`. With a name here, only an apply can create it.
-  - apiGroups: [""]
-    resources: [secrets]
-    resourceNames: [kimo-api-receiver]
-    verbs: [create, patch]
----
 # Source: kimo/templates/controller/rights.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -458,6 +393,10 @@ metadata:
   labels:
     app.kubernetes.io/part-of: kimo
 rules:
+  # The receivers of backend events.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list, watch]
   # Undelivered backend events.
   - apiGroups: [""]
     resources: [configmaps]
@@ -485,40 +424,6 @@ rules:
     resources: [secrets]
     resourceNames: [kimo-webhook-tls]
     verbs: [get, list, watch, create, patch, update]
----
-# Source: kimo/templates/api/rights.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: kimo-api
-  namespace: "kimo-system"
-  labels:
-    app.kubernetes.io/part-of: kimo
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: kimo-api
-subjects:
-  - kind: ServiceAccount
-    name: kimo-api
-    namespace: "kimo-system"
----
-# Source: kimo/templates/api/rights.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: kimo-api-flags
-  namespace: "default"
-  labels:
-    app.kubernetes.io/part-of: kimo
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: kimo-api-flags
-subjects:
-  - kind: ServiceAccount
-    name: kimo-api
-    namespace: "kimo-system"
 ---
 # Source: kimo/templates/controller/rights.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -568,7 +473,8 @@ spec:
   ports:
     - name: https
       port: 443
-      targetPort: 8443
+      # By name, so that old and new pods both get requests while the port changes.
+      targetPort: https
 ---
 # Source: kimo/templates/controller/server.yaml
 apiVersion: apps/v1
@@ -600,10 +506,9 @@ spec:
       serviceAccountName: kimo-controller
       # The Service kimo-api would otherwise add KIMO_API_* to the environment.
       enableServiceLinks: false
+      # The user is the image's, or on OpenShift the one that the cluster assigns.
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
       containers:
@@ -688,10 +593,9 @@ spec:
       serviceAccountName: kimo-webhook
       # The Service kimo-api would otherwise add KIMO_API_* to the environment.
       enableServiceLinks: false
+      # The user is the image's, or on OpenShift the one that the cluster assigns.
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
       containers:
@@ -699,6 +603,8 @@ spec:
           image: "localhost/kimo:0.1.0"
           imagePullPolicy: IfNotPresent
           command: [/kimo-webhook]
+          args:
+            - --listen=0.0.0.0:10250
           env:
             - name: KIMO_SYSTEM_NAMESPACE
               valueFrom:
@@ -712,7 +618,7 @@ spec:
             - name: admin
               containerPort: 8082
             - name: https
-              containerPort: 8443
+              containerPort: 10250
           readinessProbe:
             httpGet:
               path: /readyz

@@ -492,6 +492,13 @@ spec:
               pod:
                 description: Where and how the pods run.
                 properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      More annotations for each pod. They may replace the two that keep Karpenter and
+                      the cluster autoscaler from evicting it.
+                    type: object
                   imagePullSecrets:
                     description: Secrets for pulling the images.
                     items:
@@ -503,11 +510,19 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: More labels for each pod.
+                    type: object
                   nodeSelector:
                     additionalProperties:
                       type: string
                     description: Labels that the pod's node must have.
                     type: object
+                  priorityClassName:
+                    description: A PriorityClass, as in a Pod.
+                    type: string
                   runtimeClassName:
                     description: A RuntimeClass, such as one for gVisor or Kata.
                     type: string

@@ -96,7 +96,7 @@ spec:
                       time is left, as a Go duration.
                     type: string
                   forbid:
-                    description: "What templates may not ask for: any of root, writableRoot, privilegeEscalation, capabilities, unconfined, privileged, runtimeClassName, imagePullSecrets, nodeSelector, tolerations, nodePort, internet and peers. A security profile counts as all that it stands for."
+                    description: "What templates may not ask for: any of root, writableRoot, privilegeEscalation, capabilities, unconfined, privileged, runtimeClassName, imagePullSecrets, nodeSelector, tolerations, priorityClassName, labels, annotations, nodePort, internet and peers. A security profile counts as all that it stands for."
                     items:
                       type: string
                     type: array

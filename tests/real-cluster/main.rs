@@ -1,7 +1,5 @@
 //! `cargo real-cluster`: KIMO's image, chart and manifests, on a cluster where containers run.
 
-#![expect(clippy::large_futures, reason = "each is made once, and the main thread has the room")]
-
 mod availability;
 mod backend;
 mod challenges;
@@ -181,10 +179,14 @@ async fn play(cluster: &Cluster, ingress: &Ingress<'_>, is_enforced: bool) -> Re
     stock::enforce(cluster, "restricted").await
 }
 
-async fn step(name: &str, work: impl Future<Output = Result<()>>) -> Result<()> {
-    let start = Instant::now();
-    let outcome = work.await;
-    let verdict = if outcome.is_ok() { "ok" } else { "FAILED" };
-    println!("{verdict:<6} {:>3} s  {name}", start.elapsed().as_secs());
-    outcome.with_context(|| format!("failed: {name}"))
+/// Runs one step, and says how it went. It is boxed, as all steps together would overflow the stack.
+fn step(name: &str, work: impl Future<Output = Result<()>>) -> impl Future<Output = Result<()>> {
+    let work = Box::pin(work);
+    async move {
+        let start = Instant::now();
+        let outcome = work.await;
+        let verdict = if outcome.is_ok() { "ok" } else { "FAILED" };
+        println!("{verdict:<6} {:>3} s  {name}", start.elapsed().as_secs());
+        outcome.with_context(|| format!("failed: {name}"))
+    }
 }
