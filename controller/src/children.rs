@@ -134,7 +134,7 @@ async fn sync<K: kimo_runtime::Watchable>(
 
 impl<K: kimo_runtime::Watchable> OneKind for Cache<K, Child> {
     fn requests(&self, namespace: &str) -> Request {
-        Request::new(K::url_path(&(), Some(namespace)))
+        self.requests(namespace)
     }
 
     fn get(&self, namespace: &str, name: &str) -> Option<Arc<Child>> {

@@ -1,7 +1,7 @@
 //! The controller's picture of the cluster, which all workers share.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kimo_core::context::network::{Discovered, NetworkConfig};
@@ -18,6 +18,7 @@ use tokio::sync::{mpsc, watch};
 
 use crate::children::Children;
 use crate::discovery;
+use crate::expiry::Expiry;
 use crate::index::{By, instance_terms};
 use crate::limiter::Limiter;
 use crate::metrics::Metrics;
@@ -38,6 +39,8 @@ pub(crate) struct Context {
     untried_routes: watch::Sender<BTreeSet<ChildKind>>,
     /// The admission records that could not be stored on their children, by the child's UID.
     pub(crate) admitted: Mutex<HashMap<String, String>>,
+    /// Set once kinds that can be marked are being looked after.
+    pub(crate) expiry: OnceLock<Arc<Expiry>>,
     pub(crate) queues: Queues,
     pub(crate) outbox: Arc<Outbox>,
     /// The live reads of a template and its rounds, which all that expire at one moment share.
@@ -100,6 +103,7 @@ impl Context {
             network: RwLock::new(Arc::new(network)),
             untried_routes: watch::Sender::new(ChildKind::ROUTES.into()),
             admitted: Mutex::default(),
+            expiry: OnceLock::new(),
             queues,
             outbox,
             challenge_reads: SingleFlight::default(),

@@ -16,6 +16,7 @@ use crate::context::{Context, Watches};
 use crate::events;
 use crate::index::By;
 use crate::instance::InstanceWorker;
+use crate::policy::PolicyWorker;
 use crate::queue::QueueWorker;
 use crate::round::RoundWorker;
 use crate::slots::Enqueue;
@@ -41,6 +42,7 @@ pub(crate) async fn run(ctx: Arc<Context>, watches: Watches) {
         templates: WorkQueue::new(&ctx),
         sets: WorkQueue::new(&ctx),
         queues: WorkQueue::new(&ctx),
+        policies: WorkQueue::new(&ctx),
         ctx,
     };
     dispatcher.enqueue_overdue();
@@ -83,6 +85,7 @@ struct Dispatcher {
     templates: WorkQueue<TemplateWorker>,
     sets: WorkQueue<RoundWorker>,
     queues: WorkQueue<QueueWorker>,
+    policies: WorkQueue<PolicyWorker>,
 }
 
 impl Dispatcher {
@@ -141,8 +144,11 @@ impl Dispatcher {
         }
     }
 
-    fn policy_changed(&self, Change { old, new, .. }: &Change<LifecyclePolicy>) {
-        if old.as_ref().map(|old| &old.spec) != new.as_ref().map(|new| &new.spec) {
+    fn policy_changed(&self, Change { name, old, new, .. }: &Change<LifecyclePolicy>) {
+        if old.as_ref().map(|old| (&old.metadata.uid, &old.spec))
+            != new.as_ref().map(|new| (&new.metadata.uid, &new.spec))
+        {
+            self.policies.enqueue("", name);
             self.enqueue_everything();
         }
     }

@@ -35,7 +35,12 @@ fn publish(
     let (namespace, name) = (instance.namespace().unwrap_or_default(), instance.name_any());
     tracing::info!(namespace, instance = name, note, "{reason}");
 
-    let (ctx, notice) = (Arc::clone(ctx), Notice::new(instance, reason, note, is_warning));
+    spawn(ctx, Notice::new(instance, reason, note, is_warning));
+}
+
+/// Publishes an Event in the background.
+pub(crate) fn spawn(ctx: &Arc<Context>, notice: Notice) {
+    let ctx = Arc::clone(ctx);
     tokio::spawn(async move {
         let _permit = ctx.limiter.kubernetes_events.acquire().await;
         Box::pin(notice.publish(&ctx.client)).await;

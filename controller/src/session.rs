@@ -8,8 +8,8 @@ use kimo_notify::Outbox;
 use kimo_runtime::{Admin, LeaderSession, LeaseGuard, Scope};
 
 use crate::context::Context;
-use crate::dispatch;
 use crate::metrics::Metrics;
+use crate::{dispatch, expiry};
 
 /// Each session lists everything afresh. Caches that a standby had kept might lag behind the last
 /// leader's writes, and a quota would be exceeded.
@@ -41,15 +41,18 @@ impl LeaderSession for Session {
             Err(error) => return error,
         };
         let outbox = Outbox::open(&client, guard.clone(), self.metrics.events.clone()).await;
-        let (ctx, watches) = Context::sync(
+        let (ctx, watches) = Box::pin(Context::sync(
             client,
             &self.scope.namespaces,
             self.network.clone(),
             Arc::clone(&outbox),
             self.metrics.clone(),
-        )
+        ))
         .await;
         self.outbox.get_or_init(|| outbox).begin().await;
+        if !self.scope.expiry_kinds.is_empty() {
+            tokio::spawn(expiry::run(Arc::clone(&ctx), self.scope.expiry_kinds.clone()));
+        }
         self.admin.set_ready(true);
         let report = async {
             loop {

@@ -1,8 +1,7 @@
-//! Writing the status of a template or a round.
+//! Writing the status of a template, a round or a policy.
 
 use std::time::Duration;
 
-use k8s_openapi::NamespaceResourceScope;
 use kimo_runtime::retry::Backoff;
 use kimo_runtime::work_queue::Next;
 use kimo_runtime::{Cache, Watchable};
@@ -21,7 +20,7 @@ pub(crate) struct Publisher(Backoff);
 
 impl Publisher {
     /// Whether the write wins or loses, the cache changes and wakes the worker again.
-    pub(crate) async fn publish<K: Watchable<Scope = NamespaceResourceScope> + PartialEq>(
+    pub(crate) async fn publish<K: Watchable + PartialEq>(
         &mut self,
         ctx: &Context,
         cache: &Cache<K>,

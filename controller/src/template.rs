@@ -10,10 +10,10 @@ use kimo_core::plan::{self, late_defaults};
 use kimo_runtime::retry::{CallError, QUICK_CALL, call};
 use kimo_runtime::work_queue::{Key, Next, Trigger, Worker};
 use kube::Api;
-use kube::api::PostParams;
 
 use crate::context::Context;
 use crate::index::By;
+use crate::secrets;
 use crate::status::Publisher;
 
 const RETRY: TimeDelta = TimeDelta::seconds(5);
@@ -50,7 +50,7 @@ impl Worker for TemplateWorker {
         let has_secret = ctx.has_flag_secret(&namespace, &template);
         let mut retry_at = None;
         if template.spec.uses_generated_key() && !has_secret {
-            match self.create_key().await {
+            match secrets::create_key(&ctx.client, &namespace, key_secret).await {
                 // The Secret's arrival in the cache wakes this worker again.
                 Ok(()) => return Next::At(Some(Utc::now() + RETRY)),
                 Err(error) => {
@@ -86,17 +86,6 @@ impl Worker for TemplateWorker {
 }
 
 impl TemplateWorker {
-    /// Makes the namespace's flag key. One that exists is never replaced.
-    async fn create_key(&self) -> Result<(), CallError> {
-        let mut random = [0; 32];
-        getrandom::fill(&mut random).map_err(|error| CallError::Other(error.to_string()))?;
-        let secrets = Api::namespaced(self.ctx.client.clone(), &self.key.namespace);
-        match call(QUICK_CALL, secrets.create(&PostParams::default(), &key_secret(&random))).await {
-            Err(error) if !error.is_outdated() && !error.is_namespace_ending() => Err(error),
-            _ => Ok(()),
-        }
-    }
-
     /// Why no flag can be made of the Secret, if none can. An organiser then hears of a wrong key before the first team does.
     async fn inspect_secret(
         &mut self,

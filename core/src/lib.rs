@@ -14,6 +14,7 @@
 //! | [`context`] | Which template, rounds, policies and network settings bear on it? |
 //! | `ctf` | Whose [`flag`] is this, and has a player done the [work](pow) that a launch costs? |
 //! | `instance` | What is the [`deadline`] of an instance, and what does an [`extension`] or another [operation](operations) write? |
+//! | [`marks`] | When does a marked object of another kind end, and who may say so? |
 //! | [`policy`] | Which limits does it break? |
 //! | [`render`] | Which objects should it own? |
 //! | [`quota`] | Who gets a free slot? |
@@ -25,6 +26,7 @@ pub mod context;
 mod ctf;
 mod instance;
 mod lifetime;
+pub mod marks;
 pub mod plan;
 pub mod policy;
 pub mod quota;

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// From the lowest to the highest.
-const LAYERS: [&str; 12] = [
+const LAYERS: [&str; 13] = [
     "values",
     "resources",
     "validation",
@@ -14,6 +14,7 @@ const LAYERS: [&str; 12] = [
     "context",
     "ctf",
     "instance",
+    "marks",
     "policy",
     "render",
     "quota",

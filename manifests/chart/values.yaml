@@ -13,6 +13,11 @@ logFormat: json
 # The namespaces that KIMO serves. It gets no rights in others. Empty means all.
 namespaces: []
 
+# Lifetimes for other kinds. See docs/tasks/other-kinds.md.
+expiry:
+  # Such as [namespaces, deployments.apps]. KIMO may then delete any object of these kinds.
+  kinds: []
+
 crds:
   # They outlive an uninstall, and so do all instances.
   enabled: true

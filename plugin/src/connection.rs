@@ -142,7 +142,7 @@ mod tests {
         for (text, milliseconds) in [("0", 0), ("5", 5000), ("5s", 5000), ("1m500ms", 60_500)] {
             assert_eq!(timeout(text), Ok(Duration::from_millis(milliseconds)), "{text}");
         }
-        assert!(timeout("2d").unwrap_err().contains("\"48h\""));
+        assert!(timeout("2days").unwrap_err().contains("\"48h\""));
         assert!(timeout("-5s").unwrap_err().contains("negative"));
     }
 }

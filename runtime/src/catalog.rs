@@ -106,6 +106,11 @@ impl Catalog {
         format!("configmap/{name}")
     }
 
+    /// The labels of every namespace, with its name.
+    pub fn all_namespaces(&self) -> Vec<(String, Arc<Labels>)> {
+        self.namespaces.named("")
+    }
+
     /// What bears on an object in `namespace`, and on an instance of `challenge` if one is named.
     pub fn context(&self, namespace: &str, challenge: Option<&str>, now: Time) -> CatalogView {
         let labels = self.namespaces.get("", namespace).unwrap_or_default();

@@ -2,6 +2,7 @@
 
 use backon::{ExponentialBuilder, Retryable};
 use chrono::Utc;
+use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::api::events::v1::Event;
 use kimo_core::{names, time};
 use kube::api::{ObjectMeta, PostParams};
@@ -24,17 +25,25 @@ impl Notice {
         note: &str,
         is_warning: bool,
     ) -> Self {
-        let regarding = object.object_ref(&());
-        let subject = names::child_name(regarding.name.as_deref().unwrap_or_default());
         let version = object.meta().resource_version.as_deref().unwrap_or_default();
-        // The name is the same on each try, so a retry cannot make a second Event.
-        let name = Some(format!("{subject}.{version}.{}", reason.to_lowercase()));
+        Self::about(object.object_ref(&()), version, reason, note, is_warning)
+    }
+
+    /// What has happened just now to any object. Of several with one `occasion` and `reason`, only the
+    /// first is stored.
+    pub fn about(
+        regarding: ObjectReference,
+        occasion: &str,
+        reason: &str,
+        note: &str,
+        is_warning: bool,
+    ) -> Self {
+        let subject = names::child_name(regarding.name.as_deref().unwrap_or_default());
+        // The Events of a cluster-wide object belong there, where they also outlast a namespace.
+        let namespace = regarding.namespace.clone().or_else(|| Some("default".to_owned()));
+        let name = Some(format!("{subject}.{occasion}.{}", reason.to_lowercase()));
         Self(Box::new(Event {
-            metadata: ObjectMeta {
-                name,
-                namespace: regarding.namespace.clone(),
-                ..ObjectMeta::default()
-            },
+            metadata: ObjectMeta { name, namespace, ..ObjectMeta::default() },
             regarding: Some(regarding),
             type_: Some(if is_warning { "Warning" } else { "Normal" }.to_owned()),
             action: Some("Transition".to_owned()),

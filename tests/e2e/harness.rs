@@ -122,7 +122,7 @@ async fn an_account_has_only_the_rights_it_was_given() {
 async fn the_servers_and_admission_of_a_private_cluster_go_and_come_back() {
     let sandbox = Sandbox::private().await;
     let cluster = &sandbox.cluster;
-    let bad = |name| instance(name, json!({"ttlOverride": "2d"}));
+    let bad = |name| instance(name, json!({"ttlOverride": "2days"}));
 
     for server in [cluster.controller(), cluster.webhook()] {
         let before = server.pid().unwrap();

@@ -20,6 +20,7 @@ mod gitops;
 mod harness;
 mod import;
 mod leadership;
+mod marks;
 mod ownership;
 mod phases;
 mod plugin;

@@ -23,7 +23,7 @@ async fn bad_objects_harm_no_instance_that_runs() {
     let both = json!({"ttlOverride": "1h", "expiresAt": FAR_FUTURE});
     let mut refused = Vec::new();
     for (object, code) in [
-        (instance("bad-ttl", json!({"ttlOverride": "2d"})), "invalid_ttl"),
+        (instance("bad-ttl", json!({"ttlOverride": "2days"})), "invalid_ttl"),
         (instance("both", both), "invalid_request"),
         (no_spec, "invalid_request"),
     ] {

@@ -63,7 +63,11 @@ async fn each_format_has_the_file_and_the_line() {
     let (kubectl, folder) = (offline().await, tempfile::tempdir().unwrap());
     let root = folder.path().display();
     let alpha = "kind: ChallengeInstance\nmetadata:\n  name: alpha\nspec:\n  templateRef: web";
-    save(folder.path(), "a/b.yml", format!("# Alpha\n{API_VERSION}\n{alpha}\n  ttlOverride: 2d"));
+    save(
+        folder.path(),
+        "a/b.yml",
+        format!("# Alpha\n{API_VERSION}\n{alpha}\n  ttlOverride: 2days"),
+    );
     save(folder.path(), "web.json", template("web", json!({})).to_string());
     save(folder.path(), "values.yaml", "replicas: 2");
 

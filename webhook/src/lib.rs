@@ -5,10 +5,13 @@
 mod drain;
 mod intake;
 mod lookup;
+mod marks;
 mod metrics;
+mod policy_report;
 mod request;
 mod review;
 mod tls;
+mod warn_events;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -32,7 +35,7 @@ use tls::{CertResolver, CertRotator, Files, Lifetime};
 // The chart's `extraArgs` come last, and may repeat one of its own flags.
 #[command(args_override_self = true)]
 pub struct Options {
-    /// Where to serve /mutate and /validate, over TLS
+    /// Where to serve /mutate, /validate and /mark, over TLS
     #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8443")]
     listen: SocketAddr,
     /// The certificate chain to serve, as PEM. It is read again when it changes. Without it, the
@@ -75,7 +78,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
 
     let mut stop = std::pin::pin!(kimo_runtime::stop_requested());
     let lookup = tokio::select! {
-        lookup = lookup::Lookup::sync(&client, scope.namespaces) => lookup,
+        lookup = lookup::Lookup::sync(&client, scope) => lookup,
         stopped = &mut stop => return stopped,
     };
     let (handle, drain) = (Handle::new(), Drain::default());

@@ -6,7 +6,7 @@ use std::time::Duration;
 use chrono::Utc;
 use kimo_core::admission::Write;
 use kimo_core::{ChallengeInstance, QuotaKey, RuleContext, quota};
-use kimo_runtime::{Cache, Catalog, CatalogView};
+use kimo_runtime::{Cache, Catalog, CatalogView, Scope};
 use kube::Client;
 
 /// Two rounds of reads fit in the time that the API server gives the webhook, so the user hears
@@ -14,15 +14,16 @@ use kube::Client;
 const TIMEOUT: Duration = Duration::from_secs(4);
 
 pub(crate) struct Lookup {
-    /// The namespaces that KIMO is confined to, if it is.
-    pub(crate) served: Vec<String>,
-    catalog: Catalog,
+    pub(crate) client: Client,
+    pub(crate) scope: Scope,
+    pub(crate) catalog: Catalog,
     /// The quota keys of live instances, and nothing else about them.
     quota_keys: Arc<Cache<ChallengeInstance, Option<QuotaKey>>>,
 }
 
 impl Lookup {
-    pub(crate) async fn sync(client: &Client, served: Vec<String>) -> Self {
+    pub(crate) async fn sync(client: &Client, scope: Scope) -> Self {
+        let served = &scope.namespaces;
         let quota_keys = Cache::transforming(client, |instance: ChallengeInstance| {
             instance.is_live().then(|| QuotaKey::of(&instance))
         });
@@ -30,10 +31,10 @@ impl Lookup {
             quota_key.iter().flat_map(|c| [by_template(&c.template), by_team(&c.team)]).collect()
         };
         let ((catalog, _), quota_keys) = tokio::join!(
-            Catalog::sync(client, &served),
-            quota_keys.within(&served).indexed(terms).in_pages_of(100).sync()
+            Catalog::sync(client, served),
+            quota_keys.within(served).indexed(terms).in_pages_of(100).sync()
         );
-        Self { served, catalog, quota_keys }
+        Self { client: client.clone(), scope, catalog, quota_keys }
     }
 
     /// From the caches. What they lack is asked for once: the same `kubectl apply` may have created
@@ -82,6 +83,10 @@ impl Lookup {
         templates.all(namespace).iter().filter_map(|it| it.metadata.name.clone()).collect()
     }
 
+    pub(crate) fn has_instances(&self, namespace: &str) -> bool {
+        !self.quota_keys.is_empty(namespace)
+    }
+
     /// How many live instances a template has, or had before it was deleted.
     pub(crate) fn live_instances(&self, namespace: &str, template: &str) -> usize {
         self.quota_keys.count(namespace, &by_template(template))
@@ -121,7 +126,9 @@ impl Lookup {
     }
 }
 
-async fn patiently<T>(reads: impl Future<Output = kube::Result<T>>) -> anyhow::Result<T> {
+pub(crate) async fn patiently<T>(
+    reads: impl Future<Output = kube::Result<T>>,
+) -> anyhow::Result<T> {
     let cause = match tokio::time::timeout(TIMEOUT, reads).await {
         Ok(Ok(found)) => return Ok(found),
         // kube's own message for this is a debug dump of the whole `Status`.
@@ -129,7 +136,7 @@ async fn patiently<T>(reads: impl Future<Output = kube::Result<T>>) -> anyhow::R
         Ok(Err(error)) => error.to_string(),
         Err(_) => format!("the API server did not answer within {}s", TIMEOUT.as_secs()),
     };
-    anyhow::bail!("cannot read the template or its namespace: {cause}")
+    anyhow::bail!("cannot read what the verdict depends on: {cause}")
 }
 
 fn by_template(name: &str) -> String {

@@ -22,13 +22,13 @@ pub(crate) enum Webhook {
 pub(crate) struct AdmissionRequest {
     /// All of the request but its objects.
     pub(crate) fields: admission::AdmissionRequest<DynamicObject>,
-    object: Value,
-    old: Option<Value>,
+    pub(crate) object: Value,
+    pub(crate) old: Option<Value>,
 }
 
 /// The verdict on a write that may go ahead.
 pub(crate) struct Admitted {
-    patch: json_patch::Patch,
+    pub(crate) patch: json_patch::Patch,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -42,11 +42,18 @@ impl AdmissionRequest {
     }
 
     pub(crate) fn write(&self) -> Write<'_> {
-        let admission::AdmissionRequest { options, user_info: user, .. } = &self.fields;
-        let manager = options.as_ref().and_then(|options| options.0["fieldManager"].as_str());
-        let requester =
-            Requester::new(user.username.as_deref(), user.groups.as_deref().unwrap_or_default());
-        Write::new(&self.object, self.old.as_ref()).with_manager(manager).with_requester(requester)
+        Write::new(&self.object, self.old.as_ref())
+            .with_manager(self.manager())
+            .with_requester(self.requester())
+    }
+
+    pub(crate) fn manager(&self) -> Option<&str> {
+        self.fields.options.as_ref()?.0["fieldManager"].as_str()
+    }
+
+    pub(crate) fn requester(&self) -> Requester<'_> {
+        let user = &self.fields.user_info;
+        Requester::new(user.username.as_deref(), user.groups.as_deref().unwrap_or_default())
     }
 
     pub(crate) fn decide(

@@ -1,4 +1,4 @@
-//! The two routes: each looks up what a request needs, and answers it.
+//! The routes: each looks up what a request needs, and answers it.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -15,6 +15,15 @@ use kimo_runtime::CatalogView;
 use crate::lookup::Lookup;
 use crate::metrics::Metrics;
 use crate::request::{AdmissionRequest, Admitted, Review, Webhook};
+use crate::{marks, policy_report, warn_events};
+
+#[derive(Clone, Copy)]
+enum Route {
+    /// For KIMO's own kinds.
+    Own(Webhook),
+    /// For the kinds that can be marked.
+    Mark,
+}
 
 struct Reviewer {
     lookup: Lookup,
@@ -23,13 +32,14 @@ struct Reviewer {
 
 pub(crate) fn routes(lookup: Lookup, metrics: Metrics) -> Router {
     Router::new()
-        .route("/mutate", post(|state, body| review(Webhook::Mutate, state, body)))
-        .route("/validate", post(|state, body| review(Webhook::Validate, state, body)))
+        .route("/mutate", post(|state, body| review(Route::Own(Webhook::Mutate), state, body)))
+        .route("/validate", post(|state, body| review(Route::Own(Webhook::Validate), state, body)))
+        .route("/mark", post(|state, body| review(Route::Mark, state, body)))
         .with_state(Arc::new(Reviewer { lookup, metrics }))
 }
 
 async fn review(
-    webhook: Webhook,
+    route: Route,
     State(reviewer): State<Arc<Reviewer>>,
     body: Bytes,
 ) -> Result<Json<Review>, (StatusCode, String)> {
@@ -38,8 +48,18 @@ async fn review(
         .map_err(|error| (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {error}\n")))?;
     drop(body);
 
-    let (verdict, answer) = match judge(webhook, &request, &reviewer.lookup).await {
+    let (webhook, judged) = match route {
+        Route::Own(it @ Webhook::Mutate) => ("mutate", judge(it, &request, &reviewer.lookup).await),
+        Route::Own(it @ Webhook::Validate) => {
+            ("validate", judge(it, &request, &reviewer.lookup).await)
+        }
+        Route::Mark => ("mark", Box::pin(marks::judge(&request, &reviewer.lookup)).await),
+    };
+    let (verdict, answer) = match judged {
         Ok(verdict) => {
+            if let Ok(admitted) = &verdict {
+                warn_events::publish(&reviewer.lookup.client, &request, &admitted.warnings);
+            }
             let label = verdict.as_ref().map_or_else(|no| no.code().as_str(), |_| "allowed");
             (label, request.answer(verdict))
         }
@@ -48,10 +68,6 @@ async fn review(
             tracing::warn!(namespace = fields.namespace, name = fields.name, "{error:#}");
             ("error", request.deny(503, &format!("{error:#}; try again")))
         }
-    };
-    let webhook = match webhook {
-        Webhook::Mutate => "mutate",
-        Webhook::Validate => "validate",
     };
     reviewer.metrics.record(webhook, verdict, began.elapsed());
     Ok(Json(answer))
@@ -66,7 +82,9 @@ async fn judge(
     let (write, namespace) =
         (request.write(), request.fields.namespace.as_deref().unwrap_or_default());
     // Before any look-up, so that a large object is not held while the API server answers.
-    if let Err(refusal) = write.check_size().and(write.check_namespace(namespace, &lookup.served)) {
+    if let Err(refusal) =
+        write.check_size().and(write.check_namespace(namespace, &lookup.scope.namespaces))
+    {
         return Ok(Err(refusal));
     }
     let template_names = match webhook {
@@ -85,7 +103,13 @@ async fn judge(
         }
         Ok(admitted)
     };
-    let verdict = decide(&lookup.find(namespace, write).await?);
+    let mut verdict = decide(&lookup.find(namespace, write).await?);
+    if let (Webhook::Validate, Ok(admitted)) = (webhook, &mut verdict)
+        && request.fields.kind.kind == "LifecyclePolicy"
+        && write.needs_context()
+    {
+        admitted.warnings.extend(Box::pin(policy_report::warnings(&request.object, lookup)).await);
+    }
     // The same `kubectl apply` may have edited a template, a set or a policy, and the caches not
     // have heard yet.
     if verdict.is_err()

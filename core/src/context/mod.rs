@@ -8,8 +8,8 @@ mod rule_context;
 pub mod schedule;
 
 pub(crate) use policies::CONSENT_LABEL;
-pub(crate) use policies::mode_of;
 pub use policies::{Policies, Requester};
+pub(crate) use policies::{mode_of, selects};
 pub use rule_context::RuleContext;
 
 pub use crate::lifetime::limits::{Limits, Setting};

@@ -36,6 +36,23 @@ impl<'a> Requester<'a> {
         Self { user, groups }
     }
 
+    /// Whether it is a service account or a part of Kubernetes, and no person.
+    pub(crate) fn is_program(self) -> bool {
+        self.user.is_some_and(|user| user.starts_with("system:"))
+    }
+
+    pub(crate) fn is_account_in(self, namespace: &str) -> bool {
+        let account = self.user.and_then(|user| user.strip_prefix("system:serviceaccount:"));
+        account.is_some_and(|it| it.split(':').next() == Some(namespace))
+    }
+
+    /// Whether it is one of Kubernetes' own controllers, or a node.
+    pub(crate) fn is_kubernetes(self) -> bool {
+        let starts = ["system:kube-", "system:node:", "system:apiserver"];
+        self.is_account_in("kube-system")
+            || self.user.is_some_and(|it| starts.iter().any(|start| it.starts_with(start)))
+    }
+
     pub(crate) fn is_exempt_from(self, policy: &PolicySpec) -> bool {
         self.user.is_some_and(|user| policy.exempt.users.iter().any(|exempt| exempt == user))
             || self.groups.iter().any(|group| policy.exempt.groups.contains(group))
@@ -43,17 +60,32 @@ impl<'a> Requester<'a> {
 }
 
 impl Policies {
-    /// Those of `all` that select a namespace with these labels. One whose selector got past
-    /// admission unreadable applies everywhere, as a typo must not lift a limit.
+    /// Those of `all` that are about templates and instances, and select a namespace with these labels.
     pub fn of(
         all: impl IntoIterator<Item = Arc<LifecyclePolicy>>,
         labels: &BTreeMap<String, String>,
     ) -> Self {
-        let selects = |policy: &Arc<LifecyclePolicy>| {
-            let selector = policy.spec.namespace_selector.clone().map(Selector::try_from);
-            selector.and_then(Result::ok).is_none_or(|selector| selector.matches(labels))
-        };
-        let mut policies: Vec<_> = all.into_iter().filter(selects).collect();
+        Self::selecting(all.into_iter().filter(|policy| policy.spec.kinds.is_empty()), labels)
+    }
+
+    /// Those of `all` that are about marked objects of `kind`. The `labels` are those of the object's
+    /// namespace, or of the object if it is one. Other cluster-wide objects have none.
+    pub fn of_kind(
+        kind: &str,
+        all: impl IntoIterator<Item = Arc<LifecyclePolicy>>,
+        labels: &BTreeMap<String, String>,
+    ) -> Self {
+        let names_it =
+            |policy: &Arc<LifecyclePolicy>| policy.spec.kinds.iter().any(|it| it == kind);
+        Self::selecting(all.into_iter().filter(names_it), labels)
+    }
+
+    fn selecting(
+        all: impl Iterator<Item = Arc<LifecyclePolicy>>,
+        labels: &BTreeMap<String, String>,
+    ) -> Self {
+        let selects = |policy: &Arc<LifecyclePolicy>| selects(&policy.spec, labels);
+        let mut policies: Vec<_> = all.filter(selects).collect();
         policies.sort_by(|a, b| a.metadata.name.cmp(&b.metadata.name));
         let allows_privileged = labels.get(CONSENT_LABEL.0).is_some_and(|it| it == CONSENT_LABEL.1);
         Self { selected: policies, allows_privileged }
@@ -149,6 +181,13 @@ impl Policies {
             Some(Setting { value: field(&policy.spec)?, policy: name, mode: mode_of(&policy.spec) })
         })
     }
+}
+
+/// Whether a policy selects a namespace with these labels. One whose selector got past admission
+/// unreadable applies everywhere, as a typo must not lift a limit.
+pub(crate) fn selects(policy: &PolicySpec, labels: &BTreeMap<String, String>) -> bool {
+    let selector = policy.namespace_selector.clone().map(Selector::try_from);
+    selector.and_then(Result::ok).is_none_or(|selector| selector.matches(labels))
 }
 
 pub(crate) fn mode_of(policy: &PolicySpec) -> PolicyMode {

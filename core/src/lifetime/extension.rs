@@ -164,7 +164,7 @@ fn extend_to_zero(timeline: &Timeline) -> Result<Option<Move>, Denial> {
 }
 
 fn endless() -> Denial {
-    let problem = "would shorten the life, as the instance has no deadline; use set-expiry";
+    let problem = "would shorten the life, as it has no deadline; use set-expiry";
     FieldError::new(Code::NotAnExtension, "the extension", problem).into()
 }
 

@@ -126,7 +126,7 @@ pub(crate) fn too_early(
     let ends_first = timeline.deadline().is_some_and(|end| end <= opens);
     let opens = time::format(opens);
     Some(violation.advise(&if ends_first {
-        format!("the instance ends before the window opens at {opens}")
+        format!("it ends before the window opens at {opens}")
     } else {
         format!("try again from {opens}")
     }))

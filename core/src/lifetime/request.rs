@@ -58,7 +58,7 @@ impl Request {
         if receipts.len() >= MAX_RECEIPTS {
             let window = duration::format(RETENTION);
             let problem =
-                format!("is over the limit of {MAX_RECEIPTS} in {window} for one instance; wait");
+                format!("is over the limit of {MAX_RECEIPTS} in {window} for one object; wait");
             return Err(FieldError::new(Code::InvalidRequest, REQUEST_ANNOTATION, problem));
         }
         receipts.push(Receipt { id: self.id, at, from, to });

@@ -52,7 +52,7 @@ mod tests {
             (json!({"flagSecretRef": {"name": ""}}), false, "Available"),
             (flagged.clone(), true, "Available"),
             (flagged, false, "SecretNotFound"),
-            (json!({"ttl": "2d"}), true, "InvalidSpec"),
+            (json!({"ttl": "2days"}), true, "InvalidSpec"),
         ] {
             let status = template_status(
                 &template(&spec),

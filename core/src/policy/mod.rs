@@ -6,6 +6,7 @@ pub(crate) mod availability;
 pub(crate) mod extensions;
 pub(crate) mod limits;
 pub(crate) mod privileges;
+mod report;
 pub(crate) mod stored;
 
 #[cfg(test)]
@@ -15,3 +16,4 @@ pub use crate::lifetime::limits::Violation;
 pub use allowance::{Allowance, Latest};
 pub use extensions::count as extensions_used;
 pub use limits::{audit_instance, audit_teams, audit_template};
+pub use report::Report;

@@ -6,7 +6,7 @@ use kube::ResourceExt;
 
 use crate::context::{Policies, Requester, RuleContext, mode_of};
 use crate::lifetime::limits::Violation;
-use crate::resources::{Member, Privilege, Security, TemplateSpec, Via};
+use crate::resources::{Flag, Member, Privilege, Security, TemplateSpec, Via};
 use crate::values::cidr::Range;
 use crate::values::error::{Code, FieldError, quote};
 use crate::values::image::is_from;
@@ -99,11 +99,26 @@ fn asked_for(template: &TemplateSpec) -> Vec<(Privilege, String, String)> {
                 of_profile.profile.clone().filter(|_| is_asked).into(),
             );
         }
+        for (index, variable) in container.env.iter().enumerate() {
+            let source = variable.value_from.as_ref().and_then(|it| it.secret_key_ref.as_ref());
+            let other = source.filter(|it| {
+                Some(&*it.name) != template.flag_secret() || it.key != Flag::DEFAULT_KEY
+            });
+            let value = other.map(|it| format!("{}/{}", it.name, it.key));
+            ask(
+                Privilege::Secrets,
+                format!("{path}.env[{index}].valueFrom.secretKeyRef"),
+                value.into(),
+            );
+        }
         for (index, port) in container.ports.iter().enumerate() {
             let via = port.via.clone().filter(|_| port.via() == Via::NodePort);
             ask(Privilege::NodePort, format!("{path}.ports[{index}].via"), via.into());
         }
     }
+    // With any key allowed, any Secret could pass for a flag's.
+    let flag = template.flag.as_ref().filter(|it| !it.per_team && it.key() != Flag::DEFAULT_KEY);
+    ask(Privilege::Secrets, "spec.flag.key".to_owned(), flag.map(Flag::key).into());
     let (pod, egress) = (serde_json::json!(template.pod), serde_json::json!(template.egress));
     for (section, values, privileges) in [
         (

@@ -96,6 +96,15 @@ pub(crate) const EXPOSURE_ANNOTATION: &str = "kimo.io/openings";
 /// On a child that someone's webhook changed as KIMO wrote it: a hash of both versions.
 pub(crate) const ADMITTED_ANNOTATION: &str = "kimo.io/admitted";
 
+/// Marks an object of another kind: it is deleted this long after the write that set the value.
+pub const TTL_MARK: &str = "kimo.io/ttl";
+/// Marks an object of another kind: it is deleted at this time.
+pub const EXPIRES_AT_MARK: &str = "kimo.io/expires-at";
+/// The deadline that admission has accepted for a marked object, as signed JSON.
+pub const LIFETIME_ANNOTATION: &str = "kimo.io/lifetime";
+/// On the controller's Lease: lets it delete the marked objects that its brake is holding.
+pub const RELEASE_ANNOTATION: &str = "kimo.io/release-brake";
+
 /// The value of an annotation.
 pub(crate) fn annotation<'a>(meta: &'a ObjectMeta, key: &str) -> Option<&'a str> {
     meta.annotations.as_ref()?.get(key).map(String::as_str)

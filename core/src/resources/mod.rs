@@ -43,7 +43,7 @@ pub use lifecycle::{InstanceLifecycle, LifecycleDefaults, ShutdownPolicy};
 pub use pod::{NamedContainer, Placement, SecretRef, Volume};
 pub(crate) use policy::Privilege;
 pub use policy::{
-    Exemptions, LifecyclePolicy, PolicyDefaults, PolicyLimits, PolicyMode, PolicySpec,
+    Exemptions, LifecyclePolicy, PolicyDefaults, PolicyLimits, PolicyMode, PolicySpec, PolicyStatus,
 };
 pub use port::Port;
 pub(crate) use port::{Protocol, Via};

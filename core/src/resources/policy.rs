@@ -16,6 +16,7 @@ use crate::values::keyword::keywords;
     kind = "LifecyclePolicy",
     plural = "lifecyclepolicies",
     doc = "Defaults and limits for lifetimes. Every policy that selects a namespace applies in it.",
+    status = "PolicyStatus",
     category = "kimo",
     derive = "PartialEq",
     printcolumn(name = "Mode", type_ = "string", json_path = ".spec.mode"),
@@ -26,6 +27,8 @@ use crate::values::keyword::keywords;
         type_ = "integer",
         json_path = ".spec.limits.maxInstancesPerTeam"
     ),
+    printcolumn(name = "Namespaces", type_ = "integer", json_path = ".status.namespaceCount"),
+    printcolumn(name = "Violations", type_ = "integer", json_path = ".status.violations"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
 )]
 #[serde(default, rename_all = "camelCase")]
@@ -34,6 +37,10 @@ pub struct PolicySpec {
     /// The namespaces that the policy applies in, by their labels. Absent: every namespace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace_selector: Option<LabelSelector>,
+    /// The policy is about marked objects of these kinds, and not about templates and instances. Each is
+    /// spelled as in the chart's expiry.kinds, such as namespaces or deployments.apps.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kinds: Vec<String>,
     /// Enforce (the default) refuses what breaks a limit. Warn lets it pass with a warning.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<String>,
@@ -44,6 +51,26 @@ pub struct PolicySpec {
     pub defaults: PolicyDefaults,
     /// What templates and instances may ask for. Of several policies, the strictest limit wins.
     pub limits: PolicyLimits,
+}
+
+/// What the controller last found.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PolicyStatus {
+    /// The first 50 of the namespaces that the policy selects, by name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub namespaces: Vec<String>,
+    /// How many namespaces it selects.
+    pub namespace_count: i64,
+    /// How many objects and teams break it.
+    pub violations: i64,
+    /// Why the policy may do nothing, or the first violation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// The generation of the spec that this status describes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
 }
 
 keywords! {
@@ -74,7 +101,7 @@ pub struct Exemptions {
 #[serde(default)]
 #[non_exhaustive]
 pub struct PolicyDefaults {
-    /// Stamped on a template that has no ttl, as a Go duration.
+    /// Stamped on a template that has no ttl, or with kinds on a new object that has no mark, as a Go duration.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl: Option<String>,
     /// How instances end, unless they or their template say otherwise.
@@ -105,8 +132,8 @@ pub struct PolicyLimits {
     pub max_instances_per_team: Option<i64>,
     /// What templates may not ask for: any of root, writableRoot, privilegeEscalation, capabilities,
     /// unconfined, privileged, runtimeClassName, imagePullSecrets, nodeSelector, tolerations,
-    /// priorityClassName, labels, annotations, nodePort, internet and peers. A security profile
-    /// counts as all that it stands for.
+    /// priorityClassName, labels, annotations, nodePort, internet, peers and secrets. A security
+    /// profile counts as all that it stands for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub forbid: Vec<String>,
     /// Where every image must come from: registries, or paths in them, such as example.org/ctf.
@@ -133,5 +160,6 @@ keywords! {
         NodePort = "nodePort",
         Internet = "internet",
         Peers = "peers",
+        Secrets = "secrets",
     }
 }

@@ -3,6 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::keys::{ARGO_CD_ANNOTATION, TRACKING_ANNOTATION, annotation};
+use crate::values::error::quote;
 
 /// Argo CD 2 tracks by this label, but people and their programs set it too.
 const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
@@ -36,6 +37,28 @@ pub(crate) fn tool(meta: &ObjectMeta) -> Option<&'static str> {
 
 pub(crate) fn is_tracked(meta: &ObjectMeta) -> bool {
     tool(meta).is_some()
+}
+
+/// The tool that would create the object again as soon as it was deleted, and what that tool makes it
+/// from. Helm and its like wait for their next run, and so do not count.
+pub(crate) fn restorer(meta: &ObjectMeta) -> Option<(&'static str, String)> {
+    let label = |key: &str| meta.labels.as_ref()?.get(key).map(String::as_str);
+    let by_label = is_tracked_by_label(meta, false).then_some("Argo CD");
+    let tool = by_label.or(tool(meta))?;
+    let (kind, name) = match tool {
+        "Argo CD" => {
+            let id = annotation(meta, TRACKING_ANNOTATION).and_then(|id| id.split(':').next());
+            ("Application", id.or(label("argocd.argoproj.io/instance")).or(label(INSTANCE_LABEL)))
+        }
+        "Flux" => match label("kustomize.toolkit.fluxcd.io/name") {
+            None => ("HelmRelease", label("helm.toolkit.fluxcd.io/name")),
+            name => ("Kustomization", name),
+        },
+        "Fleet" => ("GitRepo", None),
+        "Config Sync" => ("RootSync or RepoSync", None),
+        _ => return None,
+    };
+    Some((tool, name.map_or(format!("its {kind}"), |name| format!("the {kind} {}", quote(name)))))
 }
 
 /// Whether the object should have [`ARGO_CD_ANNOTATION`]. Only its managed fields tell who set the

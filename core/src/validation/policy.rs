@@ -2,7 +2,7 @@
 
 use super::expiry::duration_error;
 use super::template::lifecycle_errors;
-use crate::resources::{PolicyMode, PolicySpec, Privilege};
+use crate::resources::{LifecycleDefaults, PolicyMode, PolicySpec, Privilege};
 use crate::values::duration::{self, is_above, is_below};
 use crate::values::error::{Code, FieldError, quote};
 use crate::values::{image, names};
@@ -55,7 +55,32 @@ pub(crate) fn errors(spec: &PolicySpec) -> Vec<FieldError> {
             ));
         }
     }
+    errors.extend(kind_errors(spec));
     errors.extend(contradictions(spec));
+    errors
+}
+
+fn kind_errors(spec: &PolicySpec) -> Vec<FieldError> {
+    let mut errors = Vec::new();
+    for (index, kind) in
+        spec.kinds.iter().enumerate().filter(|(_, it)| !names::is_markable_kind(it))
+    {
+        let like = "write its plural and group, like \"namespaces\" or \"deployments.apps\"";
+        let problem = format!("{} is no kind that can be marked; {like}", quote(kind));
+        errors.push(FieldError::new(Code::InvalidRequest, format!("spec.kinds[{index}]"), problem));
+    }
+    let limits = &spec.limits;
+    for (path, is_set) in [
+        ("spec.defaults.lifecycle", spec.defaults.lifecycle != LifecycleDefaults::default()),
+        ("spec.limits.maxInstancesPerTeam", limits.max_instances_per_team.is_some()),
+        ("spec.limits.forbid", !limits.forbid.is_empty()),
+        ("spec.limits.allowedRegistries", !limits.allowed_registries.is_empty()),
+    ] {
+        if is_set && !spec.kinds.is_empty() {
+            let problem = "is only for templates and instances; move it to a policy with no kinds";
+            errors.push(FieldError::new(Code::InvalidRequest, path, problem));
+        }
+    }
     errors
 }
 

@@ -1,4 +1,5 @@
-//! Go durations, such as `90m`, `1h30m` and `1.5h`: the spelling that Kubernetes users know.
+//! Go durations, such as `90m`, `1h30m` and `1.5h`: the spelling that Kubernetes users know. Besides Go's
+//! units there is `d`, for 24 hours.
 
 use std::fmt::Write;
 
@@ -19,7 +20,7 @@ pub struct ParseError(String);
 /// Reads a duration to the same nanosecond as Go's `time.ParseDuration`, but refuses negative ones.
 pub fn parse(text: &str) -> Result<TimeDelta, ParseError> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let span = if unsigned == "0" { Ok(TimeDelta::zero()) } else { sum(unsigned, go_unit) };
+    let span = if unsigned == "0" { Ok(TimeDelta::zero()) } else { sum(unsigned, unit) };
     // In an extension a plus sign means "more", so the spelling that is offered keeps it.
     let plus = if text.starts_with('+') { "+" } else { "" };
     let problem = match span {
@@ -58,7 +59,7 @@ enum Flaw {
     TooLong,
 }
 
-fn go_unit(name: &str) -> Option<u64> {
+fn unit(name: &str) -> Option<u64> {
     Some(match name {
         "ns" => 1,
         // The micro sign and the Greek letter look alike, and Go takes both.
@@ -67,32 +68,33 @@ fn go_unit(name: &str) -> Option<u64> {
         "s" => SECOND,
         "m" => MINUTE,
         "h" => HOUR,
+        "d" => DAY,
         _ => return None,
     })
 }
 
-/// What a person meant by `2d`, `30` or `30 min`. Only ever suggested, never accepted.
+/// What a person meant by `2 days`, `30` or `30 min`. Only ever suggested, never accepted.
 fn guess(text: &str) -> Option<TimeDelta> {
     let tidy = text.to_lowercase().replace(char::is_whitespace, "").replace(',', ".");
     let spoken_unit = |name: &str| match name {
         "sec" | "secs" | "second" | "seconds" => Some(SECOND),
         "" | "min" | "mins" | "minute" | "minutes" => Some(MINUTE),
         "hr" | "hrs" | "hour" | "hours" => Some(HOUR),
-        "d" | "day" | "days" => Some(DAY),
+        "day" | "days" => Some(DAY),
         "w" | "week" | "weeks" => Some(7 * DAY),
-        other => go_unit(other),
+        other => unit(other),
     };
     sum(&tidy, spoken_unit).ok()
 }
 
 /// Adds up a run of terms, each a decimal number and a unit.
-fn sum(mut rest: &str, unit: impl Fn(&str) -> Option<u64>) -> Result<TimeDelta, Flaw> {
+fn sum(mut rest: &str, size_of: impl Fn(&str) -> Option<u64>) -> Result<TimeDelta, Flaw> {
     let numeric = |c: char| c == '.' || c.is_ascii_digit();
     let mut total = 0_u64;
     loop {
         let (number, tail) = rest.split_at(rest.find(|c| !numeric(c)).unwrap_or(rest.len()));
         let (name, tail) = tail.split_at(tail.find(numeric).unwrap_or(tail.len()));
-        let nanos = term(number, unit(name).ok_or(Flaw::Syntax)?)?;
+        let nanos = term(number, size_of(name).ok_or(Flaw::Syntax)?)?;
         total = total.checked_add(nanos).ok_or(Flaw::TooLong)?;
         if tail.is_empty() {
             return i64::try_from(total).map(TimeDelta::nanoseconds).map_err(|_| Flaw::TooLong);
@@ -180,7 +182,7 @@ mod tests {
     fn a_refusal_has_the_spelling_that_would_work() {
         let generic = r#"write it like "45s""#;
         for (text, advice) in [
-            ("2d", r#"write "48h""#),
+            ("2days", r#"write "48h""#),
             ("1d12h", r#"write "36h""#),
             ("1 week", r#"write "168h""#),
             ("30", r#"write "30m""#),

@@ -56,12 +56,19 @@ pub fn is_label_key(text: &str) -> bool {
     }
 }
 
+/// Whether `text` names a kind as `kubectl get` takes it in full: `namespaces` or `deployments.apps`.
+/// KIMO's own kinds have their own deadlines, and do not count.
+pub fn is_markable_kind(text: &str) -> bool {
+    is_object_name(text) && !text.ends_with(".kimo.kimo.io")
+}
+
 /// Whether a namespace could have this name.
 pub fn is_dns_label(text: &str) -> bool {
     text.len() <= MAX_LABEL && is_dns_word(text)
 }
 
-pub(crate) fn hash(text: &str) -> String {
+/// Sixteen hexadecimal digits that stand for `text`.
+pub fn hash(text: &str) -> String {
     let mut digits = format!("{:x}", Sha256::digest(text));
     digits.truncate(HASH_DIGITS);
     digits

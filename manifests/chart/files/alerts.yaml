@@ -71,3 +71,9 @@ groups:
           severity: warning
         annotations:
           summary: Events were given up on as {{ $labels.reason }}, so the backend has missed them.
+      - alert: KimoExpiryBrakeIsOn
+        expr: max(kimo_expiry_brake) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Many marked objects fell due at once, so none is deleted. The controller's log says how to go on.

@@ -6,6 +6,8 @@ use kimo_core::Code;
 
 use super::{Finding, Verdict, first_few};
 
+/// It fails open on purpose, as it gets writes that have nothing to do with KIMO.
+const DEFAULTS_WEBHOOK: &str = "defaults.kimo.kimo.io";
 const INSTALL: &str = "Install KIMO again, with Helm or `kubectl apply -f manifests/install.yaml`.";
 const REVIVE: &str = "Start kimo-webhook, or read its log. Its certificate must be unexpired, and \
                       signed by the caBundle.";
@@ -19,8 +21,10 @@ const NO_WAY: [&str; 4] =
 pub(crate) fn judge(webhooks: &[Webhook], crds: &[CustomResourceDefinition]) -> Finding {
     let mut faults = Vec::new();
     for (is_mutating, kind) in [(true, "mutating"), (false, "validating")] {
-        let hooks: Vec<_> =
-            webhooks.iter().filter(|hook| hook.is_mutating == is_mutating).collect();
+        let hooks: Vec<_> = webhooks
+            .iter()
+            .filter(|hook| hook.is_mutating == is_mutating && hook.name != DEFAULTS_WEBHOOK)
+            .collect();
         if hooks.is_empty() {
             faults.push(format!("the {kind} webhook is not configured"));
             continue;

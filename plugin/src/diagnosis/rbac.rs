@@ -35,6 +35,7 @@ pub(crate) fn rules(routes: &[ChildKind]) -> Vec<Rule> {
         (KIMO, "challengeinstances", &["get", "list", "watch", "patch", "delete"]),
         (KIMO, "challengetemplates/status", &["patch"]),
         (KIMO, "challengesets/status", &["patch"]),
+        (KIMO, "lifecyclepolicies/status", &["patch"]),
         (KIMO, "challengeinstances/status", &["patch"]),
         ("", "namespaces", &["list", "watch"]),
         ("", "configmaps", &["list", "watch"]),
@@ -59,8 +60,8 @@ pub(crate) fn rules(routes: &[ChildKind]) -> Vec<Rule> {
 impl Rule {
     pub(crate) fn rights(self, namespace: &str) -> impl Iterator<Item = Right<'_>> {
         let Self { group, resource, verbs, .. } = self;
-        let namespace =
-            (!matches!(resource, "lifecyclepolicies" | "namespaces")).then_some(namespace);
+        let namespace = (!resource.starts_with("lifecyclepolicies") && resource != "namespaces")
+            .then_some(namespace);
         verbs.iter().map(move |verb| Right { verb, group, resource, namespace, name: None })
     }
 }

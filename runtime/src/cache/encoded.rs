@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 
 use kube::Resource;
 use kube::api::ObjectMeta;
-use kube::core::DynamicResourceScope;
+use kube::core::{ApiResource, DynamicResourceScope};
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -78,24 +78,25 @@ impl<'de, K> Deserialize<'de> for Encoded<K> {
 }
 
 impl<K: Watchable> Resource for Encoded<K> {
-    type DynamicType = ();
+    /// That of `K`, unless `Cache::of_resource` names another.
+    type DynamicType = ApiResource;
     /// Chosen at run time, by `Cache::within`.
     type Scope = DynamicResourceScope;
 
-    fn kind((): &()) -> Cow<'_, str> {
-        K::kind(&())
+    fn kind(resource: &ApiResource) -> Cow<'_, str> {
+        resource.kind.as_str().into()
     }
 
-    fn group((): &()) -> Cow<'_, str> {
-        K::group(&())
+    fn group(resource: &ApiResource) -> Cow<'_, str> {
+        resource.group.as_str().into()
     }
 
-    fn version((): &()) -> Cow<'_, str> {
-        K::version(&())
+    fn version(resource: &ApiResource) -> Cow<'_, str> {
+        resource.version.as_str().into()
     }
 
-    fn plural((): &()) -> Cow<'_, str> {
-        K::plural(&())
+    fn plural(resource: &ApiResource) -> Cow<'_, str> {
+        resource.plural.as_str().into()
     }
 
     fn metadata_api() -> bool {

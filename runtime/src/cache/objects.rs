@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use kube::api::{GetParams, ListParams, ObjectList};
-use kube::core::{Request, Selector, SelectorExt};
+use kube::core::{ApiResource, Request, Selector, SelectorExt};
 use kube::{Client, Resource, ResourceExt};
 use parking_lot::RwLock;
 use tokio::sync::mpsc;
@@ -22,6 +22,7 @@ type Listener<T> = Box<dyn Fn(&Change<T>) + Send + Sync>;
 /// The namespace of a cluster-scoped object is the empty string.
 pub struct Cache<K, T = K> {
     pub(super) client: Client,
+    pub(super) resource: ApiResource,
     pub(super) selector: Selector,
 
     pub(super) page_size: u32,
@@ -53,6 +54,7 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
     pub fn transforming(client: &Client, transform: fn(K) -> T) -> Self {
         Self {
             client: client.clone(),
+            resource: ApiResource::erase::<K>(&()),
             selector: Selector::default(),
 
             page_size: 500,
@@ -63,6 +65,11 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
             subscriber: None,
         }
         .within(&[])
+    }
+
+    /// Watches a kind that is known only at run time, and decodes each object as a `K`.
+    pub fn of_resource(self, resource: ApiResource) -> Self {
+        Self { resource, ..self }
     }
 
     /// Holds only the objects whose labels match.
@@ -106,6 +113,14 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
         self.read(namespace, |store| store.all(namespace).cloned().collect())
     }
 
+    /// All objects of a namespace with their names, in no order.
+    pub fn named(&self, namespace: &str) -> Vec<(String, Arc<T>)> {
+        self.read(namespace, |store| {
+            let names = store.all_names(namespace).map(ToString::to_string);
+            names.zip(store.all(namespace).cloned()).collect()
+        })
+    }
+
     /// Whether a namespace has no object.
     pub fn is_empty(&self, namespace: &str) -> bool {
         !self.read(namespace, |store| store.all(namespace).next().is_some())
@@ -147,7 +162,7 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
         let known = self.read(namespace, |store| {
             store.get(namespace, name).map(|it| (it.version, it.identity))
         });
-        let request = Self::requests(namespace).get(name, &GetParams::default());
+        let request = self.requests(namespace).get(name, &GetParams::default());
         match self.client.request::<Encoded<K>>(request.map_err(kube::Error::BuildRequest)?).await {
             Ok(encoded) => {
                 let object = encoded.decode();
@@ -176,7 +191,7 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
     pub async fn refresh_all(&self, namespace: &str) -> kube::Result<()> {
         let mut unlisted: HashSet<_> =
             self.read(namespace, |store| store.all_names(namespace).cloned().collect());
-        let request = Self::requests(namespace).list(&ListParams::default());
+        let request = self.requests(namespace).list(&ListParams::default());
         let list: ObjectList<Encoded<K>> =
             self.client.request(request.map_err(kube::Error::BuildRequest)?).await?;
         for object in list.iter().filter_map(Encoded::decode) {
@@ -198,8 +213,12 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
         self.store(namespace).map(|store| read(&store.read())).unwrap_or_default()
     }
 
-    fn requests(namespace: &str) -> Request {
-        Request::new(K::url_path(&(), Some(namespace).filter(|namespace| !namespace.is_empty())))
+    /// The builder of requests for the objects of a namespace.
+    pub fn requests(&self, namespace: &str) -> Request {
+        Request::new(Encoded::<K>::url_path(
+            &self.resource,
+            Some(namespace).filter(|it| !it.is_empty()),
+        ))
     }
 
     pub(super) fn report(&self, object: K) -> (Report<T>, Arc<T>) {

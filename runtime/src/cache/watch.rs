@@ -57,8 +57,8 @@ async fn follow<K: Watchable, T: PartialEq + Send + Sync + 'static>(
     }
     let client = cache.client.clone();
     let api = match namespace.as_str() {
-        "" => Api::<Encoded<K>>::all(client),
-        namespace => Api::namespaced_with(client, namespace, &()),
+        "" => Api::<Encoded<K>>::all_with(client, &cache.resource),
+        namespace => Api::namespaced_with(client, namespace, &cache.resource),
     };
     let watch = || watcher::watcher(api.clone(), config.clone()).boxed();
     let mut events = watch();
@@ -92,7 +92,7 @@ async fn follow<K: Watchable, T: PartialEq + Send + Sync + 'static>(
                 cache.update(&namespace, |store| store.watched(Report::of_deleted(object.meta())));
             }
             Err(error) => {
-                tracing::warn!(kind = %K::kind(&()), namespace, %error, "cannot watch; trying again");
+                tracing::warn!(kind = cache.resource.kind, namespace, %error, "cannot watch; trying again");
                 // A namespace that is deleted takes its RoleBindings along. It must not keep the
                 // instances of the others from ending.
                 if let watcher::Error::InitialListFailed(kube::Error::Api(status)) = &error

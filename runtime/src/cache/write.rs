@@ -1,9 +1,9 @@
 //! Writes that are conditional on the version that was judged, and that the cache shows at once.
 
-use k8s_openapi::NamespaceResourceScope;
 use kimo_core::names::FIELD_MANAGER;
+use kube::ResourceExt;
 use kube::api::{Patch, PatchParams};
-use kube::{Api, ResourceExt};
+use kube::core::{Request, request};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -11,7 +11,7 @@ use super::encoded::Watchable;
 use super::objects::Cache;
 use crate::retry::{CallError, QUICK_CALL, call};
 
-impl<K: Watchable<Scope = NamespaceResourceScope> + PartialEq> Cache<K> {
+impl<K: Watchable + PartialEq> Cache<K> {
     /// Replaces the status of `judged`, unless the object has changed in any way since.
     ///
     /// Returns whether it did. Either way, the cache then holds the object as it is now.
@@ -28,7 +28,13 @@ impl<K: Watchable<Scope = NamespaceResourceScope> + PartialEq> Cache<K> {
         let write = async {
             let patch =
                 Patch::<()>::Json(serde_json::from_value(patch).map_err(kube::Error::SerdeError)?);
-            self.api(judged).patch_status(&judged.name_any(), &params(), &patch).await
+            self.send(self.requests_for(judged).patch_subresource(
+                "status",
+                &judged.name_any(),
+                &params(),
+                &patch,
+            ))
+            .await
         };
         let pruned = "the API server dropped part of the status; apply this version's CRDs";
         self.take_reply(judged, call(QUICK_CALL, write).await, pruned).await
@@ -38,8 +44,9 @@ impl<K: Watchable<Scope = NamespaceResourceScope> + PartialEq> Cache<K> {
     /// way, the cache then holds the object as it is now.
     pub async fn patch(&self, judged: &K, mut patch: Value) -> Result<(), CallError> {
         patch["metadata"]["resourceVersion"] = json!(judged.resource_version());
-        let (api, name) = (self.api(judged), judged.name_any());
-        let reply = call(QUICK_CALL, api.patch(&name, &params(), &Patch::Merge(patch))).await;
+        let request =
+            self.requests_for(judged).patch(&judged.name_any(), &params(), &Patch::Merge(patch));
+        let reply = call(QUICK_CALL, self.send(request)).await;
         self.take_reply(judged, reply, "an admission webhook undid the change").await.map(drop)
     }
 
@@ -67,8 +74,15 @@ impl<K: Watchable<Scope = NamespaceResourceScope> + PartialEq> Cache<K> {
         }
     }
 
-    fn api(&self, object: &K) -> Api<K> {
-        Api::namespaced(self.client.clone(), &object.namespace().unwrap_or_default())
+    fn requests_for(&self, object: &K) -> Request {
+        self.requests(&object.namespace().unwrap_or_default())
+    }
+
+    async fn send(
+        &self,
+        request: Result<http::Request<Vec<u8>>, request::Error>,
+    ) -> kube::Result<K> {
+        self.client.request(request.map_err(kube::Error::BuildRequest)?).await
     }
 }
 

@@ -35,7 +35,7 @@ async fn a_bad_instance_is_refused() {
         (json!({"env": [{"name": "FLAG", "value": "x"}]}), &["spec.env[0].name", "FLAG"]),
     ];
     let ttls: &[(_, &[_])] = &[
-        (json!({"ttlOverride": "2d"}), &["spec.ttlOverride", "2d", "48h"]),
+        (json!({"ttlOverride": "2days"}), &["spec.ttlOverride", "2days", "48h"]),
         (json!({"ttlOverride": "30"}), &["30m"]),
         (json!({"ttlOverride": 30}), &["30m"]),
         (json!({"ttlOverride": "30 min"}), &["30m"]),
@@ -75,7 +75,7 @@ async fn a_bad_template_is_refused() {
         assert_refused(&reply, "invalid_template", parts);
     }
     for (spec, code, parts) in [
-        (json!({"ttl": "2d"}), "invalid_ttl", ["spec.ttl", "48h"]),
+        (json!({"ttl": "2days"}), "invalid_ttl", ["spec.ttl", "48h"]),
         (json!({"startupTimeout": "-1s"}), "invalid_ttl", ["spec.startupTimeout", "negative"]),
         (json!({"instanceMode": "solo"}), "invalid_request", ["solo", "perTeam"]),
         (json!({"points": "many"}), "invalid_request", ["spec.points", "number"]),
@@ -84,19 +84,19 @@ async fn a_bad_template_is_refused() {
     }
 
     sandbox.template("web", json!({})).await;
-    let reply = sandbox.patch::<ChallengeTemplate>("web", json!({"spec": {"ttl": "2d"}})).await;
+    let reply = sandbox.patch::<ChallengeTemplate>("web", json!({"spec": {"ttl": "2days"}})).await;
     assert_refused(&reply, "invalid_ttl", &["spec.ttl"]);
 }
 
 #[tokio::test]
 async fn all_faults_come_in_one_reply() {
     let sandbox = Sandbox::new().await;
-    let spec = json!({"team": 42, "ttlOverride": "2d", "lifecycle": {"shutdownTime": "noon"}});
+    let spec = json!({"team": 42, "ttlOverride": "2days", "lifecycle": {"shutdownTime": "noon"}});
     let reply = sandbox.create(instance("alpha", spec)).await;
     let rest = ["invalid_ttl: spec.ttlOverride", "invalid_expires_at: spec.lifecycle.shutdownTime"];
     assert_refused(&reply, "invalid_request: spec.team", &rest);
 
-    let spec = json!({"ttl": "2d", "container": {"image": null, "restartPolicy": "Sometimes"}});
+    let spec = json!({"ttl": "2days", "container": {"image": null, "restartPolicy": "Sometimes"}});
     let reply = sandbox.create(template("web", spec)).await;
     let rest = ["invalid_template: spec.container.image", "spec.container.restartPolicy"];
     assert_refused(&reply, "invalid_ttl: spec.ttl", &rest);

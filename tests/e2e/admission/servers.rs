@@ -107,7 +107,7 @@ async fn both_servers_answer_probes_and_count_their_work() {
     let before = [count(&servers[0]).await, count(&servers[1]).await];
 
     sandbox.template("web", json!({"ttl": "1s"})).await;
-    sandbox.create(instance("alpha", json!({"ttlOverride": "2d"}))).await.refused("invalid_ttl");
+    sandbox.create(instance("alpha", json!({"ttlOverride": "2days"}))).await.refused("invalid_ttl");
     sandbox.instance("alpha", json!({})).await;
     sandbox.wait_gone::<ChallengeInstance>("alpha").await;
 

@@ -30,7 +30,7 @@ async fn an_instance_lives_its_whole_life_over_http() {
     assert_eq!(extend(json!({"by": "5m"})).await.success(200)["expires_at"], after(125));
     assert_eq!(extend(json!({"until": after(130)})).await.success(200)["expires_at"], after(130));
     extend(json!({"in": "1m"})).await.refused(409, "not_an_extension");
-    extend(json!({"ttl": "2d"})).await.refused(400, "invalid_ttl");
+    extend(json!({"ttl": "2days"})).await.refused(400, "invalid_ttl");
     extend(json!({"ttl": "3h", "by": "1m"})).await.refused(400, "invalid_request");
     extend(json!({})).await.refused(400, "invalid_request");
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::{env, fs};
 
-use kimo_tests::workspace;
+use kimo_tests::{Cluster, workspace};
 use serde_json::Value;
 
 use super::{named, objects, render, stdout};
@@ -55,6 +55,19 @@ async fn api_yaml_is_what_the_chart_adds_for_the_rest_api() {
         --show-only=templates/api/rights.yaml --show-only=templates/api/server.yaml";
     let expected = without_blank_lines(API_PREAMBLE, &stdout(render(options).await));
     assert_holds(&workspace::root().join("manifests/api.yaml"), &expected);
+}
+
+#[tokio::test]
+async fn the_local_cluster_turns_kinds_on_as_the_chart_does() {
+    let kinds = Cluster::EXPIRY_KINDS;
+    let only =
+        "--show-only=templates/expiry-rights.yaml --show-only=templates/webhook/admission.yaml";
+    let rendered = stdout(
+        render(&format!("--namespace=kimo-system --set=expiry.kinds={{{kinds}}} {only}")).await,
+    );
+    let preamble = "# What `expiry.kinds` adds. Run `UPDATE_MANIFESTS=1 cargo test --workspace drift` to rewrite it.";
+    let path = workspace::root().join("tests/src/cluster/expiry.yaml");
+    assert_holds(&path, &without_blank_lines(preamble, &rendered));
 }
 
 /// Versions of Helm differ in the blank lines that they leave.

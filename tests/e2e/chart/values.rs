@@ -23,6 +23,9 @@ async fn a_wrong_value_is_refused_by_name() {
         ("network.clusterRanges={10.0.0.1}", "clusterRanges"),
         ("network.gateway=edge/public,network.tlsSecret=wildcard", "tlsSecret"),
         ("api.namespace=Not_One", "namespace"),
+        ("expiry.kinds={Namespace}", "kinds"),
+        ("expiry.kinds={challengeinstances.kimo.kimo.io}", "kinds"),
+        ("expiry.kinds={configmaps},namespaces={ctf}", "cannot go with namespaces"),
         ("certManager.enabled=true,webhook.certLifetime=59m59s", "at least 1h"),
         ("namespaces={ctf},api.enabled=true,api.existingSecret=keys", "one of namespaces"),
         ("api.enabled=true", "api.enabled needs api.existingSecret"),
@@ -118,9 +121,11 @@ async fn each_network_value_is_a_flag_of_the_controller() {
 }
 
 #[tokio::test]
-async fn by_default_no_user_is_fixed_and_nothing_is_granted_to_the_api() {
+async fn by_default_no_user_is_fixed_and_nothing_is_granted_for_the_api_or_other_kinds() {
     let rendered = stdout(render("--set=enabled=true,crds.enabled=false").await);
-    assert!(!rendered.contains("runAsUser") && !rendered.contains("name: kimo-api"), "{rendered}");
+    for absent in ["runAsUser", "name: kimo-api", "-expiry", "/mark"] {
+        assert!(!rendered.contains(absent), "{absent}");
+    }
 }
 
 #[tokio::test]

@@ -19,7 +19,7 @@ async fn a_server_dry_run_refuses_what_a_real_apply_refuses() {
         site.apply(&live).await;
 
         let (objects, codes): (Vec<_>, Vec<_>) = [
-            (instance("days", json!({"ttlOverride": "2d"})), "invalid_ttl"),
+            (instance("days", json!({"ttlOverride": "2days"})), "invalid_ttl"),
             (instance("zone", json!({"expiresAt": "2999-01-01T00:00:00"})), "invalid_expires_at"),
             (instance("live", json!({"team": "other"})), "fixed_field"),
             (instance("long", json!({"ttlOverride": "5h"})), "policy_violation"),
@@ -57,7 +57,7 @@ fn refusals(stderr: &str) -> Vec<&str> {
 /// Typos in the manifest of `alpha`, each with the code that refuses it.
 fn typos() -> impl Iterator<Item = (Value, &'static str)> {
     [
-        (json!({"spec": {"ttlOverride": "2d"}}), "invalid_ttl"),
+        (json!({"spec": {"ttlOverride": "2days"}}), "invalid_ttl"),
         (json!({"spec": {"lifecycle": {"shutdownPolicy": "Retian"}}}), "invalid_request"),
         (json!({"spec": {"lifecycle": {"ttlSecondsAfterFinished": "60"}}}), "invalid_request"),
         (json!({"spec": {"team": "alpah"}}), "fixed_field"),

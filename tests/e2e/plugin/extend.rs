@@ -156,7 +156,7 @@ async fn each_refusal_has_its_code_and_changes_nothing() {
     reaches(&sandbox, "ended", Phase::Expired).await;
 
     for (words, code, way_out) in [
-        ("alpha 2d", "invalid_ttl", r#"write "48h""#),
+        ("alpha 2days", "invalid_ttl", r#"write "48h""#),
         ("alpha --in 30", "invalid_ttl", r#"write "30m""#),
         ("alpha --by -5m", "invalid_ttl", "is negative"),
         ("alpha -5m", "invalid_ttl", "is negative"),

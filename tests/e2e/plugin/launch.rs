@@ -17,7 +17,7 @@ async fn a_launch_replaces_only_its_own_predecessor_and_only_once_that_has_ended
     sandbox.template("pwn", json!({"lifecycle": {"shutdownPolicy": "Retain"}})).await;
     let missing = kimo(&kubectl, "launch wbe --team a").await;
     assert_mentions(missing.failed("not_found"), &[r#"did you mean "web"?"#]);
-    kimo(&kubectl, "launch web --team a --ttl 2d").await.failed("invalid_ttl");
+    kimo(&kubectl, "launch web --team a --ttl 2days").await.failed("invalid_ttl");
 
     let lost = interrupt(&sandbox, "launch web --team a-b", Method::POST, async { Fate::Lost });
     assert_eq!(lost.await.succeeded(), "web-a-b: launched\n");

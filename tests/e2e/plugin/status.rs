@@ -67,7 +67,7 @@ async fn the_list_puts_the_next_to_end_first() {
         "status b-late --team red",
         "status b-late --phase Running",
         "status --phase Runing",
-        "status --expiring-within 2d",
+        "status --expiring-within 2days",
         "policy -o wide",
     ] {
         let output = kimo(&kubectl, line).await;

@@ -7,8 +7,8 @@ mod rival;
 
 use std::fs;
 
-use anyhow::{Context, Result};
-use serde_json::Value;
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
 
 use admission::Admission;
 pub use replicas::{Balancer, Replica};
@@ -33,6 +33,7 @@ pub struct Cluster {
     webhook: Daemon,
     admission: Admission,
     ports: Ports,
+    has_expiry: bool,
     control_plane: ControlPlane,
 }
 
@@ -43,8 +44,35 @@ struct Ports {
 }
 
 impl Cluster {
+    /// The kinds in `expiry.yaml`. The last is for a CRD that a test installs.
+    pub const EXPIRY_KINDS: &str =
+        "namespaces,configmaps,deployments.apps,replicasets.apps,previews.example.org";
+
     /// Builds KIMO, starts a control plane and installs the one on the other.
     pub async fn start() -> Result<Self> {
+        Self::install(false).await
+    }
+
+    /// Like [`Self::start`], with [`Self::EXPIRY_KINDS`] turned on.
+    pub async fn start_with_expiry() -> Result<Self> {
+        let cluster = Self::install(true).await?;
+        let kubectl = cluster.control_plane.kubectl();
+        let probe = json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": "admission-probe", "annotations": {"kimo.io/ttl": "1h"}},
+        });
+        let accepts_marks = || async {
+            let dry_run = ["create", "--dry-run=server", "--output=json", "--filename=-"];
+            let reply = kubectl.clone().stdin(probe.to_string()).stdout(dry_run).await?;
+            ensure!(reply.contains("kimo.io/lifetime"), "a mark still gets no lifetime");
+            Ok(())
+        };
+        cluster.webhook.wait_for("marks to be accepted", accepts_marks).await?;
+        Ok(cluster)
+    }
+
+    async fn install(has_expiry: bool) -> Result<Self> {
         workspace::program("kimo-controller").await?;
         let control_plane = ControlPlane::start(&workspace::root().join("manifests/crds")).await?;
         let credentials = control_plane.credentials();
@@ -55,11 +83,18 @@ impl Cluster {
         };
 
         let mut objects = install_manifest().context("cannot read manifests/install.yaml")?;
+        if has_expiry {
+            objects.retain(|one| {
+                !one["kind"].as_str().is_some_and(|it| it.ends_with("WebhookConfiguration"))
+            });
+            objects.extend(serde_saphyr::from_str_multiple::<Value>(include_str!("expiry.yaml"))?);
+        }
         let admission = Admission::take_from(&mut objects, &ports.admission, &credentials.ca_pem)?;
         control_plane.kubectl().apply(&objects).await.context("cannot apply install.yaml")?;
 
         let webhook = server(&control_plane, "kimo-webhook", &ports.webhook_admin)
             .await?
+            .expiring(has_expiry)
             .flag("listen", ports.admission.to_string())
             .flag("tls-cert", &credentials.tls_cert)
             .flag("tls-key", &credentials.tls_key)
@@ -67,13 +102,22 @@ impl Cluster {
         // Nothing routes to these, but templates with public ports can be launched.
         let controller = server(&control_plane, "kimo-controller", &ports.controller_admin)
             .await?
+            .expiring(has_expiry)
             .flag("domain", "ctf.example.org")
             .flag("node-address", "nodes.example.org");
         tokio::try_join!(webhook.start(), controller.start())?;
         admission.register(&control_plane, &webhook).await?;
 
         let kubelet = Kubelet::start(&control_plane)?;
-        Ok(Self { _kubelet: kubelet, controller, webhook, admission, ports, control_plane })
+        Ok(Self {
+            _kubelet: kubelet,
+            controller,
+            webhook,
+            admission,
+            ports,
+            has_expiry,
+            control_plane,
+        })
     }
 
     /// The Kubernetes underneath: clients, `kubectl`, accounts and the record of writes.
@@ -109,6 +153,12 @@ impl Cluster {
     /// Puts both webhook configurations back, and waits until they are in force.
     pub async fn restore_admission(&self) -> Result<()> {
         self.admission.register(&self.control_plane, &self.webhook).await
+    }
+}
+
+impl Daemon {
+    fn expiring(self, has_expiry: bool) -> Self {
+        if has_expiry { self.flag("expiry-kinds", Cluster::EXPIRY_KINDS) } else { self }
     }
 }
 

@@ -25,7 +25,10 @@ impl Cluster {
     pub async fn start_rival_as(&self, kubeconfig: &Path, flags: &[(&str, &str)]) -> Result<Rival> {
         let admin = Port::claim()?;
         let daemon = server(&self.control_plane, "kimo-controller", &admin).await?;
-        let daemon = daemon.env("KIMO_LOG_FORMAT", "json").env("KUBECONFIG", kubeconfig);
+        let daemon = daemon
+            .expiring(self.has_expiry)
+            .env("KIMO_LOG_FORMAT", "json")
+            .env("KUBECONFIG", kubeconfig);
         let daemon = daemon.logging_to(&format!("rival-{}.log", admin.address().port()));
         let daemon = flags.iter().fold(daemon, |daemon, (name, value)| daemon.flag(name, value));
         daemon.start().await?;

@@ -35,7 +35,7 @@ fn refusals() {
         (json!({"team": "a".repeat(257)}), "invalid_request", "team"),
         (json!({"player": "a".repeat(257)}), "invalid_request", "player"),
         (policy("delete"), "invalid_request", "lifecycle.shutdownPolicy"),
-        (json!({"ttlOverride": "2d"}), "invalid_ttl", "ttlOverride"),
+        (json!({"ttlOverride": "2days"}), "invalid_ttl", "ttlOverride"),
         (json!({"ttlOverride": "-1s"}), "invalid_ttl", "ttlOverride"),
         (json!({"ttlOverride": ""}), "invalid_ttl", "ttlOverride"),
     ] {
@@ -60,15 +60,15 @@ fn every_time_must_be_a_time_and_in_the_future() {
 
 #[test]
 fn a_message_has_the_code_the_field_the_value_and_the_way_out() {
-    let denial = Webhook::new().create(&manifest(&json!({"ttlOverride": "2d"}))).unwrap_err();
-    let expected = r#"invalid_ttl: spec.ttlOverride "2d" is not a Go duration; write "48h""#;
+    let denial = Webhook::new().create(&manifest(&json!({"ttlOverride": "2days"}))).unwrap_err();
+    let expected = r#"invalid_ttl: spec.ttlOverride "2days" is not a Go duration; write "48h""#;
     assert_eq!((denial.to_string().as_str(), denial.admission_status()), (expected, 400));
 }
 
 #[test]
 fn all_errors_come_in_one_reply() {
     let spec =
-        json!({"team": 42, "ttlOverride": "2d", "expiresAt": at(-1), "env": [{"name": "X"}]});
+        json!({"team": 42, "ttlOverride": "2days", "expiresAt": at(-1), "env": [{"name": "X"}]});
     assert_eq!(
         create(&spec),
         "invalid_request spec.team, invalid_request spec.ttlOverride, \

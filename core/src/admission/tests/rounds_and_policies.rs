@@ -42,7 +42,7 @@ fn a_policy_is_well_formed_and_agrees_with_itself() {
         ),
         (json!({"limits": {"maxLifetime": "0s"}}), "invalid_request spec.limits.maxLifetime"),
         (json!({"limits": {"maxLifetime": 4}}), "invalid_ttl spec.limits.maxLifetime"),
-        (json!({"limits": {"extendWindow": "1d"}}), "invalid_ttl spec.limits.extendWindow"),
+        (json!({"limits": {"extendWindow": "1day"}}), "invalid_ttl spec.limits.extendWindow"),
         (json!({"limits": {"maxExtensions": 0}}), "ok"),
         (json!({"limits": {"maxExtensions": -1}}), "invalid_request spec.limits.maxExtensions"),
         (

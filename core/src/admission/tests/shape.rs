@@ -67,7 +67,7 @@ fn a_misfit_in_a_peer_adds_no_false_error_and_hides_none() {
         (json!({"namespace": "db", "ports": [{"port": 443}]}), "ports[0]"),
         (json!({"namespace": 2027}), "namespace"),
     ] {
-        let template = template_json(&json!({"ttl": "2d", "egress": {"peers": [peer]}}));
+        let template = template_json(&json!({"ttl": "2days", "egress": {"peers": [peer]}}));
         let expected =
             format!("invalid_request spec.egress.peers[0].{field}, invalid_ttl spec.ttl");
         assert_refused(&template, &expected, "but must be");
@@ -76,7 +76,7 @@ fn a_misfit_in_a_peer_adds_no_false_error_and_hides_none() {
 
 #[test]
 fn an_unknown_field_hides_no_error_in_one_whose_name_starts_alike() {
-    let instance = manifest(&json!({"ttl": "1h", "ttlOverride": "2d"}));
+    let instance = manifest(&json!({"ttl": "1h", "ttlOverride": "2days"}));
     assert_refused(&instance, "invalid_request spec.ttl, invalid_ttl spec.ttlOverride", "48h");
 }
 

@@ -37,7 +37,7 @@ fn refusals() {
         (json!({"ttl": "30 min"}), "invalid_ttl", "ttl"),
         (json!({"ttl": "-5m"}), "invalid_ttl", "ttl"),
         (json!({"startupTimeout": "30"}), "invalid_ttl", "startupTimeout"),
-        (json!({"pow": {"ttl": "1d"}}), "invalid_ttl", "pow.ttl"),
+        (json!({"pow": {"ttl": "1day"}}), "invalid_ttl", "pow.ttl"),
         (seconds, "invalid_ttl", "lifecycle.ttlSecondsAfterFinished"),
         (json!({"instanceMode": "PerTeam"}), "invalid_request", "instanceMode"),
         (json!({"maxInstances": -1}), "invalid_request", "maxInstances"),
@@ -145,11 +145,11 @@ fn a_shorter_ttl_is_a_warning_while_instances_are_live() {
 
 #[test]
 fn an_update_is_judged_only_on_what_changed() {
-    let old = template_json(&json!({"ttl": "2d"}));
+    let old = template_json(&json!({"ttl": "2days"}));
     for (edit, expected) in [
         (json!({"points": 5}), "ok"),
         (json!({"ttl": "48h"}), "ok"),
-        (json!({"ttl": "3d"}), "invalid_ttl spec.ttl"),
+        (json!({"ttl": "3days"}), "invalid_ttl spec.ttl"),
         (json!({"maxInstances": -1}), "invalid_request spec.maxInstances"),
     ] {
         assert_eq!(errors(&Webhook::new().edit(&old, &edit)), expected, "{edit}");

@@ -59,7 +59,7 @@ fn a_manifests_edit_to_a_tracked_instance_that_has_ended_is_only_a_warning() {
                 assert_warns(verdict, &[&format!("{field} has no effect")]);
             }
         }
-        let malformed = webhook.edit(&old, &json!({"ttlOverride": "2d"}));
+        let malformed = webhook.edit(&old, &json!({"ttlOverride": "2days"}));
         assert_eq!(errors(&malformed), "invalid_ttl spec.ttlOverride");
     }
 }
@@ -75,15 +75,15 @@ fn a_ttl_that_is_already_used_up_is_a_warning() {
 fn only_what_changed_is_judged() {
     let stop = json!({"lifecycle": {"shutdownTime": at(9000)}});
     for (old, edit, expected) in [
-        (json!({"ttlOverride": "2d"}), policy("Retain"), "ok"),
-        (json!({"ttlOverride": "2d"}), json!({"ttlOverride": "48h"}), "ok"),
+        (json!({"ttlOverride": "2days"}), policy("Retain"), "ok"),
+        (json!({"ttlOverride": "2days"}), json!({"ttlOverride": "48h"}), "ok"),
         (json!({"extendedUntil": at(-5)}), json!({"ttlOverride": "1h"}), "ok"),
         (json!({"env": [{"name": "GONE"}]}), json!({"ttlOverride": "1h"}), "ok"),
         (policy("Keep"), json!({"ttlOverride": "1h"}), "ok"),
         (json!({}), json!({"expiresAt": at(0)}), "invalid_expires_at spec.expiresAt"),
         (json!({}), json!({"env": [{"name": "NEW"}]}), "invalid_request spec.env[0].name"),
         // The bad TTL would void the new time.
-        (json!({"ttlOverride": "2d"}), stop, "invalid_ttl spec.ttlOverride"),
+        (json!({"ttlOverride": "2days"}), stop, "invalid_ttl spec.ttlOverride"),
     ] {
         assert_eq!(errors(&Webhook::new().edit(&running(&old), &edit)), expected, "{old} {edit}");
     }
@@ -91,11 +91,11 @@ fn only_what_changed_is_judged() {
 
 #[test]
 fn a_finalizer_can_always_be_removed() {
-    let broken = json!({"team": "", "ttlOverride": "2d", "expiresAt": at(-5), "env": [{}, {}]});
+    let broken = json!({"team": "", "ttlOverride": "2days", "expiresAt": at(-5), "env": [{}, {}]});
     for object in [
         running(&broken),
         ended("Failed", &broken),
-        template_json(&json!({"ttl": "2d", "container": null})),
+        template_json(&json!({"ttl": "2days", "container": null})),
     ] {
         let old = merged(object.clone(), &json!({"metadata": {"finalizers": ["a.b/c"]}}));
         assert!(!Write::new(&object, Some(&old)).needs_context());

@@ -47,7 +47,7 @@ fn a_template_sets_the_difficulty_and_the_time() {
 #[test]
 fn a_faulty_template_does_not_launch_for_free() {
     for (field, value) in
-        [("difficulty", json!(-1)), ("algorithm", json!("md5")), ("ttl", json!("1d"))]
+        [("difficulty", json!(-1)), ("algorithm", json!("md5")), ("ttl", json!("1day"))]
     {
         let denial = terms_of(&json!({"enabled": true, field: value})).unwrap_err();
         assert_eq!(denial.code(), Code::InvalidTemplate);

@@ -45,7 +45,7 @@ fn a_deadline_is_its_own_only_if_no_template_could_move_it() {
         (json!({}), None),
         (json!({"extendedUntil": at(2000)}), None),
         (json!({"ttlOverride": "0s"}), None),
-        (json!({"ttlOverride": "2d"}), None),
+        (json!({"ttlOverride": "2days"}), None),
         (json!({"ttlOverride": "1h"}), Some(3500)),
         (json!({"expiresAt": at(50), "extendedUntil": at(60)}), Some(60)),
         (json!({"lifecycle": {"shutdownTime": at(9000)}}), Some(9000)),
@@ -108,7 +108,7 @@ fn with_no_ttl_and_finished_30_seconds_ago() {
 fn a_spec_that_got_past_admission_keeps_the_last_good_deadline() {
     let status = json!({"startedAt": at(-100), "expiresAt": at(77), "ttl": "177s"});
     for spec in [
-        json!({"ttlOverride": "2d"}),
+        json!({"ttlOverride": "2days"}),
         json!({"ttlOverride": "1s", "expiresAt": at(-5)}),
         json!({"expiresAt": "soon"}),
         json!({"lifecycle": {"shutdownTime": "soon"}}),

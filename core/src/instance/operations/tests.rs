@@ -37,7 +37,7 @@ fn a_launch_is_checked_before_it_is_sent() {
         code(Launch { ttl, expires_at, ..Launch::for_team(team) }.instance("web"))
     };
     assert_eq!(launch("a", Some("1h"), None), "ok");
-    assert_eq!(launch("a", Some("1d"), None), "invalid_ttl");
+    assert_eq!(launch("a", Some("1day"), None), "invalid_ttl");
     assert_eq!(launch("a", None, Some("noon")), "invalid_expires_at");
     assert_eq!(launch("a", Some("1h"), Some(&at(60))), "invalid_request");
     assert_eq!(launch(" ", None, None), "invalid_request");

@@ -23,7 +23,7 @@ fn both_policies_come_before_the_pod_and_one_write_after_it() {
 
 #[test]
 fn pending_waits_for_the_template_to_be_ready_however_long() {
-    for spec in [json!({"flagSecretRef": {"name": "flag"}}), json!({"ttl": "2d"})] {
+    for spec in [json!({"flagSecretRef": {"name": "flag"}}), json!({"ttl": "2days"})] {
         let mut sim = Simulator::new(&json!({}), &spec);
         assert_eq!(sim.settle(), "Pending");
         assert_eq!((sim.reason(), sim.timer), ("TemplateNotReady", None));
@@ -105,7 +105,7 @@ fn a_pod_that_became_ready_while_the_controller_was_away_has_started() {
 #[test]
 fn a_spec_that_got_past_admission_fails_with_admissions_message() {
     for (spec, reason, code) in [
-        (json!({"ttlOverride": "2d"}), "InvalidTTL", "invalid_ttl"),
+        (json!({"ttlOverride": "2days"}), "InvalidTTL", "invalid_ttl"),
         (json!({"ttlOverride": "1h", "expiresAt": at(60)}), "InvalidSpec", "invalid_request"),
         (json!({"expiresAt": "soon"}), "InvalidSpec", "invalid_expires_at"),
         (json!({"team": null}), "InvalidSpec", "invalid_request"),

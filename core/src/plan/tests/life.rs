@@ -84,7 +84,7 @@ fn editing_the_template_only_ever_adds_time_and_restarts_nothing() {
     for (spec, expected, deadline) in [
         (json!({"container": {"image": "web:2", "restartPolicy": "Never"}}), "", Some(1800)),
         (json!({"ttl": "1h"}), "Running", Some(3600)),
-        (json!({"ttl": "2d"}), "", Some(3600)),
+        (json!({"ttl": "2days"}), "", Some(3600)),
         (json!({"ttl": "3s"}), "", Some(3600)),
         (json!({"ttl": "59m"}), "", Some(3600)),
         (json!({"ttl": "0s"}), "Running", None),
@@ -106,7 +106,7 @@ fn a_started_instance_outlives_its_template() {
 #[test]
 fn a_started_instance_with_a_bad_spec_keeps_its_last_good_deadline() {
     let mut sim = running();
-    assert_eq!(sim.edit(&json!({"ttlOverride": "2d"})), "Running");
+    assert_eq!(sim.edit(&json!({"ttlOverride": "2days"})), "Running");
     assert!(sim.message().contains("invalid_ttl"), "{}", sim.message());
     assert_eq!((sim.at(1799).as_str(), sim.at(1800).as_str()), ("Expiring", "Expired Delete"));
 }

@@ -27,8 +27,8 @@ enum Event {
 
 fn any_event() -> impl Strategy<Value = Event> {
     let pods = vec![unready(), exited(0), completed(0), completed(1), ended_by_node("Evicted")];
-    let edits = vec![json!({"ttlOverride": "2d"}), json!({"env": [{"name": "A"}]})];
-    let templates = vec![json!({}), job(), json!({"ttl": "90s"}), json!({"ttl": "2d"})];
+    let edits = vec![json!({"ttlOverride": "2days"}), json!({"env": [{"name": "A"}]})];
+    let templates = vec![json!({}), job(), json!({"ttl": "90s"}), json!({"ttl": "2days"})];
     let obstacles = vec![
         (ChildKind::Deployment, Obstacle::Refused("no".into())),
         (ChildKind::Service, Obstacle::Foreign(ChildKind::Service, "web".into())),

@@ -72,7 +72,7 @@ def test_the_admin_page_extends_stops_and_never_shows_the_key(cluster, site, vis
     page.get_by_role("button", name="Test and save").click()
     expect(page.locator("#kimo-problem")).to_contain_text("unauthorized")
     row = page.get_by_role("row").filter(has_text="Managed")
-    row.get_by_label("Extend by").fill("2d")
+    row.get_by_label("Extend by").fill("2days")
     row.get_by_role("button", name="Extend").click()
     expect(page.locator("#kimo-problem")).to_contain_text('write "48h"')
     row.get_by_label("Extend by").fill("1h")

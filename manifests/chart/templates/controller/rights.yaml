@@ -2,6 +2,9 @@
   - apiGroups: [kimo.kimo.io]
     resources: [lifecyclepolicies]
     verbs: [get, list, watch]
+  - apiGroups: [kimo.kimo.io]
+    resources: [lifecyclepolicies/status]
+    verbs: [patch]
   # Policies select namespaces by their labels.
   - apiGroups: [""]
     resources: [namespaces]

@@ -1,7 +1,4 @@
-{{- $args := list }}
-{{- with .Values.namespaces }}
-{{- $args = append $args (print "--namespaces=" (join "," .)) }}
-{{- end }}
+{{- $args := include "kimo.scopeArgs" . | fromJsonArray }}
 {{- range $name, $value := .Values.network }}
 {{- if eq $name "routeAnnotations" }}
 {{- range $key, $text := $value }}

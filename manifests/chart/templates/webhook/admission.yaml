@@ -15,7 +15,8 @@ webhooks:
   - name: {{ $verb }}.kimo.kimo.io
     admissionReviewVersions: [v1]
     failurePolicy: Fail
-    sideEffects: None
+    # A policy in Warn mode leaves an Event.
+    sideEffects: NoneOnDryRun
     timeoutSeconds: 10
     {{- if eq $verb "mutate" }}
     reinvocationPolicy: Never
@@ -46,4 +47,7 @@ webhooks:
         expression: >-
           request.userInfo.username != 'system:serviceaccount:{{ $.Release.Namespace }}:kimo-controller'
           || oldObject == null || object.spec != oldObject.spec
+  {{- if and (eq $verb "mutate") ($.Values.expiry).kinds }}
+  {{- include "kimo.markWebhooks" $ }}
+  {{- end }}
 {{- end }}

@@ -32,7 +32,11 @@ rules:
   - apiGroups: [kimo.kimo.io]
     resources: [challengetemplates, challengesets]
     verbs: [get, list, watch]
-  # To warn that a new instance will have to wait.
+  # For what a policy in Warn mode lets pass.
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+  # To warn that a new instance will have to wait, or that old ones break a new policy.
   - apiGroups: [kimo.kimo.io]
     resources: [challengeinstances]
     verbs: [list, watch]

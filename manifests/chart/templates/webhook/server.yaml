@@ -6,9 +6,7 @@
 {{- if $webhook.hostNetwork }}
 {{- $args = append $args (print "--admin-listen=0.0.0.0:" $adminPort) }}
 {{- end }}
-{{- with .Values.namespaces }}
-{{- $args = append $args (print "--namespaces=" (join "," .)) }}
-{{- end }}
+{{- $args = concat $args (include "kimo.scopeArgs" . | fromJsonArray) }}
 {{- $server := dict "root" . "server" "webhook" "adminPort" $adminPort "hostNetwork" $webhook.hostNetwork }}
 {{- $_ := set $server "port" (dict "name" "https" "number" $port) }}
 {{- if .Values.certManager.enabled }}

@@ -163,7 +163,7 @@ async fn pending_instances(checks: &Checks<'_>) {
 async fn what_got_past_admission(checks: &Checks<'_>) {
     let (sandbox, seen) = (checks.sandbox, || json!({"observedGeneration": 1}));
     sandbox.cluster.remove_admission().await.unwrap();
-    sandbox.create(template("bad", json!({"ttl": "2d"}))).await.accepted();
+    sandbox.create(template("bad", json!({"ttl": "2days"}))).await.accepted();
     checks.assert_once::<ChallengeTemplate>("bad", seen(), FAILS).await;
     sandbox.create(set("bad", "bad", &json!({"endAt": "tomorrow"}))).await.accepted();
     checks.assert_once::<ChallengeSet>("bad", seen(), FAILS).await;

@@ -30,7 +30,7 @@ fn with_1700_seconds_left_of_1800() {
         (Ttl("0s".into()), "not_an_extension"),
         (In("1699s".into()), "not_an_extension"),
         (Until(at(1699)), "not_an_extension"),
-        (Ttl("2d".into()), "invalid_ttl"),
+        (Ttl("2days".into()), "invalid_ttl"),
         (By("-1m".into()), "invalid_ttl"),
         (In("30".into()), "invalid_ttl"),
         (Until(at(0)), "invalid_expires_at"),
@@ -42,7 +42,7 @@ fn with_1700_seconds_left_of_1800() {
 #[test]
 fn a_client_can_check_the_spelling_with_the_same_codes() {
     for (change, code) in [
-        (By("2d".into()), Some("invalid_ttl")),
+        (By("2days".into()), Some("invalid_ttl")),
         (ExpireAt("18:00".into()), Some("invalid_expires_at")),
         (Ttl("2h".into()), None),
         // Only the cluster's clock says what has passed.

@@ -13,7 +13,7 @@ fn it_may_shorten_and_clears_the_other_two_fields() {
         (ExpireAt(at(1)), "expiresAt: 1"),
         (Change::never(), "ttlOverride: none"),
         (ExpireIn("0".into()), "ttlOverride: none"),
-        (ExpireIn("1d".into()), "invalid_ttl"),
+        (ExpireIn("1day".into()), "invalid_ttl"),
         (ExpireAt(at(0)), "invalid_expires_at"),
         (ExpireAt("soon".into()), "invalid_expires_at"),
     ];
@@ -22,7 +22,7 @@ fn it_may_shorten_and_clears_the_other_two_fields() {
         json!({"ttlOverride": "1h", "extendedUntil": at(5000)}),
         json!({"expiresAt": at(900), "extendedUntil": at(5000)}),
         // Stored while the webhook was away.
-        json!({"ttlOverride": "2d", "expiresAt": at(900)}),
+        json!({"ttlOverride": "2days", "expiresAt": at(900)}),
     ] {
         assert_outcomes(&running(&spec), &rows);
         assert_outcomes(&unstarted(&spec), &rows);
