@@ -87,7 +87,9 @@ impl Cluster {
             objects.retain(|one| {
                 !one["kind"].as_str().is_some_and(|it| it.ends_with("WebhookConfiguration"))
             });
-            objects.extend(serde_saphyr::from_str_multiple::<Value>(include_str!("expiry.yaml"))?);
+            objects.extend(serde_saphyr::from_str_multiple::<Value, Vec<_>>(include_str!(
+                "expiry.yaml"
+            ))?);
         }
         let admission = Admission::take_from(&mut objects, &ports.admission, &credentials.ca_pem)?;
         control_plane.kubectl().apply(&objects).await.context("cannot apply install.yaml")?;
