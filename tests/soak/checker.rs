@@ -8,12 +8,12 @@ use kimo_tests::Cluster;
 use kimo_tests::receiver::Request;
 use serde_json::Value;
 
-use crate::CAP;
 use crate::history::{Lives, Version};
 use crate::load::Deeds;
+use crate::{CAP, MARKED_LABEL};
 
-/// Waits until every instance has ended, all that it owned is gone and every event is delivered.
-/// Returns what is still there after `limit`.
+/// Waits until every instance and marked object has ended, all that they owned is gone and every
+/// event is delivered. Returns what is still there after `limit`.
 pub(crate) async fn settle(cluster: &Cluster, limit: Duration) -> Vec<String> {
     let (kubectl, began) = (cluster.control_plane().kubectl(), Instant::now());
     loop {
@@ -22,6 +22,7 @@ pub(crate) async fn settle(cluster: &Cluster, limit: Duration) -> Vec<String> {
             ("challengeinstances", "kimo.io/team"),
             ("deployments,replicasets,pods,services,networkpolicies", "kimo.io/uid"),
             ("configmaps", "kimo.io/ledger"),
+            ("configmaps", MARKED_LABEL),
         ] {
             let names = kubectl.stdout(["get", kinds, "-A", "-l", label, "-o", "name"]).await;
             let names = names.unwrap_or_else(|error| format!("{error:#}"));
@@ -74,7 +75,7 @@ pub(crate) fn summary(lives: &Lives, deeds: &BTreeMap<String, Deeds>) -> String 
 }
 
 fn states(life: &[Version]) -> impl Iterator<Item = &ChallengeInstance> {
-    life.iter().filter_map(|version| version.instance.as_ref())
+    life.iter().filter_map(|version| version.object.as_ref())
 }
 
 fn phases(life: &[Version]) -> Vec<Phase> {
@@ -92,8 +93,8 @@ fn extensions(life: &[Version]) -> usize {
 
 fn early_end(life: &[Version], deeds: &Deeds) -> Option<String> {
     let end =
-        life.iter().find(|it| it.instance.as_ref().is_none_or(|it| it.phase().is_terminal()))?;
-    let Some(ended) = &end.instance else {
+        life.iter().find(|it| it.object.as_ref().is_none_or(|it| it.phase().is_terminal()))?;
+    let Some(ended) = &end.object else {
         return (!deeds.was_stopped)
             .then(|| "was deleted before it ended, and no caller did it".to_owned());
     };
@@ -110,7 +111,7 @@ fn early_end(life: &[Version], deeds: &Deeds) -> Option<String> {
 fn revival(life: &[Version]) -> Option<String> {
     let phases = phases(life);
     let is_revived = phases.iter().rev().skip(1).any(|phase| phase.is_terminal())
-        || life.iter().rev().skip(1).any(|version| version.instance.is_none());
+        || life.iter().rev().skip(1).any(|version| version.object.is_none());
     is_revived.then(|| format!("came back: {phases:?}"))
 }
 
@@ -149,7 +150,7 @@ fn crowding(lives: &Lives) -> Option<String> {
     writes.sort_by_key(|(_, version)| version.revision);
     let mut live = BTreeSet::new();
     writes.into_iter().find_map(|(name, version)| {
-        if version.instance.as_ref().is_some_and(ChallengeInstance::is_live) {
+        if version.object.as_ref().is_some_and(ChallengeInstance::is_live) {
             live.insert(name);
         } else {
             live.remove(name);

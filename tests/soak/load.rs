@@ -31,14 +31,15 @@ pub(crate) struct Deeds {
     pub(crate) was_stopped: bool,
 }
 
-pub(crate) struct Load {
-    is_over: Arc<AtomicBool>,
-    callers: JoinSet<BTreeMap<String, Deeds>>,
+/// Callers at work, each of which returns what it did to each object.
+pub(crate) struct Load<D> {
+    pub(crate) is_over: Arc<AtomicBool>,
+    pub(crate) callers: JoinSet<BTreeMap<String, D>>,
 }
 
-pub(crate) fn start(config: kube::Config, mut random: Rng) -> Result<Load> {
+pub(crate) fn start(config: kube::Config, mut random: Rng) -> Result<Load<Deeds>> {
     let client = Client::new(config)?.within(Duration::from_secs(20));
-    let mut load = Load { is_over: Arc::default(), callers: JoinSet::new() };
+    let mut load = Load::new();
     for number in 0..CALLERS {
         let caller = Caller {
             client: client.clone(),
@@ -50,9 +51,13 @@ pub(crate) fn start(config: kube::Config, mut random: Rng) -> Result<Load> {
     Ok(load)
 }
 
-impl Load {
-    /// Lets the calls under way end, and returns all deeds by the name of the instance.
-    pub(crate) async fn finish(mut self) -> Result<BTreeMap<String, Deeds>> {
+impl<D: 'static> Load<D> {
+    pub(crate) fn new() -> Self {
+        Self { is_over: Arc::default(), callers: JoinSet::new() }
+    }
+
+    /// Lets the calls under way end, and returns all deeds by the name of the object.
+    pub(crate) async fn finish(mut self) -> Result<BTreeMap<String, D>> {
         self.is_over.store(true, Ordering::Relaxed);
         let mut all = BTreeMap::new();
         while let Some(deeds) = self.callers.join_next().await {

@@ -4,6 +4,7 @@ mod checker;
 mod faults;
 mod history;
 mod load;
+mod marks;
 mod proxy;
 
 use std::time::Duration;
@@ -23,6 +24,9 @@ const NAMESPACE: &str = "default";
 const TEMPLATE: &str = "web";
 const CAP: usize = 6;
 const TTL_SECONDS: u64 = 8;
+/// How the name of each marked ConfigMap starts, and the label that it has.
+const MARKED_PREFIX: &str = "marked-";
+const MARKED_LABEL: &str = "example.org/marked";
 
 /// Runs KIMO on a local control plane under faults, and checks its promises against etcd's history.
 ///
@@ -36,7 +40,7 @@ struct Options {
     /// Where the random choices start
     #[arg(long, default_value_t = 1)]
     seed: u64,
-    /// Strip the condition from the controller's Expired writes. The checks should then fail
+    /// Strip the conditions from Expired writes and deletes of marked objects. The checks should then fail
     #[arg(long)]
     sabotage: bool,
 }
@@ -45,7 +49,7 @@ struct Options {
 async fn main() -> Result<()> {
     let Options { rounds, seed, sabotage } = Options::parse();
     let mut random = Rng::with_seed(seed);
-    let cluster = Cluster::start().await?;
+    let cluster = Cluster::start_with_expiry().await?;
     let plane = cluster.control_plane();
     let receiver = Receiver::start().await?;
     receiver.register(&plane.client()?, "soak", "shared").await?;
@@ -67,6 +71,7 @@ async fn main() -> Result<()> {
     let stage = Stage::set(&cluster, &controllers, &receiver, &history).await?;
 
     let load = load::start(callers.config().await?, random.fork())?;
+    let marking = marks::load::start(callers.config().await?, random.fork())?;
     controllers.misbehave(true);
     callers.misbehave(true);
     for _ in 0..rounds {
@@ -74,14 +79,20 @@ async fn main() -> Result<()> {
     }
     controllers.misbehave(false);
     callers.misbehave(false);
-    let deeds = load.finish().await?;
+    let (deeds, mark_deeds) = tokio::try_join!(load.finish(), marking.finish())?;
 
     let leftovers = checker::settle(&cluster, Duration::from_mins(3)).await;
-    let lives = history.lives()?;
-    let faults = [leftovers, checker::check(&lives, &deeds, &receiver.requests())].concat();
+    let (lives, marked) = (history.instances.lives()?, history.marked.lives()?);
+    let faults = [
+        leftovers,
+        checker::check(&lives, &deeds, &receiver.requests()),
+        marks::checker::check(&marked, &mark_deeds),
+    ]
+    .concat();
     println!(
-        "{}; {} calls were tampered with.",
+        "{}; {}; {} calls were tampered with.",
         checker::summary(&lives, &deeds),
+        marks::checker::summary(&marked, &mark_deeds),
         controllers.tampered() + callers.tampered()
     );
     ensure!(

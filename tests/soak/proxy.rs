@@ -18,6 +18,8 @@ use tempfile::NamedTempFile;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
+use crate::MARKED_PREFIX;
+
 pub(crate) struct Proxy {
     shared: Arc<Shared>,
     kubeconfig: NamedTempFile,
@@ -125,7 +127,9 @@ async fn relay(
         return Err(status);
     }
     let body = axum::body::to_bytes(body, usize::MAX).await.map_err(|_| StatusCode::BAD_REQUEST)?;
-    let body = unconditional(&body).filter(|_| shared.sabotage).unwrap_or_else(|| body.to_vec());
+    let is_marked = head.uri.path().contains(&format!("/configmaps/{MARKED_PREFIX}"));
+    let stripped = if is_marked { unconditional_delete(&body) } else { unconditional_patch(&body) };
+    let body = stripped.filter(|_| shared.sabotage).unwrap_or_else(|| body.to_vec());
     head.headers.remove(http::header::CONTENT_LENGTH);
     let reply = shared.upstream.send(http::Request::from_parts(head, body.into())).await;
     let (head, body) = reply.map_err(|_| StatusCode::BAD_GATEWAY)?.into_parts();
@@ -145,8 +149,15 @@ async fn relay(
 }
 
 /// A patch that records Expired, less the operation that ties it to the version that was judged.
-fn unconditional(body: &[u8]) -> Option<Vec<u8>> {
+fn unconditional_patch(body: &[u8]) -> Option<Vec<u8>> {
     let mut patch: Vec<Value> = serde_json::from_slice(body).ok()?;
     patch.retain(|operation| operation["path"] != "/metadata/resourceVersion");
     (patch.first()?["value"]["phase"] == "Expired").then(|| json!(patch).to_string().into_bytes())
+}
+
+/// The options of a delete, less the version that was judged.
+fn unconditional_delete(body: &[u8]) -> Option<Vec<u8>> {
+    let mut options: Value = serde_json::from_slice(body).ok()?;
+    options.as_object_mut()?.remove("preconditions")?;
+    Some(options.to_string().into_bytes())
 }
