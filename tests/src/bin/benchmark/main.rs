@@ -9,6 +9,7 @@ mod fleet;
 mod herd;
 mod launch;
 mod listing;
+mod marks;
 mod sample;
 mod scale;
 mod usage;
@@ -22,7 +23,7 @@ use clap::{Args, Parser, Subcommand, value_parser};
 use figure::Figure;
 
 /// Prints KIMO's figures as Markdown tables. With no command it runs them all, which takes about
-/// 45 minutes on two cores. All load is on loopback.
+/// an hour on two cores. All load is on loopback.
 #[derive(Parser)]
 #[command(name = "cargo benchmark", bin_name = "cargo benchmark")]
 struct Options {
@@ -59,6 +60,18 @@ enum Benchmark {
     },
     /// How long `kubectl kimo extend --all` takes
     Extend(Size),
+    /// How late marked objects are deleted, beside a bare conditional delete
+    MarkLateness {
+        /// How many marked ConfigMaps expire, three a second
+        #[arg(long, default_value_t = 600, value_parser = value_parser!(u16).range(1..=10_000))]
+        objects: u16,
+    },
+    /// The controller's memory with many marked objects
+    MarkMemory {
+        /// How many marked ConfigMaps there are, among five times as many unmarked ones
+        #[arg(long, default_value_t = 10_000, value_parser = value_parser!(u16).range(1..=20_000))]
+        objects: u16,
+    },
 }
 
 #[derive(Args)]
@@ -71,10 +84,21 @@ struct Size {
 impl Benchmark {
     /// Each with its defaults.
     fn all() -> Vec<Self> {
-        ["expiry", "herd", "launch", "admission", "writes", "scale", "status", "extend"]
-            .into_iter()
-            .filter_map(|name| Options::parse_from(["", name]).only)
-            .collect()
+        [
+            "expiry",
+            "herd",
+            "launch",
+            "admission",
+            "writes",
+            "scale",
+            "status",
+            "extend",
+            "mark-lateness",
+            "mark-memory",
+        ]
+        .into_iter()
+        .filter_map(|name| Options::parse_from(["", name]).only)
+        .collect()
     }
 
     async fn run(self) -> Result<Vec<Figure>> {
@@ -87,6 +111,8 @@ impl Benchmark {
             Self::Scale { instances } => scale::run(instances).await,
             Self::Status { instances } => listing::run(instances).await,
             Self::Extend(size) => extension::run(size.instances).await,
+            Self::MarkLateness { objects } => marks::lateness(objects).await,
+            Self::MarkMemory { objects } => marks::memory(objects).await,
         }
     }
 }

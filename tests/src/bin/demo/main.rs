@@ -10,7 +10,8 @@ use kimo_tests::{Cluster, RestApi};
 
 use backend::Backend;
 
-/// Starts a local Kubernetes control plane, installs KIMO and walks through an instance's life.
+/// Starts a local Kubernetes control plane, installs KIMO and walks through the lives of instances
+/// and of a marked namespace.
 #[derive(Parser)]
 #[command(name = "cargo demo", bin_name = "cargo demo")]
 struct Options {
@@ -34,7 +35,7 @@ async fn main() -> Result<()> {
 
 async fn demo(options: &Options) -> Result<()> {
     stage::say("Starting etcd, kube-apiserver and kube-controller-manager, and installing KIMO.");
-    let cluster = Cluster::start().await?;
+    let cluster = Cluster::start_with_expiry().await?;
     stage::say("There is no kubelet and no container runs: a stand-in marks each pod Ready.");
     let backend = Backend::start(&cluster).await?;
     stage::say("A scoring backend is listening. Each event that it gets is printed after a `<`.");

@@ -10,6 +10,11 @@ pub(crate) const ALPHA: &str = "demo-web-team-alpha";
 const BETA: &str = "demo-web-team-beta";
 const GAMMA: &str = "demo-web-team-gamma";
 const DELTA: &str = "demo-web-team-delta";
+const PREVIEW: &str = "\
+apiVersion: v1
+kind: Namespace
+metadata: {name: pr-123, annotations: {kimo.io/ttl: 10s}}
+";
 
 pub(crate) async fn tell(stage: &Stage, backend: &Backend) -> Result<()> {
     let wait = async |name: &str, until: &str| {
@@ -43,6 +48,12 @@ pub(crate) async fn tell(stage: &Stage, backend: &Backend) -> Result<()> {
     backend.call(Method::POST, "instances", launch, StatusCode::CREATED).await?;
     backend.await_event(DELTA, "instance.running").await?;
 
+    // Its life passes while the story waits for the instances.
+    say("Other kinds can have a lifetime too. A preview namespace is marked, and then extended.");
+    stage.apply(PREVIEW).await?;
+    stage.run("kimo extend namespace/pr-123 --by 10s").await?;
+    stage.run("kimo status --kind namespaces").await?;
+
     say("In 15 seconds, team beta enters its last minute.");
     wait(BETA, &phase("Expiring")).await?;
     stage.run(&format!("kimo status {BETA}")).await?;
@@ -68,7 +79,11 @@ pub(crate) async fn tell(stage: &Stage, backend: &Backend) -> Result<()> {
     stage.run("get challengeinstances,deployments").await?;
 
     say("Now an extension is too late.");
-    stage.refused("not_found", &format!("kimo extend {GAMMA} --by 30m"), None).await
+    stage.refused("not_found", &format!("kimo extend {GAMMA} --by 30m"), None).await?;
+
+    say("The preview namespace has ended meanwhile, at its new deadline. Its Events outlast it.");
+    stage.run("wait namespace/pr-123 --for=delete --timeout=90s").await?;
+    stage.run("events --for namespace/pr-123").await
 }
 
 fn instance(team: &str, expiry: &str) -> String {
