@@ -18,7 +18,7 @@ async fn a_wrong_value_is_refused_by_name() {
         ("controller.resources.request.cpu=1", "request"),
         ("image.repository=example.org/kimo:1", "repository"),
         ("image.pullPolicy=Sometimes", "pullPolicy"),
-        ("webhook.certLifetime=30d", "certLifetime"),
+        ("webhook.certLifetime=4w", "certLifetime"),
         ("network.domain=*.example.org", "domain"),
         ("network.clusterRanges={10.0.0.1}", "clusterRanges"),
         ("network.gateway=edge/public,network.tlsSecret=wildcard", "tlsSecret"),
@@ -27,6 +27,7 @@ async fn a_wrong_value_is_refused_by_name() {
         ("expiry.kinds={challengeinstances.kimo.kimo.io}", "kinds"),
         ("expiry.kinds={configmaps},namespaces={ctf}", "cannot go with namespaces"),
         ("certManager.enabled=true,webhook.certLifetime=59m59s", "at least 1h"),
+        ("certManager.enabled=true,webhook.certLifetime=30d", "write hours"),
         ("namespaces={ctf},api.enabled=true,api.existingSecret=keys", "one of namespaces"),
         ("api.enabled=true", "api.enabled needs api.existingSecret"),
     ] {
@@ -53,7 +54,7 @@ async fn a_servers_values_reach_its_pods_alone() {
         "image": {"repository": "example.org:5000/ctf/kimo", "tag": "7"},
         "imagePullSecrets": [{"name": "pull"}],
         "webhook": {
-            "certLifetime": "720h",
+            "certLifetime": "30d",
             "extraArgs": ["--listen=[::]:10250"],
             "extraEnv": [{"name": "RUST_LOG", "value": "debug"}],
             "nodeSelector": {"pool": "system"},
@@ -74,7 +75,7 @@ async fn a_servers_values_reach_its_pods_alone() {
     assert_eq!(container["image"], "example.org:5000/ctf/kimo:7");
     assert_eq!(
         container["args"],
-        json!(["--listen=0.0.0.0:10250", "--cert-lifetime=720h", "--listen=[::]:10250"])
+        json!(["--listen=0.0.0.0:10250", "--cert-lifetime=30d", "--listen=[::]:10250"])
     );
     assert_eq!(container["env"][2], values["webhook"]["extraEnv"][0]);
 }

@@ -53,6 +53,9 @@ spec:
   dnsNames:
     - kimo-webhook.{{ .Release.Namespace }}.svc
   {{- with .Values.webhook.certLifetime }}
+  {{- if contains "d" . }}
+  {{- fail "with cert-manager, webhook.certLifetime cannot have days; write hours, such as 720h for 30d" }}
+  {{- end }}
   {{- if lt (dateModify . (toDate "2006" "2000") | unixEpoch | int64) (dateModify "1h" (toDate "2006" "2000") | unixEpoch | int64) }}
   {{- fail "with cert-manager, webhook.certLifetime must be at least 1h" }}
   {{- end }}
