@@ -138,3 +138,19 @@ tests:
           - exp_labels: {severity: warning, reason: too_old}
             exp_annotations:
               summary: Events were given up on as too_old, so the backend has missed them.
+  - name: the leader's brake counts, whatever the standby reports
+    interval: 1m
+    input_series:
+      - series: kimo_expiry_brake{pod="a"}
+        values: 0x5 1x4 0x9
+      - series: kimo_expiry_brake{pod="b"}
+        values: 0x20
+    alert_rule_test:
+      - {alertname: KimoExpiryBrakeIsOn, eval_time: 4m, exp_alerts: []}
+      - alertname: KimoExpiryBrakeIsOn
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Many marked objects fell due at once, so none is deleted. The controller's log says how to go on.
+      - {alertname: KimoExpiryBrakeIsOn, eval_time: 15m, exp_alerts: []}
