@@ -1,10 +1,12 @@
 //! Where objects are in the API. Names come from users, so none reaches a URL unchecked.
 
+use std::fmt::Write;
+
 use kimo_core::{ChallengeInstance, ChildKind, Code, names};
 use kube::Resource;
 use kube::core::Request;
 
-use crate::Error;
+use crate::{ApiResource, Error};
 
 const NAME_RULE: &str = "names have only lower-case letters, digits, hyphens and dots";
 
@@ -20,6 +22,33 @@ pub(crate) fn children(kind: ChildKind, namespace: &str) -> Result<Request, Erro
     let root = if kind.group().is_empty() { "api" } else { "apis" };
     let (version, namespace) = (kind.api_version(), self::namespace(namespace)?);
     Ok(Request::new(format!("/{root}/{version}/namespaces/{namespace}/{}", kind.plural())))
+}
+
+/// The builder of requests for the objects of any kind. One that is cluster-wide ignores `namespace`.
+pub(crate) fn objects(resource: &ApiResource, namespace: Option<&str>) -> Result<Request, Error> {
+    let root = if resource.group.is_empty() { "api" } else { "apis" };
+    let place = match namespace.filter(|_| resource.is_namespaced) {
+        Some(name) => format!("/namespaces/{}", self::namespace(name)?),
+        None => String::new(),
+    };
+    Ok(Request::new(format!("/{root}/{}{place}/{}", resource.api_version(), resource.plural)))
+}
+
+/// The name of an object of any kind, as part of a path. Some kinds allow nearly any text.
+pub(crate) fn segment(name: &str) -> Result<String, Error> {
+    if matches!(name, "" | "." | "..") || name.contains(['/', '%']) {
+        let message = format!("no object can be called {name:?}");
+        return Err(Error::Refused { code: Code::NotFound, message });
+    }
+    let mut encoded = String::new();
+    for byte in name.bytes() {
+        if byte.is_ascii_alphanumeric() || b"-._:".contains(&byte) {
+            encoded.push(byte.into());
+        } else {
+            let _ = write!(encoded, "%{byte:02X}");
+        }
+    }
+    Ok(encoded)
 }
 
 /// `name`, if a namespace could have it.
@@ -43,6 +72,14 @@ pub(crate) fn instance(namespace: &str, name: &str) -> Result<Request, Error> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_name_of_any_object_stays_one_segment() {
+        assert_eq!(segment("system:a b?c#é").unwrap(), "system:a%20b%3Fc%23%C3%A9");
+        for text in ["", ".", "..", "web/status", "a%2Fb"] {
+            assert_eq!(segment(text).unwrap_err().code(), "not_found", "{text}");
+        }
+    }
 
     #[test]
     fn no_name_changes_the_path() {

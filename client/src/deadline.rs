@@ -44,12 +44,35 @@ impl Client {
         change: Change,
         effect: Effect,
     ) -> Result<Reply<Move>, Error> {
+        self.send_request((namespace, name), (uid, None), change, effect).await
+    }
+
+    /// Moves a deadline, unless the instance has changed since it was read. That is a
+    /// [conflict](Error::is_conflict).
+    pub async fn move_deadline_if_unchanged(
+        &self,
+        seen: &ChallengeInstance,
+        change: Change,
+    ) -> Result<Reply<Move>, Error> {
+        let (namespace, name) = (seen.namespace().unwrap_or_default(), seen.name_any());
+        let conditions = (seen.metadata.uid.as_deref(), seen.metadata.resource_version.as_deref());
+        self.send_request((&namespace, &name), conditions, change, Effect::Store).await
+    }
+
+    async fn send_request(
+        &self,
+        (namespace, name): (&str, &str),
+        (uid, version): (Option<&str>, Option<&str>),
+        change: Change,
+        effect: Effect,
+    ) -> Result<Reply<Move>, Error> {
         change.check()?;
         let request = Request::new(writing::unique_id(), change);
-        let reply = self.patch(namespace, name, &carrying(Some(&request), uid), effect).await?;
+        let reply =
+            self.patch(namespace, name, &carrying(Some(&request), uid, version), effect).await?;
         if reply.value.annotations().contains_key(REQUEST_ANNOTATION) {
             // If this fails too, no harm is done: admission ignores a request that it finds stored.
-            let _ = self.patch(namespace, name, &carrying(None, uid), effect).await;
+            let _ = self.patch(namespace, name, &carrying(None, uid, None), effect).await;
             return Err(Error::WebhookMissing);
         }
         reply.try_map(|instance| Ok(Move::of(instance, &request)))
@@ -57,11 +80,18 @@ impl Client {
 }
 
 /// The patch that sets or removes the annotation that admission resolves.
-fn carrying(request: Option<&Request>, uid: Option<&str>) -> Value {
+pub(crate) fn carrying(
+    request: Option<&Request>,
+    uid: Option<&str>,
+    version: Option<&str>,
+) -> Value {
     let annotations = json!({REQUEST_ANNOTATION: request.map(Request::to_annotation)});
     let mut patch = json!({"metadata": {"annotations": annotations}});
     if let Some(uid) = uid {
         patch["metadata"]["uid"] = json!(uid);
+    }
+    if let Some(version) = version {
+        patch["metadata"]["resourceVersion"] = json!(version);
     }
     patch
 }

@@ -102,6 +102,11 @@ impl Error {
         }
     }
 
+    /// Whether a conditional write found that the object had changed.
+    pub fn is_conflict(&self) -> bool {
+        crate::writing::is_conflict(self)
+    }
+
     /// Reads a reply that is no success. Its body is a `Status`, unless no handler was reached.
     pub(crate) fn from_reply(status: StatusCode, body: &[u8]) -> Self {
         let Status { message, details, .. } = serde_json::from_slice(body)

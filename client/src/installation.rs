@@ -15,7 +15,7 @@ use kube::Resource;
 use kube::api::{GetParams, ListParams, PostParams};
 use serde_json::json;
 
-use crate::{Client, Error, Reply, address, listing};
+use crate::{ApiResource, Client, Error, Reply, address, listing};
 
 /// One of KIMO's webhooks, as the API server is told to call it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,6 +30,22 @@ pub struct Webhook {
     pub rules: Vec<RuleWithOperations>,
     /// Where it is, and which authorities vouch for it.
     pub client_config: WebhookClientConfig,
+}
+
+impl Webhook {
+    /// The namespace that KIMO is installed in: that of the webhooks' Service, or else the usual one.
+    pub fn home(all: &[Self]) -> &str {
+        let service = all.iter().find_map(|hook| hook.client_config.service.as_ref());
+        service.map_or(kimo_core::names::SYSTEM_NAMESPACE, |service| &service.namespace)
+    }
+
+    /// Whether it gets requests about this kind.
+    pub fn sees(&self, resource: &ApiResource) -> bool {
+        let has = |all: &Option<Vec<String>>, one| all.iter().flatten().any(|it| it == one);
+        self.rules.iter().any(|rule| {
+            has(&rule.api_groups, &resource.group) && has(&rule.resources, &resource.plural)
+        })
+    }
 }
 
 /// Something that RBAC may allow.

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use crate::{Client, Error, Reply, address};
 
 /// As many as kubectl asks for at once.
-const PAGE_SIZE: u32 = 500;
+pub(crate) const PAGE_SIZE: u32 = 500;
 /// How many objects are decoded before other tasks get a turn.
 const BATCH_SIZE: usize = 50;
 

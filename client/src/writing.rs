@@ -17,6 +17,16 @@ pub enum Effect {
     DryRun,
 }
 
+impl Effect {
+    pub(crate) fn patch_params(self) -> PatchParams {
+        PatchParams {
+            field_manager: Some(names::FIELD_MANAGER.to_owned()),
+            dry_run: self == Self::DryRun,
+            ..PatchParams::default()
+        }
+    }
+}
+
 impl Client {
     /// Sends a merge patch. With a `metadata.uid` in it, it cannot land on a successor.
     pub(crate) async fn patch(
@@ -26,11 +36,7 @@ impl Client {
         patch: &Value,
         effect: Effect,
     ) -> Result<Reply<ChallengeInstance>, Error> {
-        let params = PatchParams {
-            field_manager: Some(names::FIELD_MANAGER.to_owned()),
-            dry_run: effect == Effect::DryRun,
-            ..PatchParams::default()
-        };
+        let params = effect.patch_params();
         let write =
             address::instance(namespace, name)?.patch(name, &params, &Patch::Merge(patch))?;
         let was_seen = patch["metadata"]["uid"].is_string();

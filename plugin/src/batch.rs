@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, IsTerminal, Write};
 
 use futures::{StreamExt, stream};
-use kimo_client::{Effect, Error};
+use kimo_client::{ApiResource, Effect, Error, Move, ObjectMove, Reply};
 use kimo_core::Code;
 use serde_json::Value;
 
@@ -22,13 +22,38 @@ pub(crate) struct Done {
     pub(crate) warnings: Vec<String>,
 }
 
+impl Done {
+    pub(crate) fn of_instance(Reply { value, warnings, now }: Reply<Move>) -> Self {
+        Self {
+            line: view::change::render(&value, now),
+            object: view::json::moved(&value, now),
+            warnings,
+        }
+    }
+
+    pub(crate) fn of_object(
+        resource: &ApiResource,
+        Reply { value, warnings, now }: Reply<ObjectMove>,
+    ) -> Self {
+        let line = view::change::render_object(resource, &value, now);
+        Self { line, object: view::marked::moved(resource, &value, now), warnings }
+    }
+
+    /// For a target that turned out to need no request.
+    pub(crate) fn unchanged(name: &str, why: &str, mut object: Value) -> Self {
+        object["changed"] = false.into();
+        let line = view::text::escape(&format!("{name}: nothing changed; {why}")) + "\n";
+        Self { line, object, warnings: Vec::new() }
+    }
+}
+
 /// Starts `act` on the targets in their order. Each is reported as soon as it is done, so that
 /// someone who interrupts the command knows which were.
-pub(crate) async fn run(
-    found: &Found,
+pub(crate) async fn run<T>(
+    found: &Found<T>,
     effect: Effect,
     options: &Options,
-    act: impl AsyncFn(&Target) -> Result<Done, Error>,
+    act: impl AsyncFn(&Target<T>) -> Result<Done, Error>,
 ) -> Result<(), Failure> {
     let as_json = options.format() == Format::Json;
     let total = found.targets.len() + found.unreadable.len();
@@ -47,7 +72,11 @@ pub(crate) async fn run(
         let bar = Bar::show(objects.len() + misses.len() + skipped.len(), total);
         let Some((place, target, outcome)) = outcomes.next().await else { break };
         drop(bar);
-        let namespace = options.connection.all_namespaces.then_some(target.namespace.as_str());
+        let namespace = options
+            .connection
+            .all_namespaces
+            .then_some(target.namespace.as_str())
+            .filter(|name| !name.is_empty());
         let prefix = namespace.map(|namespace| format!("{namespace}/")).unwrap_or_default();
         match outcome {
             Ok(Done { line, object, warnings }) => {
@@ -84,7 +113,7 @@ pub(crate) async fn run(
     }
     let tried = total - skipped.len();
     if tried > 1 {
-        console::remark(&view::batch::summary(tried, &misses, effect));
+        console::remark(&view::batch::summary(tried, found.noun, &misses, effect));
     }
     if misses.is_empty() { Ok(output?) } else { Err(Failure::Reported(1)) }
 }

@@ -28,6 +28,20 @@ pub(crate) enum Failure {
 }
 
 impl Failure {
+    /// A failed operation on an object that may be of any kind.
+    pub(crate) fn about_object(error: Error) -> Self {
+        let advice = match error {
+            Error::Refused { code: Code::NotFound, .. } => {
+                "It may have ended, or be in another namespace. See `kubectl kimo status --kind KIND -A`."
+            }
+            Error::Forbidden(_) => {
+                "Check -n and --context, or ask an administrator. KIMO's roles give no right to other kinds."
+            }
+            _ => return error.into(),
+        };
+        Self::Advised { error, advice }
+    }
+
     /// Tells the user, and returns the exit status.
     pub(crate) fn report(self) -> ExitCode {
         match &self {

@@ -3,6 +3,7 @@
 //! Each file in `commands` is one command. It fetches through `kimo_client`, hands the data and the
 //! cluster's `now` to a pure function in `view`, and prints the text through `console`.
 
+mod background;
 mod batch;
 mod cli;
 mod commands;
@@ -13,8 +14,10 @@ mod diagnosis;
 mod failure;
 mod import;
 mod manifests;
+mod marked;
 mod near_miss;
 mod options;
+mod question;
 mod selection;
 mod targets;
 mod terminal;

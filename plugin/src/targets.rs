@@ -33,20 +33,29 @@ pub(crate) struct Targets {
     selection: Selection,
 }
 
-pub(crate) struct Target {
+pub(crate) struct Target<T = Result<ChallengeInstance, Error>> {
     pub(crate) namespace: String,
     pub(crate) name: String,
-    /// The instance as it was read. Only one that was named can have failed.
-    pub(crate) seen: Result<ChallengeInstance, Error>,
+    /// What is known of it: by default the instance as it was read. Only one that was named can have failed.
+    pub(crate) seen: T,
 }
 
 /// The targets, each once and the nearest deadline first.
-pub(crate) struct Found {
-    pub(crate) targets: Vec<Target>,
+pub(crate) struct Found<T = Result<ChallengeInstance, Error>> {
+    pub(crate) targets: Vec<Target<T>>,
+    /// What a summary calls one of them.
+    pub(crate) noun: &'static str,
     /// Why each of the other selected instances could not be read.
     pub(crate) unreadable: Vec<Error>,
     /// Whether they come from filters or `--all`, and not from names.
     pub(crate) is_selection: bool,
+}
+
+impl<T> Found<T> {
+    /// Objects of any kinds, in the order given.
+    pub(crate) fn objects(targets: Vec<Target<T>>) -> Self {
+        Self { targets, noun: "object", unreadable: Vec::new(), is_selection: false }
+    }
 }
 
 impl Targets {
@@ -81,7 +90,7 @@ impl Targets {
             self.select(cluster, options.connection.all_namespaces).await?
         } else {
             let targets = console::wait_for(self.read(cluster)).await;
-            Found { targets, unreadable: Vec::new(), is_selection: false }
+            Found { targets, noun: "instance", unreadable: Vec::new(), is_selection: false }
         };
         found.targets.sort_by_cached_key(|target| {
             let seen = target.seen.as_ref().ok();
@@ -128,6 +137,7 @@ impl Targets {
         });
         Ok(Found {
             targets: targets.collect(),
+            noun: "instance",
             unreadable: reply.value.unreadable,
             is_selection: true,
         })

@@ -11,6 +11,11 @@ pub(crate) fn instance_name() -> impl TypedValueParser<Value = String> {
     })
 }
 
+/// The two parts of `KIND/NAME`. Any other word is the name of an instance.
+pub(crate) fn kind_and_name(word: &str) -> Option<(&str, &str)> {
+    word.split_once('/').filter(|(kind, _)| kind.starts_with(|c: char| c.is_ascii_alphabetic()))
+}
+
 /// Wrong usage that clap's own rules cannot express.
 pub(crate) fn misuse(message: &str) -> clap::Error {
     clap::Error::raw(ErrorKind::ArgumentConflict, format!("{message}\n"))

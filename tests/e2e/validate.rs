@@ -71,7 +71,7 @@ async fn each_format_has_the_file_and_the_line() {
     save(folder.path(), "web.json", template("web", json!({})).to_string());
     save(folder.path(), "values.yaml", "replicas: 2");
 
-    let ttl = "ChallengeInstance/alpha: invalid_ttl: spec.ttlOverride \"2d\"";
+    let ttl = "ChallengeInstance/alpha: invalid_ttl: spec.ttlOverride \"2days\"";
     let text = validate(&kubectl, &format!("-f {root} -o text")).await;
     let team = "ChallengeInstance/alpha: invalid_request: spec.team is missing";
     let lines =

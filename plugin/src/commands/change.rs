@@ -1,8 +1,10 @@
 //! What `extend` and `set-expiry` do once they know the change.
 
+mod objects;
+
 use std::cell::Cell;
 
-use kimo_client::{Effect, Error, Move, Reply};
+use kimo_client::{Effect, Error};
 use kimo_core::Code;
 use kimo_core::extension::Change;
 
@@ -32,6 +34,9 @@ pub(super) async fn apply(
     }
     let cluster = options.connection.open().await?;
     match targets.names.as_slice() {
+        names if names.iter().any(|name| usage::kind_and_name(name).is_some()) => {
+            Box::pin(objects::apply(&cluster, targets, change, options)).await
+        }
         [name] => one(&cluster, name, change, targets.effect(), options).await,
         _ => many(&cluster, targets, change, options).await,
     }
@@ -47,7 +52,7 @@ async fn one(
     let request =
         cluster.client.move_deadline_of(&cluster.namespace, name, None, change.clone(), effect);
     let outcome = console::wait_for(request).await;
-    let is_mistaken = mistakes_ttl(&change, &outcome);
+    let is_mistaken = mistakes_ttl(&change, outcome.as_ref().map(|reply| reply.value.changed));
     let reply = match outcome {
         Ok(reply) => reply,
         Err(error) if is_mistaken => return Err(Failure::Advised { error, advice: TTL_IS_TOTAL }),
@@ -80,15 +85,11 @@ async fn many(
             let uid = seen.as_ref().ok().and_then(|seen| seen.metadata.uid.as_deref());
             let outcome =
                 cluster.client.move_deadline_of(namespace, name, uid, change.clone(), effect).await;
-            if mistakes_ttl(&change, &outcome) {
+            if mistakes_ttl(&change, outcome.as_ref().map(|reply| reply.value.changed)) {
                 is_mistaken.set(true);
             }
             match outcome {
-                Ok(reply) => Ok(Done {
-                    line: view::change::render(&reply.value, reply.now),
-                    object: view::json::moved(&reply.value, reply.now),
-                    warnings: reply.warnings,
-                }),
+                Ok(reply) => Ok(Done::of_instance(reply)),
                 Err(error) => Err(near_misses.explain(name, error).await),
             }
         })
@@ -101,9 +102,9 @@ async fn many(
 
 /// Whether a TTL gave no more time. The likeliest slip is to read `extend NAME 10m` as ten minutes
 /// more.
-fn mistakes_ttl(change: &Change, outcome: &Result<Reply<Move>, Error>) -> bool {
-    let gave_nothing = match outcome {
-        Ok(reply) => !reply.value.changed,
+fn mistakes_ttl(change: &Change, changed: Result<bool, &Error>) -> bool {
+    let gave_nothing = match changed {
+        Ok(changed) => !changed,
         Err(error) => matches!(error, Error::Refused { code: Code::NotAnExtension, .. }),
     };
     gave_nothing && matches!(change, Change::Ttl(_))

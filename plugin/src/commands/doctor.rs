@@ -5,8 +5,7 @@ mod live;
 use chrono::Utc;
 use clap::Args;
 use futures::future::try_join_all;
-use kimo_client::{Client, Error};
-use kimo_core::names::SYSTEM_NAMESPACE;
+use kimo_client::{Client, Error, Webhook};
 use kimo_core::{ChildKind, schema};
 use kube::ResourceExt;
 
@@ -99,9 +98,7 @@ async fn examine(connection: &Connection, is_live: bool) -> Result<Vec<(Check, F
     let isolation = Finding::about(&instances, |reply| {
         Finding::about(&policies, |policies| isolation::judge(policies, &reply.value.items))
     });
-    let services = webhooks.iter().flatten().filter_map(|hook| hook.client_config.service.as_ref());
-    let home =
-        services.map(|service| service.namespace.as_str()).next().unwrap_or(SYSTEM_NAMESPACE);
+    let home = Webhook::home(webhooks.as_deref().unwrap_or_default());
     let controller = match client.controller_lease(home).await {
         Ok(lease) if controller.verdict != Verdict::Failed => {
             controller::judge_lease(&lease.value, lease.now)

@@ -14,9 +14,10 @@ kubectl kimo extend NAME... DURATION
        kubectl kimo extend NAME... --ttl DURATION | --by DURATION | --in DURATION | --until TIME";
 
 const EXAMPLES: &str = "\
-A DURATION is like 45s, 30m or 1h30m. A TIME is like 2027-03-01T18:00:00Z, or has an offset.
+A DURATION is like 45s, 1h30m or 7d. A TIME is like 2027-03-01T18:00:00Z, or has an offset.
 A last DURATION is the same as --ttl, and a last +DURATION the same as --by.
-In place of names, give filters or --all.
+A NAME is an instance, or KIND/NAME for an object of a kind in the chart's expiry.kinds.
+In place of names, give filters or --all, which select instances.
 
 Examples:
   # Thirty minutes more than it has now
@@ -32,6 +33,9 @@ Examples:
   # Until a fixed time
   kubectl kimo extend web-alpha --until 2027-03-01T18:00:00+01:00
 
+  # Two more days for a namespace that has a kimo.io/ttl
+  kubectl kimo extend namespace/pr-123 --by 2d
+
   # Thirty more minutes for everyone
   kubectl kimo extend --all --by 30m
 
@@ -41,7 +45,7 @@ Examples:
 const INCOMPLETE: &str = "give a name and a time, as in `kubectl kimo extend NAME --by 30m`";
 const TWO_TIMES: &str = "give the time once: either last, or with a flag";
 
-/// Give instances more time; this never shortens a life
+/// Give instances or marked objects more time; this never shortens a life
 #[derive(Debug, Args)]
 #[command(override_usage = USAGE, after_help = EXAMPLES)]
 pub(crate) struct Extend {

@@ -1,23 +1,23 @@
 //! `kubectl kimo policy`
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use clap::Args;
-use kimo_client::{Client, Error, Listing, Reply};
-use kimo_core::context::Policies;
+use kimo_client::{Client, Error, Listing, PolicyIndex, Reply};
 use kimo_core::{Code, LifecyclePolicy};
 
 use super::listing::warn_of_unreadable;
 use crate::failure::Failure;
 use crate::options::{Format, Options};
-use crate::usage;
 use crate::{console, view};
 
 const EXAMPLES: &str = "\
 Examples:
   # What holds in this namespace, and which policy says so?
   kubectl kimo policy
+
+  # Which namespaces does no policy cover?
+  kubectl kimo policy -A
 
   # Another namespace, for a script
   kubectl kimo policy -n finals -o json";
@@ -29,20 +29,36 @@ pub(crate) struct Policy {}
 
 impl Policy {
     pub(super) async fn run(self, options: &Options) -> Result<(), Failure> {
-        if options.connection.all_namespaces {
-            return Err(usage::misuse("each namespace has its own limits; use -n, not -A").into());
-        }
         let cluster = options.connection.open().await?;
+        let namespace = (!options.connection.all_namespaces).then_some(cluster.namespace.as_str());
         let all = read_policies(&cluster.client).await?;
-        let labels = read_labels(&cluster.client, &cluster.namespace).await?;
-        let policies = Policies::of(all.items.into_iter().map(Arc::new), &labels);
+        let index = PolicyIndex::new(all.items, read_namespaces(&cluster.client, namespace).await?);
 
         warn_of_unreadable(&all.unreadable);
-        Ok(console::print(&match options.format() {
-            Format::Text => view::policy::render(&cluster.namespace, &policies),
-            Format::Json => view::policy::json(&cluster.namespace, &policies),
+        Ok(console::print(&match (namespace, options.format()) {
+            (Some(name), Format::Text) => {
+                view::policy::render(name, &index.of(name), &index.of_kinds(name))
+            }
+            (Some(name), Format::Json) => {
+                view::policy::json(name, &index.of(name), &index.of_kinds(name))
+            }
+            (None, Format::Text) => view::coverage::render(&index),
+            (None, Format::Json) => view::coverage::json(&index),
         })?)
     }
+}
+
+/// The labels of one namespace or of all, by name.
+pub(super) async fn read_namespaces(
+    client: &Client,
+    namespace: Option<&str>,
+) -> Result<BTreeMap<String, BTreeMap<String, String>>, Failure> {
+    if let Some(name) = namespace {
+        return Ok([(name.to_owned(), read_labels(client, name).await?)].into());
+    }
+    let advice = "Policies select namespaces by their labels. Use -n, or ask an administrator for \
+                  the right to list namespaces.";
+    read(client.labels_by_namespace(), advice).await
 }
 
 pub(super) async fn read_policies(client: &Client) -> Result<Listing<LifecyclePolicy>, Failure> {
@@ -66,7 +82,7 @@ pub(super) async fn read_labels(
 }
 
 /// Awaits a read that users of one namespace often have no right to. `advice` names that right.
-pub(super) async fn read<T>(
+async fn read<T>(
     request: impl Future<Output = Result<Reply<T>, Error>>,
     advice: &'static str,
 ) -> Result<T, Failure> {

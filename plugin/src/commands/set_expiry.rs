@@ -11,8 +11,9 @@ use crate::usage;
 const USAGE: &str = "kubectl kimo set-expiry NAME... --ttl DURATION | --at TIME | --never";
 
 const EXAMPLES: &str = "\
-A DURATION is like 45s, 30m or 1h30m. A TIME is like 2027-03-01T18:00:00Z, or has an offset.
-In place of names, give filters or --all.
+A DURATION is like 45s, 1h30m or 7d. A TIME is like 2027-03-01T18:00:00Z, or has an offset.
+A NAME is an instance, or KIND/NAME for an object of a kind in the chart's expiry.kinds.
+In place of names, give filters or --all, which select instances.
 
 Examples:
   # End it five minutes from now
@@ -24,10 +25,13 @@ Examples:
   # Let it run until it is deleted or reaches a hard stop
   kubectl kimo set-expiry web-alpha --never
 
+  # Delete a Deployment in a week
+  kubectl kimo set-expiry deployment/preview --ttl 7d
+
   # End every instance of one challenge in ten minutes
   kubectl kimo set-expiry --challenge web --ttl 10m";
 
-/// Replace the deadline of instances with a sooner one, a later one or none
+/// Replace the deadline of instances or other objects with a sooner one, a later one or none
 #[derive(Debug, Args)]
 #[command(override_usage = USAGE, after_help = EXAMPLES)]
 pub(crate) struct SetExpiry {

@@ -3,6 +3,7 @@
 mod args;
 mod board;
 mod filter;
+mod objects;
 mod watch;
 
 use kimo_client::Reply;
@@ -12,18 +13,41 @@ use crate::connection::Cluster;
 use crate::failure::Failure;
 use crate::options::{Options, Output};
 use crate::view::{detail, json, life, list, yaml};
-use crate::{console, near_miss, terminal, usage};
+use crate::{background, console, near_miss, terminal, usage};
 pub(super) use args::Status;
 
 impl Status {
-    pub(super) async fn run(self, options: &Options) -> Result<(), Failure> {
+    pub(super) async fn run(mut self, options: &Options) -> Result<(), Failure> {
         if self.name.is_some() {
             options.connection.require_one_namespace()?;
+            if self.kind.is_some() {
+                return Err(
+                    usage::misuse("give KIND/NAME or --kind, not both a name and --kind").into()
+                );
+            }
             if self.is_filtered() {
                 return Err(usage::misuse("give a name or filters, not both").into());
             }
         }
         let cluster = options.connection.open().await?;
+        let (kind, name) = match self.name.as_deref().and_then(usage::kind_and_name) {
+            Some((kind, name)) => (Some(kind), Some(name.to_owned())),
+            None => (self.kind.as_deref(), None),
+        };
+        if let Some(kind) = kind {
+            let discovery = console::wait_for(cluster.client.discover()).await?;
+            let resource = discovery.resolve(kind)?;
+            if !resource.is_instance() {
+                self.check_for_other_kind()?;
+                return match &name {
+                    Some(name) => {
+                        Box::pin(objects::show(&self, resource, name, &cluster, options)).await
+                    }
+                    None => Box::pin(objects::list(&self, resource, &cluster, options)).await,
+                };
+            }
+            self.name = name;
+        }
         match &self.name {
             _ if self.watch => Box::pin(watch::run(&self, &cluster, options)).await,
             Some(name) => Box::pin(self.show(name, &cluster, options)).await,
@@ -42,7 +66,17 @@ impl Status {
                 let description = console::wait_for(cluster.client.describe(&instance)).await;
                 terminal::print(&detail::render(&instance, &description, now))?;
             }
-            _ => terminal::print(&list::render(&[&instance], self.headers.layout(options), now))?,
+            _ => {
+                let index = background::policies(&cluster.client, Some(&cluster.namespace))
+                    .await
+                    .unwrap_or_default();
+                terminal::print(&list::render(
+                    &[&instance],
+                    &index,
+                    self.headers.layout(options),
+                    now,
+                ))?;
+            }
         }
         Ok(())
     }
@@ -71,7 +105,16 @@ impl Status {
                 let things = if self.is_filtered() { "such instances" } else { "instances" };
                 console::remark(&list::nothing_in(things, namespace));
             }
-            _ => terminal::print(&list::render(&instances, self.headers.layout(options), now))?,
+            _ => {
+                let index =
+                    background::policies(&cluster.client, namespace).await.unwrap_or_default();
+                terminal::print(&list::render(
+                    &instances,
+                    &index,
+                    self.headers.layout(options),
+                    now,
+                ))?;
+            }
         }
         Ok(())
     }

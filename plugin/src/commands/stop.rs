@@ -1,17 +1,14 @@
 //! `kubectl kimo stop`
 
-use std::io::{self, IsTerminal, Write};
-
 use clap::Args;
-use kimo_client::{Effect, Error};
-use kimo_core::Code;
+use kimo_client::Effect;
 
 use crate::batch::{self, Done};
 use crate::failure::Failure;
 use crate::near_miss::NearMisses;
 use crate::options::Options;
 use crate::targets::{Found, Target, Targets};
-use crate::{console, view};
+use crate::{console, question, view};
 
 const EXAMPLES: &str = "\
 An instance is deleted, unless Helm or a GitOps tool applies it: that one stays as Expired.
@@ -62,7 +59,7 @@ impl Stop {
     }
 }
 
-/// Asks before more than one instance ends. A script gets a refusal, not a question to hang on.
+/// Asks before more than one instance ends.
 fn confirm(found: &Found, everywhere: bool) -> Result<(), Failure> {
     let spell = |Target { namespace, name, .. }: &Target| {
         if everywhere { format!("{namespace}/{name}") } else { name.clone() }
@@ -74,13 +71,7 @@ fn confirm(found: &Found, everywhere: bool) -> Result<(), Failure> {
     let place = found.targets.first().filter(|_| !everywhere).map(|first| &first.namespace);
     let place = place.map(|namespace| format!(" in the namespace {namespace}")).unwrap_or_default();
     let roll = view::batch::roll(&names) + &place;
-    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
-        let message = format!("this would end {roll}, and there is no terminal to ask; add --yes");
-        return Err(Error::Refused { code: Code::InvalidRequest, message }.into());
-    }
-    let _ = write!(io::stderr(), "End {}? [y/N] ", view::text::escape(&roll));
-    let answer = io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
-    if matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+    if question::confirm("End", &roll)? {
         return Ok(());
     }
     console::remark("Nothing was stopped.");

@@ -8,7 +8,7 @@ use crate::failure::Failure;
 use crate::options::{Options, Output};
 use crate::view::templates::{self, Usage};
 use crate::view::{json, list, yaml};
-use crate::{console, terminal};
+use crate::{background, console, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,7 +42,15 @@ impl Templates {
             Err(error) => console::warn(&[format!("cannot count waiting instances: {error}")]),
         }
         let instances = instances.as_ref().ok().map(|reply| reply.value.items.as_slice());
-        let usages = templates::count(&reply.value.items, instances);
+        let mut usages = templates::count(&reply.value.items, instances);
+        if matches!(options.output, Output::Text | Output::Wide)
+            && !usages.is_empty()
+            && let Some(index) = background::policies(client, namespace).await
+        {
+            for usage in &mut usages {
+                usage.judge(&index);
+            }
+        }
         let document = || json::list(usages.iter().map(Usage::object));
         match options.output {
             Output::Json => console::print(&json::render(&document()))?,

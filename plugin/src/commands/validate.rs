@@ -2,6 +2,7 @@
 
 mod catalog;
 mod envelope;
+mod marks;
 mod review;
 
 use std::path::PathBuf;
@@ -57,7 +58,7 @@ impl Validate {
         if options.connection.all_namespaces {
             return Err(usage::misuse("each object is in one namespace; use -n, not -A").into());
         }
-        let review = self.review(options).await.map_err(|failure| {
+        let review = Box::pin(self.review(options)).await.map_err(|failure| {
             failure.report();
             Failure::Reported(NO_VERDICT)
         })?;
@@ -88,11 +89,12 @@ impl Validate {
         for source in manifests::sources(&self.filename) {
             review.add(&source, source.read());
         }
-        let catalog = match &cluster {
+        let mut catalog = match &cluster {
             Some(cluster) => Catalog::of_cluster(&cluster.client, review.namespaces()).await?,
             None => Catalog::empty(Utc::now()),
         };
-        review.judge(catalog);
+        review.judge(&mut catalog);
+        review.judge_marks(&catalog, cluster.as_ref().map(|cluster| &cluster.client)).await?;
         Ok(review)
     }
 }

@@ -30,7 +30,8 @@ pub(crate) struct Miss {
 impl Miss {
     pub(crate) fn of(namespace: &str, name: &str, prefix: &str, error: &Error) -> Self {
         let subject = Some(format!("{prefix}{name}"));
-        let (namespace, name) = (Some(namespace.to_owned()), Some(name.to_owned()));
+        let (namespace, name) =
+            (Some(namespace.to_owned()).filter(|it| !it.is_empty()), Some(name.to_owned()));
         Self { namespace, name, subject, ..Self::unread(error) }
     }
 
@@ -49,7 +50,11 @@ impl Miss {
 }
 
 pub(crate) fn instances(count: usize) -> String {
-    format!("{count} instance{}", if count == 1 { "" } else { "s" })
+    counted(count, "instance")
+}
+
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// One line on what was done to an instance.
@@ -76,8 +81,8 @@ pub(crate) fn not_started(skipped: &[Miss]) -> String {
     format!("Skipped {} that had not started.", roll(&names))
 }
 
-pub(crate) fn summary(total: usize, misses: &[Miss], effect: Effect) -> String {
-    let done = format!("{} of {}", total - misses.len(), instances(total));
+pub(crate) fn summary(total: usize, noun: &str, misses: &[Miss], effect: Effect) -> String {
+    let done = format!("{} of {}", total - misses.len(), counted(total, noun));
     if effect == Effect::DryRun {
         return format!("It would succeed for {done}. Nothing was changed.");
     }
@@ -127,7 +132,10 @@ mod tests {
             ),
         ] {
             let misses: Vec<_> = errors.iter().copied().map(Miss::unread).collect();
-            assert_eq!(summary(3, &misses, Effect::Store), format!("Done for {expected}"));
+            assert_eq!(
+                summary(3, "instance", &misses, Effect::Store),
+                format!("Done for {expected}")
+            );
         }
     }
 

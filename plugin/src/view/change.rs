@@ -1,7 +1,7 @@
 //! What a request did to a deadline, in one line.
 
 use chrono::TimeDelta;
-use kimo_client::Move;
+use kimo_client::{ApiResource, Move, ObjectMove};
 use kimo_core::duration;
 use kimo_core::time::{self, Time};
 use kube::ResourceExt;
@@ -33,12 +33,22 @@ fn before_start(Move { instance, changed, .. }: &Move, now: Time) -> Option<Stri
     life::awaits_start(instance).then(|| format!("not started yet; {life}"))
 }
 
+pub(crate) fn render_object(resource: &ApiResource, moved: &ObjectMove, now: Time) -> String {
+    let name = resource.reference(moved.meta.name.as_deref().unwrap_or_default());
+    let unchanged = if moved.from == moved.to { "nothing changed; " } else { "" };
+    text::escape(&format!("{name}: {unchanged}{}", movement(moved.from, moved.to, now))) + "\n"
+}
+
 fn deadline(Move { instance, from, to, .. }: &Move, now: Time) -> Option<String> {
-    let spell = |deadline: &Option<Time>| deadline.map_or("none".to_owned(), time::format);
+    (from.or(*to).is_some() || !life::awaits_start(instance)).then(|| movement(*from, *to, now))
+}
+
+pub(super) fn movement(from: Option<Time>, to: Option<Time>, now: Time) -> String {
+    let spell = |deadline: Option<Time>| deadline.map_or("none".to_owned(), time::format);
     let left = to.map_or(String::new(), |to| format!(" ({} left)", text::span(to - now)));
-    match (from, to) {
-        _ if from != to => Some(format!("deadline {} -> {}{left}", spell(from), spell(to))),
-        (_, Some(_)) => Some(format!("the deadline stays {}{left}", spell(to))),
-        (_, None) => (!life::awaits_start(instance)).then(|| "it has no deadline".to_owned()),
+    match to {
+        _ if from != to => format!("deadline {} -> {}{left}", spell(from), spell(to)),
+        Some(_) => format!("the deadline stays {}{left}", spell(to)),
+        None => "it has no deadline".to_owned(),
     }
 }

@@ -10,8 +10,8 @@ use kimo_core::{ChallengeInstance, Phase, RuleContext};
 use kube::ResourceExt;
 
 use super::life::{self, Life};
-use super::line::{Line, Style, plain};
-use super::{cause, sections, table, text};
+use super::line::{Line, Style};
+use super::{cause, sections, table, text, violation};
 
 const BAR_COLUMNS: usize = 20;
 
@@ -29,13 +29,22 @@ pub(super) fn facts(
     description: &Description,
     now: Time,
 ) -> Vec<Line> {
+    let ctx =
+        description.policies.as_ref().map(|all| RuleContext::status_only().with_policies(all));
+    let violations = ctx.map(|ctx| policy::audit_instance(instance, ctx, now)).unwrap_or_default();
     let sections = [
+        violation::lines(&violations),
         fields(instance, description, now),
         sections::deadlines(instance, now),
         sections::owned(instance, description),
         sections::events(&description.events, now),
         gaps(&description.gaps),
     ];
+    spaced(sections)
+}
+
+/// The sections that are not empty, each after an empty line.
+pub(super) fn spaced(sections: impl IntoIterator<Item = Vec<Line>>) -> Vec<Line> {
     let filled = sections.into_iter().filter(|lines| !lines.is_empty());
     filled.flat_map(|lines| std::iter::once(Line::default()).chain(lines)).collect()
 }
@@ -92,10 +101,7 @@ fn fields(instance: &ChallengeInstance, description: &Description, now: Time) ->
         ("Pod", status.pod_name.clone().filter(|_| description.pods.is_empty())),
         ("Namespace", instance.namespace()),
     ];
-    let row = |(name, value): (&str, Option<String>)| {
-        Some(vec![Style::Strong.on(format!("{name}:")), plain(value?)])
-    };
-    table::align(fields.into_iter().filter_map(row))
+    table::fields(fields)
 }
 
 fn life_used(instance: &ChallengeInstance, now: Time) -> Option<String> {
@@ -139,7 +145,7 @@ fn allowance(
     [Some(format!("{used} used, {left}")), opens, latest]
 }
 
-fn gaps(gaps: &[Gap]) -> Vec<Line> {
+pub(super) fn gaps(gaps: &[Gap]) -> Vec<Line> {
     let mut by_code = BTreeMap::<_, Vec<_>>::new();
     for gap in gaps {
         by_code.entry(gap.code).or_default().push(gap.part);

@@ -25,10 +25,17 @@ impl Life {
             return Self::Ended;
         }
         match deadline(instance) {
-            Some(deadline) if now - deadline > GRACE => Self::Overdue,
-            Some(deadline) => Self::Left((deadline - now).max(TimeDelta::zero())),
+            Some(deadline) => Self::until(deadline, now),
             None if awaits_start(instance) => Self::NotStarted,
             None => Self::Endless,
+        }
+    }
+
+    pub(super) fn until(deadline: Time, now: Time) -> Self {
+        if now - deadline > GRACE {
+            Self::Overdue
+        } else {
+            Self::Left((deadline - now).max(TimeDelta::zero()))
         }
     }
 }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use kimo_client::PolicyIndex;
 use kimo_core::time::{self, Time};
-use kimo_core::{ChallengeInstance, Phase};
+use kimo_core::{ChallengeInstance, Phase, RuleContext, policy};
 use kube::{Resource, ResourceExt};
 
 use super::life::{self, Life};
 use super::line::{Line, Span, Style, plain};
-use super::{table, text};
+use super::{table, text, violation};
 
 /// One long team name must not push every row off the screen.
 const TEAM_COLUMNS: usize = 24;
@@ -95,9 +96,29 @@ fn left(instance: &ChallengeInstance, now: Time) -> Span {
     }
 }
 
-/// The instances in the order given. Without headers there is no summary either.
-pub(crate) fn render(instances: &[&ChallengeInstance], layout: Layout, now: Time) -> Vec<Line> {
-    let mut lines = rows(instances, &layout.columns(), layout.has_headers, now);
+/// The instances in the order given, with the last column `VIOLATES` if any breaks a policy. Without
+/// headers there is no summary either.
+pub(crate) fn render(
+    instances: &[&ChallengeInstance],
+    index: &PolicyIndex,
+    layout: Layout,
+    now: Time,
+) -> Vec<Line> {
+    let mut by_namespace = BTreeMap::new();
+    let judge = |instance: &&ChallengeInstance| {
+        let entry = by_namespace.entry(instance.namespace().unwrap_or_default());
+        let policies = entry.or_insert_with_key(|namespace| index.of(namespace));
+        policy::audit_instance(instance, RuleContext::status_only().with_policies(policies), now)
+    };
+    let violations: Vec<_> = instances.iter().map(judge).collect();
+    let mut cells = cells(instances, &layout.columns(), layout.has_headers, now);
+    if violations.iter().any(|found| !found.is_empty()) {
+        let heading = layout.has_headers.then(|| Style::Strong.on("VIOLATES"));
+        let column =
+            heading.into_iter().chain(violations.iter().map(|found| violation::cell(found)));
+        cells.iter_mut().zip(column).for_each(|(row, cell)| row.push(cell));
+    }
+    let mut lines = table::align(cells);
     if layout.has_headers {
         lines.extend([Line::default(), summary(instances)]);
     }
@@ -110,9 +131,18 @@ pub(super) fn rows(
     has_headers: bool,
     now: Time,
 ) -> Vec<Line> {
+    table::align(cells(instances, columns, has_headers, now))
+}
+
+fn cells(
+    instances: &[&ChallengeInstance],
+    columns: &[Column],
+    has_headers: bool,
+    now: Time,
+) -> Vec<Vec<Span>> {
     let headings = has_headers.then(|| columns.iter().map(|column| column.heading()).collect());
     let row = |one: &&ChallengeInstance| columns.iter().map(|c| c.cell(one, now)).collect();
-    table::align(headings.into_iter().chain(instances.iter().map(row)))
+    headings.into_iter().chain(instances.iter().map(row)).collect()
 }
 
 /// `3 instances: 1 Pending, 2 Running`

@@ -5,6 +5,7 @@
 pub(crate) mod audit;
 pub(crate) mod batch;
 pub(crate) mod change;
+pub(crate) mod coverage;
 pub(crate) mod detail;
 pub(crate) mod doctor;
 pub(crate) mod journal;
@@ -15,6 +16,8 @@ pub(crate) mod list;
 pub(crate) mod live;
 pub(crate) mod logs;
 pub(crate) mod manifests;
+pub(crate) mod marked;
+pub(crate) mod marked_detail;
 pub(crate) mod policy;
 pub(crate) mod templates;
 pub(crate) mod text;
@@ -24,6 +27,7 @@ pub(crate) mod yaml;
 mod cause;
 mod sections;
 mod table;
+mod violation;
 
 #[cfg(test)]
 mod tests;

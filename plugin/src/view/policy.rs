@@ -8,25 +8,72 @@ use kimo_core::{
 use kube::ResourceExt;
 use serde_json::{Map, Value, json};
 
+use super::line::{self, Line, plain};
 use super::{table, text};
 
 /// A value, which is null where there is none, and the policy that sets it.
 type Sourced<'a> = (Value, Option<&'a str>);
 
-pub(crate) fn render(namespace: &str, policies: &Policies) -> String {
-    let names: Vec<_> = policies.iter().map(ResourceExt::name_any).collect();
-    let names = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+/// The one limit that is not about a lifetime, and so not about other kinds.
+const PER_TEAM: &str = "maxInstancesPerTeam";
+
+/// The policies for templates and instances, and then those for each of the other `kinds`.
+pub(crate) fn render(namespace: &str, policies: &Policies, kinds: &[(&str, Policies)]) -> String {
+    let names = names(policies);
     let headline = text::escape(&format!("Policies in the namespace {namespace}: {names}"));
-    let tables = [default_table(policies), limit_table(policies)];
+    let tables = [default_table(policies), table::render(limit_rows(policies))];
     let tables: Vec<_> = tables
         .into_iter()
         .chain(restriction_table(policies))
-        .chain(exemption_table(policies))
+        .chain(
+            exemption_table(policies)
+                .map(|table| format!("{table}Nobody is exempt from {PER_TEAM}.\n")),
+        )
+        .chain(kinds.iter().map(|(kind, policies)| render_kind(kind, policies)))
         .collect();
     format!("{headline}\n\n{}", tables.join("\n"))
 }
 
-pub(crate) fn json(namespace: &str, policies: &Policies) -> String {
+fn names(policies: &Policies) -> String {
+    let names: Vec<_> = policies.iter().map(ResourceExt::name_any).collect();
+    if names.is_empty() { "none".to_owned() } else { names.join(", ") }
+}
+
+fn render_kind(kind: &str, policies: &Policies) -> String {
+    let headline = text::escape(&format!("Policies for {kind}: {}", names(policies)));
+    let (ttl, source) = default_mark(policies);
+    let default =
+        [row(["DEFAULT", "VALUE", "FROM"]), row(["ttl", &shown(&ttl), source.unwrap_or("-")])];
+    let tables = [table::render(default), line::paint(&lifetime_limits(policies), false)];
+    let tables: Vec<_> = tables.into_iter().chain(exemption_table(policies)).collect();
+    format!("{headline}\n\n{}", tables.join("\n"))
+}
+
+/// The table of the limits that marked objects have.
+pub(super) fn lifetime_limits(policies: &Policies) -> Vec<Line> {
+    let rows = limit_rows(policies).into_iter().filter(|row| row[0] != PER_TEAM);
+    table::align(rows.map(|row| row.iter().map(plain).collect()))
+}
+
+/// The TTL that a new object of another kind gets. None is built in.
+fn default_mark(policies: &Policies) -> Sourced<'_> {
+    if policies.iter().all(|policy| policy.spec.defaults.ttl.is_none()) {
+        return Sourced::default();
+    }
+    let (ttl, policy) = policies.default_ttl();
+    (json!(ttl), policy)
+}
+
+pub(crate) fn json(namespace: &str, policies: &Policies, kinds: &[(&str, Policies)]) -> String {
+    let mut report = settings(policies, &defaults(policies));
+    report["namespace"] = json!(namespace);
+    for (kind, policies) in kinds {
+        report["kinds"][*kind] = settings(policies, &[("ttl", default_mark(policies))]);
+    }
+    super::json::render(&report)
+}
+
+fn settings(policies: &Policies, defaults: &[(&str, Sourced)]) -> Value {
     let object = |settings: &[(&str, Sourced)]| -> Map<_, _> {
         let entries = settings.iter().map(|(name, (value, policy))| {
             ((*name).to_owned(), json!({"value": value, "policy": policy}))
@@ -42,15 +89,14 @@ pub(crate) fn json(namespace: &str, policies: &Policies) -> String {
         }
         entry
     });
-    super::json::render(&json!({
-        "namespace": namespace,
+    json!({
         "policies": applying.collect::<Vec<_>>(),
-        "defaults": object(&defaults(policies)),
+        "defaults": object(defaults),
         "limits": {
             "enforce": object(&limits(policies, PolicyMode::Enforce)),
             "warn": object(&limits(policies, PolicyMode::Warn)),
         },
-    }))
+    })
 }
 
 fn defaults(policies: &Policies) -> [(&'static str, Sourced<'_>); 4] {
@@ -75,7 +121,7 @@ fn limits(policies: &Policies, mode: PolicyMode) -> [(&'static str, Sourced<'_>)
         ("maxLifetime", span(max_lifetime)),
         ("maxExtensions", number(max_extensions)),
         ("extendWindow", span(extend_window)),
-        ("maxInstancesPerTeam", number(max_instances_per_team)),
+        (PER_TEAM, number(max_instances_per_team)),
     ]
 }
 
@@ -94,7 +140,7 @@ fn default_table(policies: &Policies) -> String {
 }
 
 /// A limit has a row for each mode in which some policy sets it.
-fn limit_table(policies: &Policies) -> String {
+fn limit_rows(policies: &Policies) -> Vec<Vec<String>> {
     let modes = [PolicyMode::Enforce, PolicyMode::Warn];
     let [enforced, warned] = modes.map(|mode| limits(policies, mode));
     let mut rows = vec![row(["LIMIT", "VALUE", "MODE", "FROM"])];
@@ -106,7 +152,7 @@ fn limit_table(policies: &Policies) -> String {
             rows.extend(policy.map(|policy| row([name, &shown(&value), mode.as_str(), policy])));
         }
     }
-    table::render(rows)
+    rows
 }
 
 fn restrictions(policy: &LifecyclePolicy) -> impl Iterator<Item = (&'static str, &Vec<String>)> {
@@ -136,7 +182,7 @@ fn exemption_table(policies: &Policies) -> Option<String> {
             rows.extend(names.iter().map(|name| row([name, kind, &policy.name_any()])));
         }
     }
-    (rows.len() > 1).then(|| table::render(rows) + "Nobody is exempt from maxInstancesPerTeam.\n")
+    (rows.len() > 1).then(|| table::render(rows))
 }
 
 fn row<const N: usize>(cells: [&str; N]) -> Vec<String> {
@@ -180,17 +226,17 @@ mod tests {
 
     #[test]
     fn each_setting_names_its_source() {
-        assert_snapshot!("several", render("ctf", &policies()));
+        assert_snapshot!("several", render("ctf", &policies(), &[]));
     }
 
     #[test]
     fn with_no_policy_the_defaults_are_built_in() {
-        assert_snapshot!("none", render("ctf", &Policies::default()));
+        assert_snapshot!("none", render("ctf", &Policies::default(), &[]));
     }
 
     #[test]
     fn json_has_every_key_whatever_is_set() {
-        let mut parsed: Value = serde_json::from_str(&json("ctf", &policies())).unwrap();
+        let mut parsed: Value = serde_json::from_str(&json("ctf", &policies(), &[])).unwrap();
         parsed.sort_all_objects();
         assert_snapshot!("json", format!("{parsed:#}"));
     }

@@ -39,6 +39,14 @@ pub(super) fn headings<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<Span
     names.into_iter().map(|name| Style::Strong.on(name)).collect()
 }
 
+/// A `Name: value` line for each field that has a value.
+pub(super) fn fields<'a>(fields: impl IntoIterator<Item = (&'a str, Option<String>)>) -> Vec<Line> {
+    let row = |(name, value): (&str, Option<String>)| {
+        Some(vec![Style::Strong.on(format!("{name}:")), plain(value?)])
+    };
+    align(fields.into_iter().filter_map(row))
+}
+
 /// A table of plain text, with each cell escaped.
 pub(super) fn render(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     line::paint(&align(rows.into_iter().map(|row| row.iter().map(plain).collect())), false)

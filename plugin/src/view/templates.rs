@@ -2,19 +2,22 @@
 
 use std::collections::HashMap;
 
-use kimo_core::{ChallengeInstance, ChallengeTemplate};
+use kimo_client::PolicyIndex;
+use kimo_core::policy::{self, Violation};
+use kimo_core::{ChallengeInstance, ChallengeTemplate, RuleContext};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
 use super::line::{Line, Span, Style, plain};
 use super::list::{Layout, or_dash};
-use super::{json, table};
+use super::{json, table, violation};
 
 /// A template, with the counts of its instances.
 pub(crate) struct Usage<'a> {
     template: &'a ChallengeTemplate,
     live: i64,
     waiting: Option<i64>,
+    violations: Vec<Violation>,
 }
 
 /// Without the instances, the live ones are as the controller last counted, and the rest unknown.
@@ -34,7 +37,12 @@ pub(crate) fn count<'a>(
         let counted = instances.map(|_| counts.get(&key).copied().unwrap_or_default());
         let recorded = template.status.as_ref().map_or(0, |status| status.instance_count);
         let live = counted.map_or(recorded, |(live, _)| live);
-        Usage { template, live, waiting: counted.map(|(_, waiting)| waiting) }
+        Usage {
+            template,
+            live,
+            waiting: counted.map(|(_, waiting)| waiting),
+            violations: Vec::new(),
+        }
     };
     templates.iter().map(usage).collect()
 }
@@ -51,6 +59,13 @@ pub(crate) fn render(usages: &[Usage], layout: Layout) -> Vec<Line> {
 }
 
 impl Usage<'_> {
+    /// Finds out which policies the template breaks, for its row to show.
+    pub(crate) fn judge(&mut self, index: &PolicyIndex) {
+        let policies = index.of(&self.template.namespace().unwrap_or_default());
+        let ctx = RuleContext::status_only().with_policies(&policies);
+        self.violations = policy::audit_template(self.template, ctx);
+    }
+
     pub(crate) fn object(&self) -> Value {
         let mut object = json::stored(self.template);
         object["live"] = json!(self.live);
@@ -81,7 +96,14 @@ impl Usage<'_> {
             row.extend(more.map(or_dash));
         }
         let unseen = (!status.ready).then(|| "the controller has not seen it yet".to_owned());
-        row.push(or_dash(status.message.or(unseen)));
+        let mut problems = Vec::from_iter(status.message.or(unseen));
+        for problem in self.violations.iter().map(violation::problem) {
+            // The controller names those that keep it from launching.
+            if !problems.iter().any(|known| known.contains(&problem)) {
+                problems.push(problem);
+            }
+        }
+        row.push(or_dash(Some(problems.join("; "))));
         row
     }
 }

@@ -1,6 +1,7 @@
 //! Lifetimes for objects of other kinds.
 
 mod expiry;
+mod plugin;
 mod policies;
 mod safety;
 

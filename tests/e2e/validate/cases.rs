@@ -36,7 +36,7 @@ const INSTANCES: &[(Verdict, &str)] = &[
     (Denied("the number 1000"), "{templateRef: web, team: 1e3, player: 1.50}"),
     (Denied("spec.team is missing"), "{templateRef: web, team: ~}"),
     (Denied("spec.templateRef is missing"), ""),
-    (Denied("invalid_ttl"), "{templateRef: web, team: a, ttlOverride: 2d}"),
+    (Denied("invalid_ttl"), "{templateRef: web, team: a, ttlOverride: 2days}"),
     (Denied("invalid_ttl"), "{templateRef: web, team: a, ttlOverride: 30}"),
     (Denied("invalid_expires_at"), "{templateRef: web, team: a, expiresAt: 2999-03-01 18:00:00}"),
     (Denied("invalid_expires_at"), "{templateRef: web, team: a, expiresAt: 2020-03-01T18:00:00Z}"),

@@ -30,7 +30,7 @@ pub(super) struct Catalog {
     policies: BTreeMap<String, Arc<LifecyclePolicy>>,
     namespaces: BTreeMap<String, Namespace>,
     is_of_cluster: bool,
-    now: Time,
+    pub(super) now: Time,
 }
 
 #[derive(Default)]
@@ -145,11 +145,25 @@ impl Catalog {
         ))
     }
 
+    /// Whether some policy is about this other kind, or with `None` about any.
+    pub(super) fn names_kind(&self, kind: Option<&str>) -> bool {
+        let mut named = self.policies.values().flat_map(|policy| &policy.spec.kinds);
+        named.any(|it| kind.is_none_or(|kind| it == kind))
+    }
+
+    pub(super) fn policies_of_kind(&self, kind: &str, labels: &Labels) -> Policies {
+        Policies::of_kind(kind, self.policies.values().cloned(), labels)
+    }
+
     fn policies_of(&self, namespace: &str) -> Policies {
+        Policies::of(self.policies.values().cloned(), &self.labels_of(namespace))
+    }
+
+    pub(super) fn labels_of(&self, namespace: &str) -> Labels {
         let known = self.namespaces.get(namespace);
         let mut labels = known.and_then(|known| known.labels.clone()).unwrap_or_default();
         labels.insert(NAME_LABEL.to_owned(), namespace.to_owned());
-        Policies::of(self.policies.values().cloned(), &labels)
+        labels
     }
 
     fn namespace(&mut self, name: &str) -> &mut Namespace {

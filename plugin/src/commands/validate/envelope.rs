@@ -58,7 +58,7 @@ pub(super) struct EnvelopeError {
 impl EnvelopeError {
     pub(super) const CODE: Code = Code::InvalidRequest;
 
-    fn new(field: impl Into<String>, problem: &str) -> Self {
+    pub(super) fn new(field: impl Into<String>, problem: &str) -> Self {
         let field = field.into();
         Self { message: format!("{}: {field} {problem}", Self::CODE), field }
     }
@@ -162,7 +162,7 @@ pub(super) fn check_schema(kind: ResourceKind, object: &mut Value) -> Vec<Envelo
     errors
 }
 
-const NOT_TEXT: &str = "must be text; quote it";
+pub(super) const NOT_TEXT: &str = "must be text; quote it";
 
 /// What only some ways of sending the object refuse.
 pub(super) fn warnings(object: &Value) -> Vec<String> {

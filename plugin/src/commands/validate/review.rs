@@ -2,12 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use kimo_client::Client;
 use kimo_core::Code;
 use kimo_core::keys::TRACKING_ANNOTATION;
 use serde_json::Value;
 
 use super::catalog::{Catalog, Labels};
 use super::envelope::{self, EnvelopeError, ResourceKind};
+use super::marks::{self, MarkReview};
+use crate::failure::Failure;
 use crate::manifests::{Contents, Manifest, Problem, Source};
 use crate::view::validation::{Finding, Place, Report, Severity, Subject};
 
@@ -16,6 +19,8 @@ pub(super) struct Review {
     namespace: String,
     tracked: bool,
     candidates: Vec<Candidate>,
+    /// The objects of other kinds.
+    others: Vec<Document>,
     labels: Vec<(String, Labels)>,
     report: Report,
 }
@@ -26,16 +31,23 @@ struct Candidate {
     document: Document,
 }
 
-struct Document {
+pub(super) struct Document {
     file: Option<String>,
-    manifest: Manifest,
-    subject: Subject,
+    pub(super) manifest: Manifest,
+    pub(super) subject: Subject,
 }
 
 impl Review {
     pub(super) fn new(namespace: String, tracked: bool) -> Self {
         let report = Report::default();
-        Self { namespace, tracked, candidates: Vec::new(), labels: Vec::new(), report }
+        Self {
+            namespace,
+            tracked,
+            candidates: Vec::new(),
+            others: Vec::new(),
+            labels: Vec::new(),
+            report,
+        }
     }
 
     /// Takes in one file.
@@ -59,23 +71,25 @@ impl Review {
 
     fn sort(&mut self, file: Option<&str>, manifest: Manifest, is_named: bool) {
         let object = &manifest.object;
-        let Some(kind) = envelope::identify(object, is_named).transpose() else {
-            self.labels.extend(namespace_labels(object));
-            self.report.skipped += 1;
-            return;
-        };
+        let kind = envelope::identify(object, is_named).transpose();
         let text = |value: &Value| value.as_str().filter(|t| !t.is_empty()).map(str::to_owned);
         let namespace = text(&object["metadata"]["namespace"]).or(Some(self.namespace.clone()));
         let subject = Subject {
             kind: text(&object["kind"]),
-            namespace: namespace.filter(|_| !matches!(kind, Ok(ResourceKind::Policy))),
+            namespace: namespace.filter(|_| !matches!(kind, Some(Ok(ResourceKind::Policy)))),
             name: text(&object["metadata"]["name"]),
         };
-        let kind = kind.and_then(|kind| envelope::check_size(object).map(|()| kind));
+        if kind.is_none() {
+            self.labels.extend(namespace_labels(object));
+        }
+        let kind =
+            kind.map(|kind| kind.and_then(|kind| envelope::check_size(object).map(|()| kind)));
         let document = Document { file: file.map(str::to_owned), manifest, subject };
         match kind {
-            Ok(kind) => self.candidates.push(Candidate { kind, document }),
-            Err(rejection) => self.report.add_object(vec![document.rejection(rejection)]),
+            None if document.subject.kind.is_some() => self.others.push(document),
+            None => self.report.skipped += 1,
+            Some(Ok(kind)) => self.candidates.push(Candidate { kind, document }),
+            Some(Err(rejection)) => self.report.add_object(vec![document.rejection(rejection)]),
         }
     }
 
@@ -84,7 +98,7 @@ impl Review {
         self.candidates.iter().filter_map(|c| c.document.subject.namespace.as_deref()).collect()
     }
 
-    pub(super) fn judge(&mut self, mut catalog: Catalog) {
+    pub(super) fn judge(&mut self, catalog: &mut Catalog) {
         for (namespace, labels) in self.labels.drain(..) {
             catalog.label(&namespace, labels);
         }
@@ -92,7 +106,7 @@ impl Review {
         let mut seen = BTreeMap::new();
         for candidate in &self.candidates {
             let document = &candidate.document;
-            let mut findings = candidate.judge(&mut catalog, self.tracked);
+            let mut findings = candidate.judge(catalog, self.tracked);
             if document.subject.name.is_some()
                 && let Some(earlier) = seen.insert(&document.subject, document.place(""))
             {
@@ -104,6 +118,26 @@ impl Review {
         let doubts: Vec<_> =
             self.namespaces().into_iter().filter_map(|name| catalog.doubt_about(name)).collect();
         self.report.findings.extend(doubts.into_iter().map(|d| Finding::new(Severity::Warning, d)));
+    }
+
+    /// Judges the objects of other kinds, once the catalog has the policies of the files.
+    pub(super) async fn judge_marks(
+        &mut self,
+        catalog: &Catalog,
+        client: Option<&Client>,
+    ) -> Result<(), Failure> {
+        if !self.others.iter().any(|it| marks::is_marked(it) || catalog.names_kind(None)) {
+            self.report.skipped += self.others.len();
+            return Ok(());
+        }
+        let mut review = MarkReview::new(catalog, client).await?;
+        for document in &mut self.others {
+            match review.judge(document).await? {
+                Some(findings) => self.report.add_object(findings),
+                None => self.report.skipped += 1,
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn into_report(mut self) -> Report {
@@ -163,7 +197,12 @@ impl Document {
         Place { file: self.file.clone(), line: Some(self.manifest.line_of(field)) }
     }
 
-    fn finding(&self, severity: Severity, field: Option<&str>, message: String) -> Finding {
+    pub(super) fn finding(
+        &self,
+        severity: Severity,
+        field: Option<&str>,
+        message: String,
+    ) -> Finding {
         Finding {
             place: Some(self.place(field.unwrap_or_default())),
             subject: Some(self.subject.clone()),
@@ -172,11 +211,11 @@ impl Document {
         }
     }
 
-    fn error(&self, code: Code, field: &str, message: String) -> Finding {
+    pub(super) fn error(&self, code: Code, field: &str, message: String) -> Finding {
         self.finding(Severity::Error(code), Some(field), message)
     }
 
-    fn rejection(&self, rejection: EnvelopeError) -> Finding {
+    pub(super) fn rejection(&self, rejection: EnvelopeError) -> Finding {
         self.error(EnvelopeError::CODE, &rejection.field, rejection.message)
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use insta::assert_snapshot;
 use k8s_openapi::api::core::v1::Event;
-use kimo_client::{Description, Error, Gap};
+use kimo_client::{Description, Error, Gap, PolicyIndex};
 use kimo_core::ChallengeTemplate;
 use kimo_core::context::Policies;
 use serde_json::{Value, from_value, json};
@@ -30,7 +30,7 @@ fn event(uid: &str, clock: &str, reason: &str, message: &str) -> Event {
 #[test]
 fn the_list_puts_the_next_to_end_first() {
     let all = every_state();
-    let lines = list::render(&life::by_urgency(&all, now()), PLAIN, now());
+    let lines = list::render(&life::by_urgency(&all, now()), &PolicyIndex::default(), PLAIN, now());
     assert_snapshot!("list", paint(&lines, false));
     assert!(paint(&lines, true).contains("\x1b[31mUnhealthy\x1b[0m   15m"));
 }
@@ -41,7 +41,7 @@ fn the_list_stays_aligned_whatever_a_team_is_called() {
     let all: Vec<_> = (teams.iter().zip(1..))
         .map(|(team, number)| running(&format!("web-{number}"), &json!({"team": team})))
         .collect();
-    let lines = list::render(&life::by_urgency(&all, now()), WIDE, now());
+    let lines = list::render(&life::by_urgency(&all, now()), &PolicyIndex::default(), WIDE, now());
     assert_snapshot!("list_of_odd_teams", paint(&lines, false));
 }
 
