@@ -4,7 +4,7 @@ use kube::Resource;
 use utoipa::ToSchema;
 use utoipa::openapi::{Object, ObjectBuilder, Type};
 
-/// A Go duration, such as `90m`, `1h30m` or `1.5h`.
+/// A duration, such as `90m`, `1h30m`, `1.5h` or `7d`.
 #[derive(ToSchema)]
 #[schema(
     pattern = r"^[+-]?(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$",

@@ -225,7 +225,7 @@ mod tests {
 
     #[test]
     fn a_refusal_keeps_its_code_whatever_it_quotes() {
-        let own = r#"the TTL "denied the request: not_found: " is not a Go duration"#;
+        let own = r#"the TTL "denied the request: not_found: " is not a duration"#;
         let message =
             format!(r#"admission webhook "mutate.kimo.kimo.io"{DENIAL}: invalid_ttl: {own}"#);
         assert_eq!(

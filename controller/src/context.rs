@@ -37,6 +37,7 @@ pub(crate) struct Context {
     network: RwLock<Arc<NetworkConfig>>,
     /// The kinds of route whose first list has neither succeeded nor failed yet.
     untried_routes: watch::Sender<BTreeSet<ChildKind>>,
+    is_discovered: watch::Sender<bool>,
     /// The admission records that could not be stored on their children, by the child's UID.
     pub(crate) admitted: Mutex<HashMap<String, String>>,
     /// Set once kinds that can be marked are being looked after.
@@ -57,7 +58,7 @@ pub(crate) struct Watches {
     pub(crate) config_maps: Changes<String>,
     pub(crate) children: Vec<Changes<Child>>,
     pub(crate) routes: mpsc::UnboundedReceiver<(ChildKind, Listing)>,
-    pub(crate) discoveries: watch::Receiver<Discovered>,
+    pub(crate) discoveries: mpsc::UnboundedReceiver<Discovered>,
     pub(crate) enqueued: mpsc::UnboundedReceiver<Enqueue>,
 }
 
@@ -74,9 +75,10 @@ impl Context {
         let routes = routes::follow(&client, served, &network.wanted().collect::<Vec<_>>());
         network.unlisted =
             ChildKind::ROUTES.map(|kind| (kind, "it has not tried yet".to_owned())).into();
+        let discoveries = discovery::follow(&client, network.gateway.clone());
         let not_a_ledger = Expression::DoesNotExist(kimo_notify::LEDGER_LABEL.to_owned());
         let listener = Arc::clone(&outbox);
-        let (instances, catalog, secrets, config_maps, children, discoveries) = tokio::join!(
+        let (instances, catalog, secrets, config_maps, children) = tokio::join!(
             Cache::new(&client)
                 .within(served)
                 .indexed(instance_terms)
@@ -89,9 +91,7 @@ impl Context {
                 .selecting(not_a_ledger)
                 .sync_and_watch(),
             Children::sync(&client, served),
-            discovery::follow(&client, network.gateway.clone())
         );
-        network.discovered = discoveries.borrow().clone();
         let (queues, enqueued) = Queues::new();
         let ctx = Self {
             client,
@@ -102,6 +102,7 @@ impl Context {
             children: children.0,
             network: RwLock::new(Arc::new(network)),
             untried_routes: watch::Sender::new(ChildKind::ROUTES.into()),
+            is_discovered: watch::Sender::new(false),
             admitted: Mutex::default(),
             expiry: OnceLock::new(),
             queues,
@@ -129,6 +130,7 @@ impl Context {
 
     pub(crate) fn note_discovery(&self, discovered: Discovered) {
         Arc::make_mut(&mut self.network.write()).discovered = discovered;
+        self.is_discovered.send_replace(true);
     }
 
     /// Takes in the outcome of listing a kind of route. Returns the changes of its new cache, if it
@@ -156,12 +158,15 @@ impl Context {
         changes
     }
 
-    /// Resolves once the first list of each kind of route has succeeded, failed or timed out.
+    /// Resolves once the cluster's facts have been read, and the first list of each kind of route has
+    /// succeeded, failed or timed out.
     ///
-    /// Until then it is not known which templates are ready, so all but a deadline waits for this.
-    pub(crate) async fn routes_tried(&self) {
-        // It fails only without the sender, which is a field of `self`.
+    /// Until then it is not known which templates are ready, or what a NetworkPolicy should say, so all
+    /// but a deadline waits for this.
+    pub(crate) async fn network_known(&self) {
+        // These fail only without their senders, which are fields of `self`.
         let _ = self.untried_routes.subscribe().wait_for(BTreeSet::is_empty).await;
+        let _ = self.is_discovered.subscribe().wait_for(|it| *it).await;
     }
 
     pub(crate) fn instance(&self, namespace: &str, uid: &str) -> Option<Arc<ChallengeInstance>> {

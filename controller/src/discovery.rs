@@ -4,67 +4,71 @@
 use std::time::Duration;
 
 use kimo_core::context::network::{Discovered, Gateway};
-use kimo_runtime::retry::{CallError, call};
+use kimo_runtime::retry::{CallError, QUICK_CALL, call};
 use kube::Client;
 use serde_json::Value;
-use tokio::sync::watch;
+use tokio::sync::mpsc;
 
 const INTERVAL: Duration = Duration::from_secs(10);
-/// Short, as a controller that starts waits for the first reading.
-const TIMEOUT: Duration = Duration::from_secs(3);
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 const API_SERVERS: &str = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes";
-const AUTOPILOT: &str = "/apis/auto.gke.io";
+const CILIUM: &str = "/apis/cilium.io";
 
-/// Returns after the first reading. A fact that cannot be read keeps its last value.
-pub(crate) async fn follow(
+/// Reports the first complete reading, and then each change.
+pub(crate) fn follow(
     client: &Client,
     gateway: Option<Gateway>,
-) -> watch::Receiver<Discovered> {
-    let mut known = Discovered::default();
-    read_into(&mut known, client, gateway.as_ref()).await;
-    let (sender, receiver) = watch::channel(known.clone());
-    let client = client.clone();
+) -> mpsc::UnboundedReceiver<Discovered> {
+    let ((sender, receiver), client) = (mpsc::unbounded_channel(), client.clone());
     tokio::spawn(async move {
+        let mut known = None;
         loop {
-            tokio::time::sleep(INTERVAL).await;
-            read_into(&mut known, &client, gateway.as_ref()).await;
-            sender.send_if_modified(|sent| std::mem::replace(sent, known.clone()) != known);
+            let reading = read(&client, gateway.as_ref(), known.as_ref()).await;
+            if let Some(reading) = reading.filter(|it| Some(it) != known.as_ref()) {
+                // The receiver only goes when the controller stops.
+                let _ = sender.send(known.insert(reading).clone());
+            }
+            tokio::time::sleep(if known.is_some() { INTERVAL } else { RETRY_INTERVAL }).await;
         }
     });
     receiver
 }
 
-async fn read_into(known: &mut Discovered, client: &Client, gateway: Option<&Gateway>) {
+async fn read(
+    client: &Client,
+    gateway: Option<&Gateway>,
+    known: Option<&Discovered>,
+) -> Option<Discovered> {
     let gateway = async {
-        let Gateway { namespace, name } = gateway?;
+        let Some(Gateway { namespace, name, .. }) = gateway else { return Some(Value::Null) };
         let group = "/apis/gateway.networking.k8s.io/v1";
         get(client, &format!("{group}/namespaces/{namespace}/gateways/{name}")).await
     };
-    let (slice, gateway, autopilot) =
-        tokio::join!(get(client, API_SERVERS), gateway, get(client, AUTOPILOT));
-    if let Some(slice) = slice {
-        let addresses = items(&slice["endpoints"]).flat_map(|it| items(&it["addresses"]));
-        known.api_servers = addresses.filter_map(|it| it.as_str()?.parse().ok()).collect();
+    let (slice, gateway, cilium) =
+        tokio::join!(get(client, API_SERVERS), gateway, get(client, CILIUM));
+    let (slice, gateway) = (slice?, gateway?);
+    let addresses = items(&slice["endpoints"]).flat_map(|it| items(&it["addresses"]));
+    let mut api_servers: Vec<_> = addresses.filter_map(|it| it.as_str()?.parse().ok()).collect();
+    // The list is empty for a moment while the only API server restarts.
+    if let Some(known) = known.filter(|_| api_servers.is_empty()) {
+        api_servers.clone_from(&known.api_servers);
     }
-    if let Some(gateway) = gateway {
-        let https = items(&gateway["spec"]["listeners"]).filter(|it| it["protocol"] == "HTTPS");
-        known.https_listeners =
-            https.filter_map(|it| Some(it["name"].as_str()?.to_owned())).collect();
-    }
-    if let Some(group) = autopilot {
-        known.is_autopilot = !group.is_null();
-    }
+    let https = items(&gateway["spec"]["listeners"]).filter(|it| it["protocol"] == "HTTPS");
+    let text = |value: &Value| value.as_str().map(str::to_owned);
+    let https_listeners =
+        https.filter_map(|it| Some((text(&it["name"])?, text(&it["hostname"])))).collect();
+    Some(Discovered { api_servers, https_listeners, has_cilium: !cilium?.is_null() })
 }
 
-/// The object at `path`, which is null if there is none. `None` if that cannot be told.
+/// The object at `path`, which is null if there is none or it is forbidden. `None` after a passing error.
 async fn get(client: &Client, path: &str) -> Option<Value> {
     let request = http::Request::get(path).body(Vec::new()).ok()?;
-    match call(TIMEOUT, client.request(request)).await {
+    match call(QUICK_CALL, client.request(request)).await {
         Ok(object) => Some(object),
         Err(CallError::Refused(status)) if status.code == 404 => Some(Value::Null),
         Err(error) => {
             tracing::warn!(path, %error, "cannot read this; trying again");
-            None
+            (!error.is_transient()).then_some(Value::Null)
         }
     }
 }

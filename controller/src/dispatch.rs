@@ -57,8 +57,8 @@ pub(crate) async fn run(ctx: Arc<Context>, watches: Watches) {
                     dispatcher.enqueue_everything();
                 }
             }
-            Ok(()) = discoveries.changed() => {
-                dispatcher.ctx.note_discovery(discoveries.borrow_and_update().clone());
+            Some(discovered) = discoveries.recv() => {
+                dispatcher.ctx.note_discovery(discovered);
                 dispatcher.enqueue_everything();
             }
             Some(change) = catalog.templates.recv() => dispatcher.template_changed(&change),

@@ -29,7 +29,7 @@ impl Worker for QueueWorker {
     }
 
     async fn reconcile(&mut self, _: &Trigger) -> Next {
-        self.ctx.routes_tried().await;
+        self.ctx.network_known().await;
         let (ctx, namespace) = (&self.ctx, &self.namespace);
         // From the cache and not from the reports, which come in no order.
         let waiting = ctx.instances.find(namespace, &By::Waiting.term());

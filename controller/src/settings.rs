@@ -38,9 +38,12 @@ pub(crate) struct Settings {
     /// Ranges of this cluster's pods, Services and nodes, which `egress.internet` leaves closed
     #[arg(long, value_name = "CIDR", value_delimiter = ',')]
     cluster_ranges: Vec<Range>,
-    /// Open routed ports only to these ranges, and to pods that are no instances [default: to all]
+    /// Where the ingress controller connects from, if it is not an ordinary pod
     #[arg(long, value_name = "CIDR", value_delimiter = ',')]
     ingress_ranges: Vec<Range>,
+    /// Have each container request all the disk that it may use, as GKE Autopilot gives it no more
+    #[arg(long)]
+    gke_autopilot: bool,
 }
 
 impl From<Settings> for NetworkConfig {
@@ -57,6 +60,7 @@ impl From<Settings> for NetworkConfig {
         network.node_address = settings.node_address;
         network.cluster_ranges = settings.cluster_ranges;
         network.ingress_ranges = settings.ingress_ranges;
+        network.is_autopilot = settings.gke_autopilot;
         let own = std::fs::read_to_string("/etc/resolv.conf");
         network.resolver = own.ok().as_deref().and_then(Resolver::parse);
         network

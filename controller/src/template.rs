@@ -36,7 +36,7 @@ impl Worker for TemplateWorker {
     }
 
     async fn reconcile(&mut self, _: &Trigger) -> Next {
-        self.ctx.routes_tried().await;
+        self.ctx.network_known().await;
         let (ctx, Key { namespace, id: name }) = (Arc::clone(&self.ctx), self.key.clone());
         let templates = &ctx.catalog.templates;
         let Some(template) = templates.get(&namespace, &name) else { return Next::Never };

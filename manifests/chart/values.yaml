@@ -13,6 +13,9 @@ logFormat: json
 # The namespaces that KIMO serves. It gets no rights in others. Empty means all.
 namespaces: []
 
+# Each container of an instance then requests all the disk that it may use.
+gkeAutopilot: false
+
 # Lifetimes for other kinds. See docs/tasks/other-kinds.md.
 expiry:
   # Such as [namespaces, deployments.apps]. KIMO may then delete any object of these kinds.
@@ -58,7 +61,7 @@ controller:
 webhook:
   # How long a certificate lasts, such as 720h. Empty leaves it to the webhook or to cert-manager.
   certLifetime: ""
-  # 0 means 10250, or with hostNetwork 10260.
+  # 0 means 10250, or with hostNetwork 10270.
   port: 0
   hostNetwork: false
   replicas: 2

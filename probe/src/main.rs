@@ -3,11 +3,11 @@
 //! It listens on port 8080, and makes the checks that its arguments name as `LABEL=ACTION:TARGET`. For
 //! each it prints `LABEL yes` or `LABEL no: CAUSE`, and then it waits to be stopped.
 //!
-//! | Action | Asks | Tries again while the answer is |
+//! | Action | Asks | Says yes if an attempt works |
 //! |---|---|---|
-//! | `reach:HOST:PORT` | Does a TCP connection open? | No |
-//! | `avoid:HOST:PORT` | The same | Yes |
-//! | `resolve:NAME` | Does the name have an address? | No |
+//! | `reach:HOST:PORT` | Does a TCP connection open? | Within 10 s |
+//! | `avoid:HOST:PORT` | The same | After the first 5 of 10 s, as a policy may come late and a route too |
+//! | `resolve:NAME` | Does the name have an address? | Within 10 s |
 
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
@@ -42,7 +42,8 @@ fn report(argument: &str, settle_timeout: Duration) -> String {
             "resolve" => (target, 0).to_socket_addrs().map(drop),
             _ => break Err(io::Error::other("the action is unknown")),
         };
-        if outcome.is_ok() != (action == "avoid") || began.elapsed() >= settle_timeout {
+        let counts = action != "avoid" || began.elapsed() >= settle_timeout / 2;
+        if (outcome.is_ok() && counts) || began.elapsed() >= settle_timeout {
             break outcome;
         }
         thread::sleep(PAUSE);

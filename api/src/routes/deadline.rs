@@ -39,7 +39,7 @@ pub(super) struct Extension {
 #[serde(deny_unknown_fields)]
 #[schema(example = json!({"ttl": "1h"}))]
 pub(super) struct Expiry {
-    /// End this long after now, as a Go duration. `0s` means never.
+    /// End this long after now, as a duration. `0s` means never.
     #[schema(value_type = Option<crate::schema::Duration>)]
     ttl: Option<String>,
     /// End at this time.

@@ -35,7 +35,7 @@ pub(super) struct LaunchRequest {
     /// The player, as any printable text.
     #[schema(max_length = 256)]
     player: Option<String>,
-    /// Its whole life in place of the template's TTL, as a Go duration. `0s` means no TTL.
+    /// Its whole life in place of the template's TTL, as a duration. `0s` means no TTL.
     #[schema(value_type = Option<crate::schema::Duration>)]
     ttl: Option<String>,
     /// When it ends. Never together with `ttl`.
@@ -61,7 +61,7 @@ pub(super) struct ForkRequest {
     /// The player, as any printable text.
     #[schema(max_length = 256)]
     player: Option<String>,
-    /// Its whole life in place of the template's TTL, as a Go duration. `0s` means no TTL.
+    /// Its whole life in place of the template's TTL, as a duration. `0s` means no TTL.
     #[schema(value_type = Option<crate::schema::Duration>)]
     ttl: Option<String>,
     /// When it ends. Never together with `ttl`.

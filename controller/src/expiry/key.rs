@@ -28,11 +28,13 @@ impl KeyCache {
     }
 
     pub(super) async fn create_if_missing(&self, client: &Client) {
-        if self.get().is_none()
-            && let Err(error) =
-                secrets::create_key(client, &self.home, SigningKey::new_secret).await
-        {
-            tracing::warn!(%error, "cannot make the Secret {KEY_SECRET}; will try again");
+        if self.get().is_none() {
+            let error = secrets::create_key(client, &self.home, SigningKey::new_secret).await.err();
+            let error = error.map(|error| error.to_string());
+            tracing::warn!(
+                error,
+                "found no Secret {KEY_SECRET} with a key and the label {KEY_LABEL}; making it"
+            );
         }
     }
 }

@@ -19,7 +19,8 @@ use kimo_runtime::{AnyMetadata, Cache, find_kind};
 use kube::core::ApiResource;
 use kube::{Api, ResourceExt};
 use parking_lot::{Mutex, RwLock};
-use tokio::time::sleep;
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
 
 use crate::context::Context;
 use key::KeyCache;
@@ -27,6 +28,8 @@ use worker::MarkWorker;
 
 /// How often a kind that is not served is looked for, and the brake and the key are looked after.
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(5);
+/// How long one kind that cannot be listed holds up the others.
+const LISTING_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// What the workers of all kinds share.
 pub(crate) struct Expiry {
@@ -61,8 +64,15 @@ pub(crate) async fn run(ctx: Arc<Context>, kinds: Vec<String>) {
         began: Instant::now(),
     });
     let _ = ctx.expiry.set(Arc::clone(&expiry));
+    let unlisted = watch::Sender::new(());
     for name in kinds {
-        tokio::spawn(follow(Arc::clone(&ctx), Arc::clone(&expiry), name));
+        tokio::spawn(follow(
+            Arc::clone(&ctx),
+            Arc::clone(&expiry),
+            name,
+            unlisted.clone(),
+            unlisted.subscribe(),
+        ));
     }
     loop {
         expiry.key.create_if_missing(&ctx.client).await;
@@ -72,12 +82,20 @@ pub(crate) async fn run(ctx: Arc<Context>, kinds: Vec<String>) {
 }
 
 /// Waits until the cluster serves a kind, and then enqueues each marked object that changes.
-async fn follow(ctx: Arc<Context>, expiry: Arc<Expiry>, name: String) {
-    let mut has_warned = false;
+///
+/// `unlisted` has a receiver for each kind that is served and not listed yet. This kind's is `own`.
+async fn follow(
+    ctx: Arc<Context>,
+    expiry: Arc<Expiry>,
+    name: String,
+    unlisted: watch::Sender<()>,
+    own: watch::Receiver<()>,
+) {
+    let mut own = Some(own);
     let resource = loop {
         match call(QUICK_CALL, find_kind(&ctx.client, &name)).await {
             Ok(Some(resource)) => break resource,
-            outcome if !std::mem::replace(&mut has_warned, true) => {
+            outcome if own.take().is_some() => {
                 let error = outcome.err().map(|error| error.to_string());
                 tracing::warn!(
                     kind = name,
@@ -94,6 +112,9 @@ async fn follow(ctx: Arc<Context>, expiry: Arc<Expiry>, name: String) {
     expiry.kinds.write().insert(name.clone(), Arc::clone(&objects));
     let deadlines = expiry.deadlines();
     expiry.brake.lock().note_listing(&deadlines, Utc::now());
+    // The brake must have seen all kinds before any object goes.
+    drop(own);
+    let _ = timeout(LISTING_TIMEOUT, unlisted.closed()).await;
 
     let workers =
         WorkQueue::<MarkWorker>::new(&Arc::new(Kind { name, resource, objects, expiry, ctx }));

@@ -68,7 +68,7 @@ impl Worker for InstanceWorker {
     async fn reconcile(&mut self, trigger: &Trigger) -> Next {
         tokio::select! {
             biased;
-            () = self.ctx.routes_tried() => {}
+            () = self.ctx.network_known() => {}
             () = overdue(Arc::clone(&self.ctx), self.key.clone(), trigger.clone()) => {}
         }
         self.retry_state.forget_if_due(Utc::now());

@@ -13,6 +13,7 @@ use crate::values::names;
 
 /// The reason of a template that is not ready because KIMO cannot list its kind of route.
 pub const UNLISTED_REASON: &str = "APIUnavailable";
+const MAX_PARENT_REFS: usize = 32;
 
 /// The settings of one installation. With the default, instances are reached only from inside.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -38,12 +39,14 @@ pub struct NetworkConfig {
     pub node_address: Option<Host>,
     /// The cluster's own pods, Services and nodes, which are no part of the internet.
     pub cluster_ranges: Vec<Range>,
-    /// If there are any, routed ports are open only to these and to pods that are no instances.
+    /// Where an ingress controller that is not an ordinary pod connects from.
     pub ingress_ranges: Vec<Range>,
     /// The cluster's DNS, if the controller runs in a pod and so can tell.
     pub resolver: Option<Resolver>,
     /// What the cluster says about itself.
     pub discovered: Discovered,
+    /// Whether this is GKE Autopilot, which lowers each limit on disk to its request.
+    pub is_autopilot: bool,
     /// Those of [`ChildKind::CRD_ROUTES`] that the cluster serves.
     pub served: BTreeSet<ChildKind>,
     /// Those of [`ChildKind::ROUTES`] that KIMO cannot list at present, each with the error. Such routes
@@ -56,10 +59,10 @@ pub struct NetworkConfig {
 pub struct Discovered {
     /// The addresses behind the Service `kubernetes`.
     pub api_servers: Vec<IpAddr>,
-    /// The names of the Gateway's HTTPS listeners.
-    pub https_listeners: Vec<String>,
-    /// Whether this is GKE Autopilot, which lowers each limit on disk to its request.
-    pub is_autopilot: bool,
+    /// The name and the hostname of each of the Gateway's HTTPS listeners.
+    pub https_listeners: Vec<(String, Option<String>)>,
+    /// Whether the CNI is Cilium, on which a range of addresses matches nothing inside the cluster.
+    pub has_cilium: bool,
 }
 
 impl NetworkConfig {
@@ -76,6 +79,20 @@ impl NetworkConfig {
         let api_servers = self.discovered.api_servers.iter().copied().map(Range::of_address);
         let api_servers = api_servers.filter(|range| range.has_public_addresses());
         Range::not_public().chain(own).chain(api_servers).collect()
+    }
+
+    /// The listeners that HTTP routes attach to. With none, a route attaches to all, and so also answers
+    /// plain HTTP. That is right only where TLS ends in front of the Gateway.
+    pub(crate) fn http_route_listeners(&self) -> Vec<&str> {
+        if let Some(named) = self.gateway.as_ref().and_then(|it| it.listener.as_deref()) {
+            return vec![named];
+        }
+        let domain = self.domain.as_ref().map(|it| format!(".{}", it.0)).unwrap_or_default();
+        let covers =
+            |hostname: &String| hostname.strip_prefix('*').is_some_and(|end| domain.ends_with(end));
+        let fitting =
+            self.discovered.https_listeners.iter().filter(|(_, it)| it.as_ref().is_none_or(covers));
+        fitting.map(|(name, _)| name.as_str()).take(MAX_PARENT_REFS).collect()
     }
 
     pub(crate) fn route_kind(&self, via: Via) -> Option<ChildKind> {
@@ -159,27 +176,26 @@ fn is_hostname(text: &str) -> bool {
     names::is_object_name(text) && text.split('.').all(names::is_dns_label)
 }
 
-/// A Gateway, written as `NAMESPACE/NAME`.
+/// A Gateway, written as `NAMESPACE/NAME` or `NAMESPACE/NAME/LISTENER`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Gateway {
     /// Its namespace.
     pub namespace: String,
     /// Its name.
     pub name: String,
+    /// The one listener for HTTP routes.
+    listener: Option<String>,
 }
 
 impl FromStr for Gateway {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        (text.split_once('/'))
-            .filter(|(namespace, name)| {
-                names::is_dns_label(namespace) && names::is_object_name(name)
-            })
-            .map(|(namespace, name)| Self {
-                namespace: namespace.to_owned(),
-                name: name.to_owned(),
-            })
+        let mut parts = text.splitn(3, '/').map(str::to_owned);
+        (parts.next().filter(|namespace| names::is_dns_label(namespace)))
+            .zip(parts.next().filter(|name| names::is_object_name(name)))
+            .map(|(namespace, name)| Self { namespace, name, listener: parts.next() })
+            .filter(|gateway| gateway.listener.as_deref().is_none_or(names::is_object_name))
             .ok_or_else(|| format!("{} names no Gateway; write NAMESPACE/NAME", quote(text)))
     }
 }

@@ -118,6 +118,13 @@ impl Policies {
         self.clamp(text, source, |limits| limits.min_ttl)
     }
 
+    /// The TTL that is stamped on a new object of another kind, if any is, and the policy that decides it.
+    pub fn default_mark(&self) -> Option<(String, &str)> {
+        let (ttl, policy) = self.default_ttl();
+        Some((ttl, policy?))
+            .filter(|_| self.iter().any(|policy| policy.spec.defaults.ttl.is_some()))
+    }
+
     /// The `startupTimeout` that is stamped on a template with none, and the policy that caps it.
     pub fn default_startup_timeout(&self) -> (String, Option<&str>) {
         self.clamp(DEFAULT_STARTUP_TIMEOUT, None, |_| None)

@@ -95,30 +95,35 @@ impl Write<'_> {
     ) -> Result<Review<'_>, Denial> {
         let verdict =
             Verdict { meta: self.meta.clone(), warnings: Vec::new(), unless_may_delete: None };
-        let mut review = Review { write: *self, verdict, life: before.cloned(), now };
-        // A controller copies its object's annotations to the children, and would do so again and again.
-        if self.requester.is_program()
-            && object::advice_for_child(self.meta).is_some()
-            && self.request().is_none()
-        {
-            if before.is_some() {
-                review.restore(&ANNOTATIONS);
-            }
-            return Ok(review);
-        }
+        let mut review = Review {
+            write: *self,
+            verdict,
+            life: before.cloned(),
+            had_life: before.is_some(),
+            now,
+        };
+        let is_bound = self.protection().is_none()
+            && !self.requester.is_kubernetes()
+            && !(self.old.is_none() && self.requester.is_account_in(self.home));
+        let is_child = self.requester.is_program() && object::advice_for_child(self.meta).is_some();
         review.restore(&[LIFETIME_ANNOTATION, RECEIPTS_ANNOTATION]);
         set(&mut review.verdict.meta, REQUEST_ANNOTATION, None);
-        let is_bound = self.protection().is_none() && !self.requester.is_kubernetes();
-        if self.old.is_none() && is_bound {
-            review.stamp_default(policies);
+        if is_child && self.request().is_none() {
+            // A controller has copied these from the owner, and that is nobody's wish for the child.
+            if before.is_some() {
+                review.restore(&[TTL_MARK, EXPIRES_AT_MARK]);
+            }
+        } else {
+            if self.old.is_none() && is_bound {
+                review.stamp_default(policies);
+            }
+            review.take_mark()?;
+            if let Some(request) = self.request() {
+                review.take_request(request)?;
+            }
         }
-        review.take_mark()?;
-        if let Some(request) = self.request() {
-            review.take_request(request)?;
-        }
-        let is_tracked_newcomer =
-            self.old.is_none() && object::advice_for_tracked(self.meta).is_some();
-        if is_bound && !is_tracked_newcomer {
+        // An owner or a GitOps label is only the sender's word, so neither lifts a limit.
+        if is_bound {
             review.enforce(before, policies)?;
         }
         Ok(review)
@@ -130,14 +135,11 @@ impl Write<'_> {
             .filter(|it| self.old.is_some() && Some(*it) != stored)
     }
 
-    /// Why the object is never deleted. On a new object, KIMO's labels are only the sender's word, which
-    /// must not lift a policy.
+    /// Why the object is never deleted, by where it is.
     fn protection(&self) -> Option<&'static str> {
         let [namespace, name] =
             [&self.meta.namespace, &self.meta.name].map(|it| it.as_deref().unwrap_or_default());
-        let is_by_kimo = self.requester.is_account_in(self.home);
-        let is_kimos = self.old.map_or(is_by_kimo, object::is_kimos);
-        object::protection(self.kind, (namespace, name), is_kimos, self.home)
+        object::protection(self.kind, (namespace, name), self.home)
     }
 }
 
@@ -145,6 +147,7 @@ struct Review<'a> {
     write: Write<'a>,
     verdict: Verdict,
     life: Option<Life>,
+    had_life: bool,
     now: Time,
 }
 
@@ -174,8 +177,7 @@ impl Review<'_> {
         let meta = &self.verdict.meta;
         if mark_of(meta).is_none()
             && object::advice_for_tracked(meta).is_none()
-            && policies.iter().any(|policy| policy.spec.defaults.ttl.is_some())
-            && let (ttl, Some(policy)) = policies.default_ttl()
+            && let Some((ttl, policy)) = policies.default_mark()
         {
             set(&mut self.verdict.meta, TTL_MARK, Some(&ttl));
             self.life().is_default = true;
@@ -285,9 +287,9 @@ impl Review<'_> {
 
     /// Refuses to change the deadline of what is never deleted, or is being deleted already.
     fn check_open(&self, field: &str) -> Result<(), FieldError> {
-        let own_word =
-            object::protection("", ("", ""), object::is_kimos(self.write.meta), self.write.home);
-        if let Some(why) = self.write.protection().or(own_word) {
+        let is_kimos = !self.had_life
+            && [Some(self.write.meta), self.write.old].into_iter().flatten().any(object::is_kimos);
+        if let Some(why) = self.write.protection().or(is_kimos.then_some(object::PART_OF_KIMO)) {
             return Err(FieldError::new(
                 Code::InvalidRequest,
                 field,

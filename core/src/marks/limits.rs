@@ -86,7 +86,7 @@ pub fn audit(
     policies: &Policies,
 ) -> Vec<Violation> {
     let is_deleted = object.marked().is_some_and(|it| it.is_deleted);
-    if is_deleted || protection(kind, (namespace, name), false, home).is_some() {
+    if is_deleted || protection(kind, (namespace, name), home).is_some() {
         return Vec::new();
     }
     let life = match standing {

@@ -14,6 +14,8 @@ use crate::values::time::{self, Time};
 const CREATION_TOLERANCE: TimeDelta = TimeDelta::seconds(60);
 /// Kubernetes puts these into every namespace, with no owner.
 const BUILT_IN: [&str; 2] = ["default", "kube-root-ca.crt"];
+pub(super) const PART_OF_KIMO: &str =
+    "the object is part of KIMO or of an instance; end the instance instead";
 const OWN_LABELS: [(&str, &str); 2] = [MANAGED_LABEL, ("app.kubernetes.io/part-of", "kimo")];
 
 /// Any object of a kind that can be marked. It is small unless it is marked, as a controller keeps all.
@@ -93,7 +95,7 @@ impl Object {
     pub fn standing(&self, kind: &str, home: &str, key: Option<&SigningKey>) -> Standing<'_> {
         let Some(marked) = self.marked() else { return Standing::Unmarked };
         let Marked { namespace, name, .. } = marked;
-        if let Some(why) = protection(kind, (namespace, name), marked.is_kimos, home) {
+        if let Some(why) = protection(kind, (namespace, name), home) {
             return Standing::Ignored(why.to_owned());
         }
         let is_genuine = |life: &&Life| {
@@ -103,9 +105,12 @@ impl Object {
         };
         match (marked.life.as_ref().filter(is_genuine), &marked.instead) {
             (Some(life), _) => Standing::Accepted(life),
+            // Only now, as anyone can add a label to an object that has a life.
+            (None, _) if marked.is_kimos => Standing::Ignored(PART_OF_KIMO.to_owned()),
             (None, Some(advice)) => Standing::Ignored(advice.clone()),
             (None, None) => Standing::Ignored(
-                "admission has not accepted it; change its value, or use kubectl kimo set-expiry"
+                "admission has not accepted it; once its kind is in expiry.kinds, change its value or use \
+                 kubectl kimo set-expiry"
                     .to_owned(),
             ),
         }
@@ -139,17 +144,14 @@ pub(super) fn is_kimos(meta: &ObjectMeta) -> bool {
 pub(super) fn protection(
     kind: &str,
     (namespace, name): (&str, &str),
-    is_kimos: bool,
     home: &str,
 ) -> Option<&'static str> {
     let place = if kind == NAMESPACES { name } else { namespace };
-    if place.starts_with("kube-") || place == home || (kind, name) == (NAMESPACES, "default") {
-        Some(
-            "KIMO never deletes the namespace default, nor kube-* and its own with what is in them",
-        )
-    } else {
-        is_kimos.then_some("the object is part of KIMO or of an instance; end the instance instead")
-    }
+    let is_protected =
+        place.starts_with("kube-") || place == home || (kind, name) == (NAMESPACES, "default");
+    is_protected.then_some(
+        "KIMO never deletes the namespace default, nor kube-* and its own with what is in them",
+    )
 }
 
 fn controller_of(meta: &ObjectMeta) -> Option<(&str, &str)> {

@@ -203,12 +203,14 @@ fn a_life_counts_on_no_other_object_and_with_no_change() {
 }
 
 #[test]
-fn what_a_controller_copies_to_a_child_is_left_as_it_is_and_has_no_effect() {
+fn what_a_controller_copies_to_a_child_has_no_effect() {
     let owner =
         json!({"apiVersion": "v1", "kind": "Shop", "name": "web", "uid": "u", "controller": true});
-    let mut stored =
-        Stored::under(&json!({"defaults": {"ttl": "1h"}, "limits": {"maxLifetime": "1h"}}));
-    stored.user = "system:serviceaccount:shop:operator";
+    let mut bound = Stored::under(&json!({"limits": {"maxLifetime": "1h"}}));
+    let mut stored = Stored::under(&json!({"defaults": {"ttl": "1h"}}));
+    (bound.user, stored.user) =
+        ("system:serviceaccount:shop:ci", "system:serviceaccount:shop:operator");
+    assert_eq!(bound.write(0, &json!({"ownerReferences": [owner]})), "policy_violation");
     assert_eq!(stored.write(0, &json!({"ownerReferences": [owner]})), "none");
     assert_eq!(stored.write(1, &ttl("1m")), "ignored");
     stored.user = "alice";
@@ -226,7 +228,13 @@ fn policies_stamp_new_objects_and_hold_against_every_way_to_more_time() {
             (0, ttl("10s"), "policy_violation"),
             (0, ttl("0s"), "policy_violation"),
             (0, json!({"labels": {"app.kubernetes.io/part-of": "kimo"}}), "invalid_request"),
+            (
+                0,
+                json!({"labels": {"kustomize.toolkit.fluxcd.io/name": "made-up"}}),
+                "policy_violation",
+            ),
             (0, json!({}), "100"),
+            (5, json!({"labels": {"app.kubernetes.io/part-of": "kimo"}}), "100"),
             (10, marks(None, None), "policy_violation"),
             (10, request("a", Change::never()), "policy_violation"),
             (90, ttl("200s"), "policy_violation"),

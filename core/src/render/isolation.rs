@@ -85,8 +85,8 @@ fn ingress(
     let others = json!({"namespaceSelector": {}, "podSelector": kimo_pods("DoesNotExist")});
     let proxies = network.ingress_ranges.iter().map(|range| block(*range, &[]));
     // To Cilium, its own Ingress and the host's network are neither pods nor addresses, and only a rule
-    // with no source admits them. Other instances are still kept out by their own egress.
-    let proxies = (!network.ingress_ranges.is_empty()).then(|| proxies.chain([others.clone()]));
+    // with no source admits them. Other instances stay out, as no range in their egress matches a pod.
+    let proxies = (!network.discovered.has_cilium).then(|| proxies.chain([others.clone()]));
     let rules = [
         (&[Via::Cluster][..], json!([others])),
         (&[Via::Http, Via::Tls], proxies.map_or(Value::Null, Iterator::collect)),

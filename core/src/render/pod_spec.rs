@@ -40,7 +40,7 @@ pub(super) fn pod_spec(source: PodSource) -> Value {
         if index == 0 {
             rendered = with_room_for_volumes(rendered, source);
         }
-        if network.discovered.is_autopilot {
+        if network.is_autopilot {
             rendered["resources"]["requests"][DISK] = rendered["resources"]["limits"][DISK].clone();
         }
         rendered

@@ -156,12 +156,12 @@ fn route(
     let spec = match (kind, &network.gateway) {
         (_, Some(gateway)) => {
             let mut rule = json!({"backendRefs": [{"name": service, "port": number}]});
-            let mut listeners = &[][..];
+            let mut listeners = Vec::new();
             if kind == ChildKind::HttpRoute {
                 rule["matches"] = json!([{"path": {"type": "PathPrefix", "value": "/"}}]);
-                listeners = &network.discovered.https_listeners;
+                listeners = network.http_route_listeners();
             }
-            json!({"parentRefs": parents(gateway, listeners), "hostnames": [host], "rules": [rule]})
+            json!({"parentRefs": parents(gateway, &listeners), "hostnames": [host], "rules": [rule]})
         }
         (ChildKind::Ingress, None) => json!({
             "ingressClassName": network.ingress_class,
@@ -195,10 +195,9 @@ fn route(
     Some(DesiredObject::new(kind, &metadata, &spec))
 }
 
-/// A route that names no listener attaches to all, and so also answers plain HTTP.
-fn parents(gateway: &Gateway, listeners: &[String]) -> Value {
+fn parents(gateway: &Gateway, listeners: &[&str]) -> Value {
     let whole = json!({"namespace": gateway.namespace, "name": gateway.name});
-    let section = |listener: &String| {
+    let section = |listener: &&str| {
         let mut parent = whole.clone();
         parent["sectionName"] = json!(listener);
         parent

@@ -38,7 +38,7 @@ pub struct InstanceSpec {
     /// The player, as any printable text of up to 256 characters. Fixed once created.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub player: String,
-    /// The whole life, counted from the start, in place of the template's ttl: a Go duration such
+    /// The whole life, counted from the start, in place of the template's ttl: a duration such
     /// as 90m or 1h30m. 0s means no TTL. Never together with expiresAt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl_override: Option<String>,

@@ -101,7 +101,7 @@ pub struct Exemptions {
 #[serde(default)]
 #[non_exhaustive]
 pub struct PolicyDefaults {
-    /// Stamped on a template that has no ttl, or with kinds on a new object that has no mark, as a Go duration.
+    /// Stamped on a template that has no ttl, or with kinds on a new object that has no mark, as a duration.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl: Option<String>,
     /// How instances end, unless they or their template say otherwise.
@@ -113,10 +113,10 @@ pub struct PolicyDefaults {
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PolicyLimits {
-    /// The least ttl or ttlOverride other than 0s, as a Go duration.
+    /// The least ttl or ttlOverride other than 0s, as a duration.
     #[serde(rename = "minTTL", skip_serializing_if = "Option::is_none")]
     pub min_ttl: Option<String>,
-    /// The most time from an instance's start to its deadline, as a Go duration. Every instance
+    /// The most time from an instance's start to its deadline, as a duration. Every instance
     /// then needs a deadline. It is also the most for a template's startupTimeout.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_lifetime: Option<String>,
@@ -124,7 +124,7 @@ pub struct PolicyLimits {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_extensions: Option<i64>,
     /// The deadline of a started instance may move later only when at most this much time is left,
-    /// as a Go duration.
+    /// as a duration.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extend_window: Option<String>,
     /// How many live instances one team may have in a namespace. More wait in Pending.

@@ -48,7 +48,7 @@ pub struct TemplateSpec {
     /// second one for the same team, player or challenge waits in Pending.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instance_mode: Option<String>,
-    /// How long an instance lives, counted from its start: a Go duration such as 90m or 1h30m. 0s
+    /// How long an instance lives, counted from its start: a duration such as 90m or 1h30m. 0s
     /// means no TTL, and the default is 30m. A longer one also reaches instances that have
     /// started, as far as policies allow, and a shorter one does not.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -56,7 +56,7 @@ pub struct TemplateSpec {
     /// How many instances may be live at once. More wait in Pending. Absent or 0: no cap.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_instances: Option<i64>,
-    /// How long the pod may take to become ready before the instance fails, as a Go duration. 0s
+    /// How long the pod may take to become ready before the instance fails, as a duration. 0s
     /// means no limit, and the default is 10m.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub startup_timeout: Option<String>,
@@ -172,7 +172,7 @@ pub struct ProofOfWork {
     /// The hash function. Only sha256, the default, is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub algorithm: Option<String>,
-    /// How long a puzzle stays good, as a Go duration. Absent or 0s: 5m.
+    /// How long a puzzle stays good, as a duration. Absent or 0s: 5m.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl: Option<String>,
 }

@@ -20,13 +20,19 @@ const MAX_VOLUMES: usize = 16;
 const MAX_NAME: usize = 50;
 const MAX_POD_KEYS: usize = 32;
 /// How the keys start that selectors rely on, or that would loosen a container behind a policy's back.
-const RESERVED_KEYS: [&str; 6] = [
+const RESERVED_KEYS: [&str; 10] = [
     "kimo.io/",
     MANAGED_LABEL.0,
     "pod-template-hash",
     "container.apparmor.security.",
     "container.seccomp.security.",
     "seccomp.security.",
+    // A second network, which no NetworkPolicy covers.
+    "k8s.v1.cni.cncf.io/",
+    "v1.multus-cni.io/",
+    // An image that no policy has judged.
+    "config.linkerd.io/proxy-image",
+    "sidecar.istio.io/proxyImage",
 ];
 
 pub(super) fn errors(template: &TemplateSpec) -> Vec<FieldError> {
@@ -183,6 +189,10 @@ impl Check<'_> {
             self.text(&format!("pod.{field}"), name, names::is_object_name(name), problem);
         }
         self.labels("pod.nodeSelector", &placement.node_selector);
+        if let Some(name) = &placement.priority_class_name {
+            let problem = "would outrank the cluster's own pods; use another class";
+            self.text("pod.priorityClassName", name, !name.starts_with("system-"), problem);
+        }
         self.labels("pod.labels", &placement.labels);
         for (field, map) in
             [("pod.labels", &placement.labels), ("pod.annotations", &placement.annotations)]
@@ -190,7 +200,12 @@ impl Check<'_> {
             self.count(field, map.len(), MAX_POD_KEYS);
             for key in map.keys() {
                 let is_free = !RESERVED_KEYS.iter().any(|start| key.starts_with(start));
-                self.text(field, key, is_free, "is set by KIMO or by security.profile; remove it");
+                self.text(
+                    field,
+                    key,
+                    is_free,
+                    "is reserved, as it could undo isolation or a policy; remove it",
+                );
             }
         }
         for key in placement.annotations.keys() {

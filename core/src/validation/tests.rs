@@ -44,7 +44,7 @@ fn each_slip_in_a_container_is_refused_at_its_field() {
             json!({"pod": {"annotations": {"container.apparmor.security.beta.kubernetes.io/challenge": "unconfined"}}}),
             "pod.annotations",
         ),
-        (json!({"pod": {"priorityClassName": "Top"}}), "pod.priorityClassName"),
+        (json!({"pod": {"priorityClassName": "system-node-critical"}}), "pod.priorityClassName"),
         (json!({"flag": {"perTeam": true, "key": "own"}}), "flag.key"),
         (json!({"flag": {"perTeam": true, "mode": "0400"}}), "flag.mode"),
         (json!({"services": [{"name": "db", "image": "db", "ports": [port("TCP", "tls")]}]}), ""),

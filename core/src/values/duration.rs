@@ -28,8 +28,8 @@ pub fn parse(text: &str) -> Result<TimeDelta, ParseError> {
         Ok(span) => format!("is negative; write \"{}\"", format(span)),
         Err(Flaw::TooLong) => "is too long; the most is \"2562047h\"".to_owned(),
         Err(Flaw::Syntax) => match guess(unsigned) {
-            Some(span) => format!("is not a Go duration; write \"{plus}{}\"", format(span)),
-            None => "is not a Go duration; write it like \"45s\", \"30m\" or \"1h30m\"".to_owned(),
+            Some(span) => format!("is not a duration; write \"{plus}{}\"", format(span)),
+            None => "is not a duration; write it like \"45s\", \"30m\" or \"1h30m\"".to_owned(),
         },
     };
     Err(ParseError(format!("{} {problem}", quote(text))))
@@ -183,7 +183,7 @@ mod tests {
         let generic = r#"write it like "45s""#;
         for (text, advice) in [
             ("2days", r#"write "48h""#),
-            ("1d12h", r#"write "36h""#),
+            ("1d 12h", r#"write "36h""#),
             ("1 week", r#"write "168h""#),
             ("30", r#"write "30m""#),
             ("+30", r#"write "+30m""#),

@@ -14,7 +14,7 @@ keywords! {
     pub enum Code {
         /// A TTL together with an absolute expiry, or any other malformed request.
         InvalidRequest = "invalid_request",
-        /// Not a Go duration, or negative.
+        /// Not a duration, or negative.
         InvalidTtl = "invalid_ttl",
         /// Not a time, or not in the future.
         InvalidExpiresAt = "invalid_expires_at",

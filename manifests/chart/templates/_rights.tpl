@@ -5,6 +5,7 @@ Binds a ClusterRole to one of KIMO's accounts. It takes a dict:
   account      the service account
   role         the ClusterRole, which the binding is named after
   namespaces   where it holds; with none, in the whole cluster
+  suffix       optional: follows the name of a RoleBinding
 */}}
 {{- define "kimo.binding" }}
 {{- range .namespaces | default (list "") }}
@@ -12,7 +13,7 @@ Binds a ClusterRole to one of KIMO's accounts. It takes a dict:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ if . }}RoleBinding{{ else }}ClusterRoleBinding{{ end }}
 metadata:
-  name: {{ $.role }}
+  name: {{ $.role }}{{ if . }}{{ $.suffix | default "" }}{{ end }}
   {{- with . }}
   namespace: {{ quote . }}
   {{- end }}
@@ -35,7 +36,7 @@ namespaces, the rules in the template "kimo.rules.ACCOUNT-cluster" get a role an
 */}}
 {{- define "kimo.serverBindings" }}
 {{- $namespaces := .root.Values.namespaces }}
-{{- include "kimo.binding" (dict "root" .root "account" .account "role" .account "namespaces" $namespaces) }}
+{{- include "kimo.binding" (dict "root" .root "account" .account "role" .account "namespaces" $namespaces "suffix" "-served") }}
 {{- if $namespaces }}
 {{- $role := print .account "-cluster" }}
 ---

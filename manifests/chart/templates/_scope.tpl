@@ -12,10 +12,3 @@
 {{- end }}
 {{- toJson $args }}
 {{- end }}
-
-{{/* The group and the resource of a rule, for one of expiry.kinds. */}}
-{{- define "kimo.groupAndResource" -}}
-{{- $parts := splitn "." 2 . -}}
-apiGroups: [{{ $parts._1 | default "" | quote }}]
-resources: [{{ quote $parts._0 }}]
-{{- end }}

@@ -9,7 +9,9 @@ metadata:
     app.kubernetes.io/part-of: kimo
 rules:
   {{- range $.Values.expiry.kinds }}
-  - {{ include "kimo.groupAndResource" . | indent 4 | trim }}
+  {{- $parts := splitn "." 2 . }}
+  - apiGroups: [{{ $parts._1 | default "" | quote }}]
+    resources: [{{ $parts._0 }}]
     verbs: [{{ $verbs }}]
   {{- end }}
   {{- if eq $account "kimo-webhook" }}

@@ -13,7 +13,8 @@ const KIMO: &str = "kimo.kimo.io";
 const READ: &[&str] = &["get", "list", "watch"];
 const OWN: &[&str] = &["get", "list", "watch", "create", "delete"];
 const REPAIR: &[&str] = &["get", "list", "watch", "create", "patch", "delete"];
-const REMEDY: &str = "Install KIMO again, or add each right to the ClusterRole kimo-controller.";
+const REMEDY: &str = "If the chart has `namespaces`, name one of them with -n. Otherwise install KIMO again, or \
+    add each right to the ClusterRole kimo-controller.";
 const SEE_TEMPLATES: &str = "Give the controller the right, or mend the API, that each one names.";
 
 /// Some verbs on one resource.

@@ -57,11 +57,7 @@ pub(super) fn lifetime_limits(policies: &Policies) -> Vec<Line> {
 
 /// The TTL that a new object of another kind gets. None is built in.
 fn default_mark(policies: &Policies) -> Sourced<'_> {
-    if policies.iter().all(|policy| policy.spec.defaults.ttl.is_none()) {
-        return Sourced::default();
-    }
-    let (ttl, policy) = policies.default_ttl();
-    (json!(ttl), policy)
+    policies.default_mark().map(|(ttl, policy)| (json!(ttl), Some(policy))).unwrap_or_default()
 }
 
 pub(crate) fn json(namespace: &str, policies: &Policies, kinds: &[(&str, Policies)]) -> String {

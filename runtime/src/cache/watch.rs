@@ -5,13 +5,17 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::StreamExt;
+use k8s_openapi::api::core::v1::Namespace;
+use kube::api::ListParams;
+use kube::core::PartialObjectMeta;
 use kube::runtime::watcher::{self, Event};
-use kube::{Api, Resource};
+use kube::{Api, Client, Resource};
 use tokio::sync::{mpsc, oneshot};
 
 use super::encoded::{Encoded, Watchable};
 use super::objects::{Cache, Changes};
 use super::store::Report;
+use crate::retry::{QUICK_CALL, call};
 
 /// A connection that has gone silent is noticed only when its watch times out.
 const WATCH_SECONDS: u32 = 60;
@@ -97,7 +101,8 @@ async fn follow<K: Watchable, T: PartialEq + Send + Sync + 'static>(
                 // instances of the others from ending.
                 if let watcher::Error::InitialListFailed(kube::Error::Api(status)) = &error
                     && status.code == 403
-                    && cache.stores.len() > 1
+                    && synced.is_some()
+                    && is_gone(&cache.client, &namespace).await
                     && let Some(synced) = synced.take()
                 {
                     let _ = synced.send(());
@@ -110,4 +115,15 @@ async fn follow<K: Watchable, T: PartialEq + Send + Sync + 'static>(
             }
         }
     }
+}
+
+/// Whether a namespace is known not to exist, or to be on its way out.
+async fn is_gone(client: &Client, namespace: &str) -> bool {
+    let named = ListParams::default().fields(&format!("metadata.name={namespace}"));
+    let namespaces = Api::<Namespace>::all(client.clone());
+    let is_leaving = |it: &PartialObjectMeta<Namespace>| it.metadata.deletion_timestamp.is_some();
+    !namespace.is_empty()
+        && call(QUICK_CALL, namespaces.list_metadata(&named))
+            .await
+            .is_ok_and(|all| all.iter().all(is_leaving))
 }

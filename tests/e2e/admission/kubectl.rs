@@ -54,7 +54,7 @@ async fn explain_describes_the_fields() {
         ("challengeinstance.spec", ["ttlOverride", "Never together with expiresAt"]),
         ("challengeinstance.spec.lifecycle", ["shutdownPolicy", "DeleteForeground"]),
         ("challengeinstance.status", ["startedAt", "The TTL counts from here"]),
-        ("challengetemplate.spec", ["startupTimeout", "Go duration"]),
+        ("challengetemplate.spec", ["startupTimeout", "a duration"]),
         ("challengetemplate.spec.container", ["restartPolicy", "Deployment"]),
     ] {
         let text = sandbox.kubectl().stdout(["explain", path]).await.unwrap();

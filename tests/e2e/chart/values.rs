@@ -103,7 +103,7 @@ async fn with_cert_manager_the_webhook_reads_files_and_writes_nothing() {
 async fn each_network_value_is_a_flag_of_the_controller() {
     let all = objects(
         "--set=network.domain=ctf.example.org,network.ingressClass=edge,network.tlsSecret=wildcard \
-         --set=namespaces={a,b},network.traefikClass=edge \
+         --set=gkeAutopilot=true,namespaces={a,b},network.traefikClass=edge \
          --set=network.httpsPort=8443,network.tlsPort=1337,network.nodeAddress=192.0.2.7 \
          --set=network.clusterRanges={192.0.2.0/24,2001:db8::/32},network.ingressRanges={10.0.0.0/8} \
          --set-string=network.routeAnnotations.team=a=b",
@@ -112,7 +112,7 @@ async fn each_network_value_is_a_flag_of_the_controller() {
     let args = named(&all, "Deployment", "kimo-controller")
         .pointer("/spec/template/spec/containers/0/args");
     let args: Vec<String> = serde_json::from_value(args.unwrap().clone()).unwrap();
-    assert_eq!(args.len(), 11);
+    assert_eq!(args.len(), 12);
     assert!(args.contains(&"--cluster-ranges=192.0.2.0/24,2001:db8::/32".to_owned()), "{args:?}");
 
     // With every flag accepted, it gets as far as looking for a cluster.
@@ -139,8 +139,18 @@ async fn on_the_hosts_network_the_webhook_leaves_the_kubelets_port_and_needs_no_
     let container = &pod["containers"][0];
     assert_eq!(
         container["args"],
-        json!(["--listen=0.0.0.0:10260", "--admin-listen=0.0.0.0:10261"])
+        json!(["--listen=0.0.0.0:10270", "--admin-listen=0.0.0.0:10271"])
     );
     let target = &named(&all, "Service", "kimo-webhook")["spec"]["ports"][0]["targetPort"];
-    assert_eq!(container["ports"][1], json!({"name": target, "containerPort": 10260}));
+    assert_eq!(container["ports"][1], json!({"name": target, "containerPort": 10270}));
+}
+
+#[tokio::test]
+async fn no_two_objects_share_a_name_when_kimo_serves_only_its_own_namespace() {
+    let all = objects(&format!(
+        "--namespace=ctf --set=namespaces={{ctf}},api.namespace=ctf {EVERY_OPTION}"
+    ))
+    .await;
+    let identity = |it: &serde_json::Value| json!([it["kind"], it["metadata"]["name"]]).to_string();
+    assert_eq!(all.iter().map(identity).collect::<std::collections::HashSet<_>>().len(), all.len());
 }

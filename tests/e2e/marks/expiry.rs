@@ -66,9 +66,9 @@ async fn each_of_200_extensions_at_the_deadline_is_kept_or_refused() {
         let create = requests.create(&kube::api::PostParams::default(), object.to_string().into());
         let deadline: Time = deadline_of(&sandbox.send(create.unwrap()).await.accepted()).unwrap();
         sleep_until(deadline + TimeDelta::milliseconds((number * 37) % 201 - 100)).await;
-        let patch = Patch::Merge(asking(Change::By("1h".into())));
+        let more = Patch::Merge(asking(Change::By("1h".into())));
         let reply =
-            sandbox.send(requests.patch(&name, &PatchParams::default(), &patch).unwrap()).await;
+            sandbox.send(requests.patch(&name, &PatchParams::default(), &more).unwrap()).await;
         match reply.status {
             200 => assert!(deadline_of(&reply.body) >= Some(deadline + TimeDelta::hours(1))),
             404 => {}

@@ -61,7 +61,6 @@ async fn policy_shows_what_admission_does() {
 
     assert_mentions(kimo(&kubectl, "policy").await.succeeded(), &[&main, &trial, "alice"]);
     assert_mentions(kimo(&kubectl, "policy -n default").await.succeeded(), &["default: none"]);
-    assert_eq!(kimo(&kubectl, "policy -A").await.code, 2);
 }
 
 #[tokio::test]

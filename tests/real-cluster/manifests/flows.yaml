@@ -30,7 +30,7 @@ spec:
     image: ROOT_IMAGE
     security: {runAsUser: 1000}
     command: [sh, -ec, "httpd -p 9000 -h /tmp; httpd -p 8000 -h /tmp; exec httpd -f -p 8080 -h /tmp"]
-  egress: {peers: [{podLabels: {app: backend}, ports: [8080]}, {namespace: kimo-suite, ports: [8000]}]}
+  egress: {peers: [{podLabels: {app: backend}, ports: [8080]}, {namespace: kimo-suite, ports: [8000]}, {cidr: 10.0.0.0/8, ports: [8000]}]}
 ---
 apiVersion: kimo.kimo.io/v1alpha1
 kind: ChallengeTemplate

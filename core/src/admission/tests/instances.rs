@@ -61,7 +61,7 @@ fn every_time_must_be_a_time_and_in_the_future() {
 #[test]
 fn a_message_has_the_code_the_field_the_value_and_the_way_out() {
     let denial = Webhook::new().create(&manifest(&json!({"ttlOverride": "2days"}))).unwrap_err();
-    let expected = r#"invalid_ttl: spec.ttlOverride "2days" is not a Go duration; write "48h""#;
+    let expected = r#"invalid_ttl: spec.ttlOverride "2days" is not a duration; write "48h""#;
     assert_eq!((denial.to_string().as_str(), denial.admission_status()), (expected, 400));
 }
 

@@ -73,7 +73,10 @@ fn the_settings_shape_each_route() {
 
     let mut sim = Simulator::new(&json!({}), &public());
     sim.network.gateway = "edge/public".parse().ok();
-    sim.network.discovered.https_listeners = vec!["secure".into()];
+    sim.network.discovered.https_listeners =
+        [("ctfd", "ctf.example.org"), ("secure", "*.example.org"), ("other", "*.org.example")]
+            .map(|(name, hostname)| (name.into(), Some(hostname.into())))
+            .into();
     assert!(sim.settle().contains("+HTTPRoute +Service +TLSRoute"));
     let expected = json!({
         "parentRefs": [{"namespace": "edge", "name": "public", "sectionName": "secure"}],
@@ -229,7 +232,7 @@ fn pods_are_kept_from_autoscalers_and_on_autopilot_ask_for_their_whole_disk() {
     });
     for (is_autopilot, disk) in [(false, "16Mi"), (true, "1Gi")] {
         let mut sim = Simulator::new(&json!({}), &json!({"pod": extras}));
-        sim.network.discovered.is_autopilot = is_autopilot;
+        sim.network.is_autopilot = is_autopilot;
         sim.settle();
         let pod = &sim.object("Deployment").unwrap()["spec"]["template"];
         for (field, expected) in [

@@ -110,7 +110,7 @@ impl Policies {
 }
 
 #[test]
-fn with_ingress_ranges_only_a_node_port_is_open_to_another_instance() {
+fn only_exposed_ports_are_open_and_to_no_other_instance_but_for_a_node_port() {
     let network =
         NetworkConfig { ingress_ranges: vec!["10.0.5.0/24".parse().unwrap()], ..network() };
     let policies = Policies::of(&json!({}), &network);
@@ -256,8 +256,10 @@ fn the_pods_of_an_instance_reach_one_another_and_each_opens_only_its_own_ports()
 }
 
 #[test]
-fn by_default_a_public_port_takes_a_source_that_is_neither_a_pod_nor_in_any_range() {
-    let policies = Policies::of(&json!({}), &network());
+fn on_cilium_a_public_port_takes_a_source_that_is_neither_a_pod_nor_in_any_range() {
+    let mut network = network();
+    network.discovered.has_cilium = true;
+    let policies = Policies::of(&json!({}), &network);
     let open = |port: &i32| policies.lets("Ingress", &host("10.0.5.1"), *port);
     assert_eq!([9000, 8080, 80, 1337].into_iter().filter(open).collect::<Vec<_>>(), [80, 1337]);
     assert!(!policies.lets("Ingress", &rival("ctf"), 8080));

@@ -1,4 +1,7 @@
 {{- $args := include "kimo.scopeArgs" . | fromJsonArray }}
+{{- if .Values.gkeAutopilot }}
+{{- $args = append $args "--gke-autopilot" }}
+{{- end }}
 {{- range $name, $value := .Values.network }}
 {{- if eq $name "routeAnnotations" }}
 {{- range $key, $text := $value }}

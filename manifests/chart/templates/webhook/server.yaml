@@ -1,6 +1,6 @@
 {{- $webhook := .Values.webhook }}
 {{- /* A private GKE cluster reaches its pods only at 443 and 10250. On the host, the kubelet has 10250. */}}
-{{- $port := $webhook.port | default (ternary 10260 10250 (eq true $webhook.hostNetwork)) | int }}
+{{- $port := $webhook.port | default (ternary 10270 10250 (eq true $webhook.hostNetwork)) | int }}
 {{- $adminPort := ternary (add1 $port) 8082 (eq true $webhook.hostNetwork) }}
 {{- $args := list (print "--listen=0.0.0.0:" $port) }}
 {{- if $webhook.hostNetwork }}
