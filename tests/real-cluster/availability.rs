@@ -19,7 +19,7 @@ const EXPIRY_METRIC: &str = "kimo_webhook_certificate_expiry_timestamp_seconds";
 
 pub(crate) async fn certificate_rotation(cluster: &Cluster) -> Result<()> {
     let before = served_expiries(cluster).await?.into_iter().fold(0.0, f64::max);
-    under_applies(cluster, async {
+    Box::pin(under_applies(cluster, async {
         let request = ["annotate", "secret", "kimo-webhook-tls", "kimo.io/rotate=now"];
         cluster.kubectl(SYSTEM, &request).await?;
         eventually("every webhook to serve a new certificate", || async {
@@ -28,13 +28,13 @@ pub(crate) async fn certificate_rotation(cluster: &Cluster) -> Result<()> {
             Ok(())
         })
         .await
-    })
+    }))
     .await
 }
 
 pub(crate) async fn rolling_restart(cluster: &Cluster) -> Result<()> {
     let restart = async { cluster.kubectl(SYSTEM, &["rollout", "restart", "deployment"]).await };
-    under_applies(cluster, installation::replacing_pods(cluster, restart)).await
+    Box::pin(under_applies(cluster, installation::replacing_pods(cluster, restart))).await
 }
 
 /// Runs `disturbance` under a stream of applies. Each passes both webhooks, and none is retried.

@@ -31,12 +31,13 @@ impl Witness {
     }
 }
 
-/// It also confines KIMO to one namespace, moves the webhook to another port and turns to a Gateway.
+/// It also confines KIMO to two namespaces, moves the webhook to another port and turns to a Gateway.
 pub(crate) async fn helm_upgrade(cluster: &Cluster, witness: &Witness) -> Result<()> {
-    let confined = format!("--set=namespaces={{{ARENA}}},webhook.port=9443");
+    cluster.create_namespace(SPARE_NAMESPACE).await?;
+    let confined = format!("--set=namespaces={{{ARENA},{SPARE_NAMESPACE}}},webhook.port=9443");
     let values = [confined.as_str(), gateway::VALUES, "--set=logFormat=text"];
     let upgrade = installation::helm_release(cluster, "upgrade", &values);
-    under_applies(cluster, installation::replacing_pods(cluster, upgrade)).await?;
+    Box::pin(under_applies(cluster, installation::replacing_pods(cluster, upgrade))).await?;
     let outside = cluster.launch_in("default", "stray", "web").await;
     ensure!(format!("{outside:?}").contains("is not served by KIMO"), "{outside:?}");
     works(cluster, witness).await
