@@ -69,6 +69,9 @@ rules:
   - apiGroups: [kimo.kimo.io]
     resources: [lifecyclepolicies]
     verbs: [get, list, watch]
+  - apiGroups: [kimo.kimo.io]
+    resources: [lifecyclepolicies/status]
+    verbs: [patch]
   # Policies select namespaces by their labels.
   - apiGroups: [""]
     resources: [namespaces]
@@ -335,7 +338,11 @@ rules:
   - apiGroups: [kimo.kimo.io]
     resources: [challengetemplates, challengesets]
     verbs: [get, list, watch]
-  # To warn that a new instance will have to wait.
+  # For what a policy in Warn mode lets pass.
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+  # To warn that a new instance will have to wait, or that old ones break a new policy.
   - apiGroups: [kimo.kimo.io]
     resources: [challengeinstances]
     verbs: [list, watch]
@@ -670,7 +677,8 @@ webhooks:
   - name: mutate.kimo.kimo.io
     admissionReviewVersions: [v1]
     failurePolicy: Fail
-    sideEffects: None
+    # A policy in Warn mode leaves an Event.
+    sideEffects: NoneOnDryRun
     timeoutSeconds: 10
     reinvocationPolicy: Never
     clientConfig:
@@ -711,7 +719,8 @@ webhooks:
   - name: validate.kimo.kimo.io
     admissionReviewVersions: [v1]
     failurePolicy: Fail
-    sideEffects: None
+    # A policy in Warn mode leaves an Event.
+    sideEffects: NoneOnDryRun
     timeoutSeconds: 10
     clientConfig:
       service:

@@ -107,7 +107,7 @@ spec:
                   created.
                 type: string
               ttlOverride:
-                description: "The whole life, counted from the start, in place of the template's ttl: a Go duration such as 90m or 1h30m. 0s means no TTL. Never together with expiresAt."
+                description: "The whole life, counted from the start, in place of the template's ttl: a duration such as 90m or 1h30m. 0s means no TTL. Never together with expiresAt."
                 type: string
             type: object
             x-kubernetes-preserve-unknown-fields: true

@@ -9,19 +9,19 @@ metadata:
     app.kubernetes.io/part-of: kimo
 rules:
   - apiGroups: [""]
-    resources: ["namespaces"]
+    resources: [namespaces]
     verbs: [get, list, watch, delete]
   - apiGroups: [""]
-    resources: ["configmaps"]
+    resources: [configmaps]
     verbs: [get, list, watch, delete]
   - apiGroups: ["apps"]
-    resources: ["deployments"]
+    resources: [deployments]
     verbs: [get, list, watch, delete]
   - apiGroups: ["apps"]
-    resources: ["replicasets"]
+    resources: [replicasets]
     verbs: [get, list, watch, delete]
   - apiGroups: ["example.org"]
-    resources: ["previews"]
+    resources: [previews]
     verbs: [get, list, watch, delete]
 ---
 # Source: kimo/templates/expiry-rights.yaml
@@ -33,19 +33,19 @@ metadata:
     app.kubernetes.io/part-of: kimo
 rules:
   - apiGroups: [""]
-    resources: ["namespaces"]
+    resources: [namespaces]
     verbs: [list]
   - apiGroups: [""]
-    resources: ["configmaps"]
+    resources: [configmaps]
     verbs: [list]
   - apiGroups: ["apps"]
-    resources: ["deployments"]
+    resources: [deployments]
     verbs: [list]
   - apiGroups: ["apps"]
-    resources: ["replicasets"]
+    resources: [replicasets]
     verbs: [list]
   - apiGroups: ["example.org"]
-    resources: ["previews"]
+    resources: [previews]
     verbs: [list]
   # To ask whether whoever sets a mark may delete the object.
   - apiGroups: [authorization.k8s.io]
@@ -169,40 +169,40 @@ webhooks:
         path: /mark
     rules:
       - apiGroups: [""]
-        resources: ["namespaces"]
+        resources: [namespaces, namespaces/status, namespaces/finalize]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         scope: "*"
       - apiGroups: [""]
-        resources: ["configmaps"]
+        resources: [configmaps, configmaps/status, configmaps/finalize]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         scope: "*"
       - apiGroups: ["apps"]
-        resources: ["deployments"]
+        resources: [deployments, deployments/status, deployments/finalize]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         scope: "*"
       - apiGroups: ["apps"]
-        resources: ["replicasets"]
+        resources: [replicasets, replicasets/status, replicasets/finalize]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         scope: "*"
       - apiGroups: ["example.org"]
-        resources: ["previews"]
+        resources: [previews, previews/status, previews/finalize]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         scope: "*"
     matchConditions:
       - name: touches-a-mark
         expression: >-
-          ['kimo.io/ttl', 'kimo.io/expires-at', 'kimo.io/lifetime', 'kimo.io/request'].exists(key,
+          ['kimo.io/ttl', 'kimo.io/expires-at', 'kimo.io/lifetime', 'kimo.io/receipts', 'kimo.io/request'].exists(key,
           object.metadata.?annotations[?key].orValue('-')
           != (oldObject == null ? '-' : oldObject.metadata.?annotations[?key].orValue('-')))
-      # A Deployment copies its annotations to each new ReplicaSet, and must roll out without KIMO.
+      # A Deployment copies its annotations to its ReplicaSets, and must roll out without KIMO.
       - name: is-not-inherited
         expression: >-
-          oldObject != null || !request.userInfo.username.startsWith('system:')
+          !['system:serviceaccount:kube-system:', 'system:kube-', 'system:node:', 'system:apiserver'].exists(start, request.userInfo.username.startsWith(start))
           || !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
   - name: defaults.kimo.kimo.io
     admissionReviewVersions: [v1]
@@ -217,38 +217,38 @@ webhooks:
         path: /mark
     rules:
       - apiGroups: [""]
-        resources: ["namespaces"]
+        resources: [namespaces]
         apiVersions: ["*"]
         operations: [CREATE]
         scope: "*"
       - apiGroups: [""]
-        resources: ["configmaps"]
+        resources: [configmaps]
         apiVersions: ["*"]
         operations: [CREATE]
         scope: "*"
       - apiGroups: ["apps"]
-        resources: ["deployments"]
+        resources: [deployments]
         apiVersions: ["*"]
         operations: [CREATE]
         scope: "*"
       - apiGroups: ["apps"]
-        resources: ["replicasets"]
+        resources: [replicasets]
         apiVersions: ["*"]
         operations: [CREATE]
         scope: "*"
       - apiGroups: ["example.org"]
-        resources: ["previews"]
+        resources: [previews]
         apiVersions: ["*"]
         operations: [CREATE]
         scope: "*"
     matchConditions:
       - name: has-no-mark
         expression: >-
-          !['kimo.io/ttl', 'kimo.io/expires-at', 'kimo.io/lifetime', 'kimo.io/request'].exists(key, object.metadata.?annotations[?key].hasValue())
-      - name: is-not-by-kubernetes
+          !['kimo.io/ttl', 'kimo.io/expires-at', 'kimo.io/lifetime', 'kimo.io/receipts', 'kimo.io/request'].exists(key, object.metadata.?annotations[?key].hasValue())
+      - name: is-by-neither-kubernetes-nor-kimo
         expression: >-
-          !['system:serviceaccount:kube-system:', 'system:kube-', 'system:node:', 'system:apiserver']
-          .exists(start, request.userInfo.username.startsWith(start))
+          !['system:serviceaccount:kube-system:', 'system:kube-', 'system:node:', 'system:apiserver'].exists(start, request.userInfo.username.startsWith(start))
+          && !request.userInfo.username.startsWith('system:serviceaccount:kimo-system:')
 ---
 # Source: kimo/templates/webhook/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1

@@ -583,7 +583,7 @@ spec:
                     description: Whether a solution is required.
                     type: boolean
                   ttl:
-                    description: "How long a puzzle stays good, as a Go duration. Absent or 0s: 5m."
+                    description: "How long a puzzle stays good, as a duration. Absent or 0s: 5m."
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -1282,11 +1282,11 @@ spec:
                 type: array
               startupTimeout:
                 description: >-
-                  How long the pod may take to become ready before the instance fails, as a Go
+                  How long the pod may take to become ready before the instance fails, as a
                   duration. 0s means no limit, and the default is 10m.
                 type: string
               ttl:
-                description: "How long an instance lives, counted from its start: a Go duration such as 90m or 1h30m. 0s means no TTL, and the default is 30m. A longer one also reaches instances that have started, as far as policies allow, and a shorter one does not."
+                description: "How long an instance lives, counted from its start: a duration such as 90m or 1h30m. 0s means no TTL, and the default is 30m. A longer one also reaches instances that have started, as far as policies allow, and a shorter one does not."
                 type: string
               volumes:
                 description: Empty folders that the containers of one pod can share.

@@ -30,6 +30,12 @@ spec:
     - jsonPath: .spec.limits.maxInstancesPerTeam
       name: Per Team
       type: integer
+    - jsonPath: .status.namespaceCount
+      name: Namespaces
+      type: integer
+    - jsonPath: .status.violations
+      name: Violations
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -61,7 +67,9 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   ttl:
-                    description: Stamped on a template that has no ttl, as a Go duration.
+                    description: >-
+                      Stamped on a template that has no ttl, or with kinds on a new object that has
+                      no mark, as a duration.
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -80,6 +88,14 @@ spec:
                     type: array
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              kinds:
+                description: >-
+                  The policy is about marked objects of these kinds, and not about templates and
+                  instances. Each is spelled as in the chart's expiry.kinds, such as namespaces or
+                  deployments.apps.
+                items:
+                  type: string
+                type: array
               limits:
                 description: >-
                   What templates and instances may ask for. Of several policies, the strictest
@@ -93,10 +109,10 @@ spec:
                   extendWindow:
                     description: >-
                       The deadline of a started instance may move later only when at most this much
-                      time is left, as a Go duration.
+                      time is left, as a duration.
                     type: string
                   forbid:
-                    description: "What templates may not ask for: any of root, writableRoot, privilegeEscalation, capabilities, unconfined, privileged, runtimeClassName, imagePullSecrets, nodeSelector, tolerations, priorityClassName, labels, annotations, nodePort, internet and peers. A security profile counts as all that it stands for."
+                    description: "What templates may not ask for: any of root, writableRoot, privilegeEscalation, capabilities, unconfined, privileged, runtimeClassName, imagePullSecrets, nodeSelector, tolerations, priorityClassName, labels, annotations, nodePort, internet, peers and secrets. A security profile counts as all that it stands for."
                     items:
                       type: string
                     type: array
@@ -108,12 +124,11 @@ spec:
                     type: integer
                   maxLifetime:
                     description: >-
-                      The most time from an instance's start to its deadline, as a Go duration. Every
-                      instance then needs a deadline. It is also the most for a template's
-                      startupTimeout.
+                      The most time from an instance's start to its deadline, as a duration. Every
+                      instance then needs a deadline. It is also the most for a template's startupTimeout.
                     type: string
                   minTTL:
-                    description: The least ttl or ttlOverride other than 0s, as a Go duration.
+                    description: The least ttl or ttlOverride other than 0s, as a duration.
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -166,7 +181,32 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
             type: object
             x-kubernetes-preserve-unknown-fields: true
+          status:
+            default:
+              observedGeneration: -1
+            description: What the controller last found.
+            properties:
+              message:
+                description: Why the policy may do nothing, or the first violation.
+                type: string
+              namespaceCount:
+                description: How many namespaces it selects.
+                type: integer
+              namespaces:
+                description: The first 50 of the namespaces that the policy selects, by name.
+                items:
+                  type: string
+                type: array
+              observedGeneration:
+                description: The generation of the spec that this status describes.
+                type: integer
+              violations:
+                description: How many objects and teams break it.
+                type: integer
+            type: object
         type: object
         x-kubernetes-preserve-unknown-fields: true
     served: true
     storage: true
+    subresources:
+      status: {}
