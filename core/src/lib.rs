@@ -19,11 +19,13 @@
 //! | [`render`] | Which objects should it own? |
 //! | [`quota`] | Who gets a free slot? |
 //! | [`plan`] | Which phase is it in, and what must the controller do next? |
+//! | [`history`] | What has happened to it, and who did that? |
 //! | [`admission`] | May this object be stored, and with which defaults? |
 
 pub mod admission;
 pub mod context;
 mod ctf;
+pub mod history;
 mod instance;
 mod lifetime;
 pub mod marks;

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// From the lowest to the highest.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 14] = [
     "values",
     "resources",
     "validation",
@@ -19,6 +19,7 @@ const LAYERS: [&str; 13] = [
     "render",
     "quota",
     "plan",
+    "history",
     "admission",
 ];
 

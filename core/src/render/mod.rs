@@ -37,4 +37,5 @@ pub(crate) use pod_spec::PodSource;
 pub(crate) use reach::entry_points;
 pub use reach::presumed_routes;
 pub(crate) use revision::revision;
+pub use revision::{RESTARTING, is_restarting};
 pub(crate) use workload::{scaled, workload, workload_kind};

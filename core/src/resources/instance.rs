@@ -167,6 +167,14 @@ pub struct InstanceStatus {
     /// The pod of the first container.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod_name: Option<String>,
+    /// What differs between the running pods and today's template, files or flag, such as
+    /// container.image, services.db, files: CONFIGMAP or flag. A restart brings them up to date.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outdated: Vec<String>,
+    /// Stands for the env and the restart that the instance was launched with, or that were last
+    /// ready. Empty while a restart is under way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ready_revision: Option<String>,
     /// Ready: the pod is ready; absent on a tracked instance that has ended or waits its turn.
     /// Finished: the pod ran to completion, or the instance failed. Stalled: it has failed, or a
     /// policy keeps it from being launched.

@@ -65,6 +65,15 @@ pub(crate) const LAUNCH_AFTER_ANNOTATION: &str = "kimo.io/launch-after";
 /// losing it would restart the pod again.
 pub(crate) const RESTART_ANNOTATION: &str = "kimo.io/restart";
 
+/// The user who last restarted an instance or changed its `env`. Only admission writes it.
+pub(crate) const RESTARTED_BY_ANNOTATION: &str = "kimo.io/restarted-by";
+
+/// On the Kubernetes Event that ends a life, with the value `true`.
+pub const END_LABEL: &str = "kimo.io/end";
+
+/// On the Kubernetes Event that ends a life: the record of that life, as JSON.
+pub const LIFE_ANNOTATION: &str = "kimo.io/life";
+
 /// What an instance must remember through a backup, as JSON. Admission undoes an update that does
 /// not match the status.
 pub const CHECKPOINT_ANNOTATION: &str = "kimo.io/checkpoint";

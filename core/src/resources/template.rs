@@ -192,6 +192,9 @@ pub struct TemplateStatus {
     pub ready: bool,
     /// How many of its instances have left Pending and have not ended.
     pub instance_count: i64,
+    /// How many of those run pods that are older than the template, its files or its flag.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub outdated_count: i64,
     /// Why the template is not ready.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
@@ -201,4 +204,9 @@ pub struct TemplateStatus {
     /// The generation of the spec that this status describes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
+}
+
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+fn is_zero(count: &i64) -> bool {
+    *count == 0
 }

@@ -1,0 +1,28 @@
+//! The record of a life that has ended.
+
+use serde::{Deserialize, Serialize};
+
+use crate::values::time::Time;
+
+/// One life of an instance. The Event that ends it has this as JSON in
+/// [`LIFE_ANNOTATION`](super::LIFE_ANNOTATION), so that JSON must stay readable.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Life {
+    /// The instance's name.
+    pub name: String,
+    /// The name of its template.
+    pub challenge: String,
+    /// Its team, as it was written.
+    pub team: String,
+    /// Its player, if it had one.
+    pub player: Option<String>,
+    /// When its pod was first ready, if it ever was.
+    pub started_at: Option<Time>,
+    /// When it expired, failed or was deleted.
+    pub ended_at: Time,
+    /// Why it ended, as one CamelCase word: Expired, Stopped, Deleted, or the reason of a failure.
+    pub cause: String,
+    /// How often a user moved its deadline later.
+    pub extensions: u64,
+}
