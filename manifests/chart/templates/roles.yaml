@@ -1,4 +1,5 @@
-{{- /* Roles for people. The chart binds none of them. Each holds all that the one before does. */}}
+{{- /* Roles for people. The chart binds none of them. Each holds all that the one before does,
+except that an administrator, who is bound cluster-wide, may not exec or write Secrets and ConfigMaps. */}}
 
 {{- define "kimo.rules.cluster-reader" }}
 - apiGroups: [kimo.kimo.io]
@@ -44,7 +45,7 @@
   verbs: [list]
 {{- end }}
 
-{{- define "kimo.rules.organiser" }}
+{{- define "kimo.rules.author" }}
 {{- include "kimo.rules.viewer" . }}
 # Whoever can write a template can run a pod in its namespace, and read the Secrets there.
 - apiGroups: [kimo.kimo.io]
@@ -56,8 +57,27 @@
   verbs: [get]
 {{- end }}
 
+{{- define "kimo.rules.organiser" }}
+{{- include "kimo.rules.author" . }}
+# For `kubectl kimo exec`. kubectl reads the pod first, and opens its WebSocket with a GET.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get]
+- apiGroups: [""]
+  resources: [pods/exec]
+  verbs: [get, create]
+# A template can mount any ConfigMap of its namespace, so reading them shows nothing more.
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get, list, watch, create, update, patch, delete]
+# Both verbs answer only with what was sent. A patch or a deletion can answer with the stored data.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [create, update]
+{{- end }}
+
 {{- define "kimo.rules.administrator" }}
-{{- include "kimo.rules.organiser" . }}
+{{- include "kimo.rules.author" . }}
 - apiGroups: [kimo.kimo.io]
   resources: [lifecyclepolicies]
   verbs: [create, update, patch, delete, deletecollection]

@@ -1,5 +1,6 @@
 //! The roles for people, as the plugin and kubectl meet them.
 
+use k8s_openapi::api::core::v1::Secret;
 use kimo_tests::Kubectl;
 use serde_json::json;
 
@@ -73,6 +74,13 @@ async fn a_viewer_looks_an_organiser_acts_and_an_administrator_writes_policies()
     let skipped = diagnosis.lines().filter(|line| line.contains(" skipped  "));
     assert!(skipped.map(|line| line.split(' ').next()).eq([Some("rbac")]), "{diagnosis}");
 
+    writes_secrets_that_it_cannot_read(&sandbox, &organiser).await;
+    let may_exec = ["auth", "can-i", "create", "pods", "--subresource=exec"];
+    organiser.stdout(may_exec).await.unwrap();
+    for other in [&viewer, &administrator] {
+        other.stdout(may_exec).await.unwrap_err();
+    }
+
     let selector = json!({"matchLabels": {"kubernetes.io/metadata.name": sandbox.namespace}});
     let policy = [json!({
         "apiVersion": "kimo.kimo.io/v1alpha1",
@@ -86,4 +94,16 @@ async fn a_viewer_looks_an_organiser_acts_and_an_administrator_writes_policies()
     administrator.apply(&policy).await.unwrap();
     administrator.stdout(["delete", "lifecyclepolicy", &sandbox.namespace]).await.unwrap();
     assert_mentions(administrator.stdout(["get", "secrets"]).await.unwrap_err(), &["forbidden"]);
+}
+
+async fn writes_secrets_that_it_cannot_read(sandbox: &Sandbox, organiser: &Kubectl) {
+    let run = async |line: &str| organiser.stdout(line.split(' ')).await;
+    run("create configmap site --from-literal=page=hello").await.unwrap();
+    run("create secret generic flag --from-literal=flag=old").await.unwrap();
+    let new = "create secret generic flag --from-literal=flag=new --dry-run=client -o yaml";
+    organiser.clone().stdin(run(new).await.unwrap()).stdout(["replace", "-f", "-"]).await.unwrap();
+    assert_eq!(sandbox.get::<Secret>("flag").await.data.unwrap()["flag"].0, b"new");
+    for verb in ["get", "list", "watch", "patch", "delete"] {
+        run(&format!("auth can-i {verb} secrets")).await.unwrap_err();
+    }
 }
