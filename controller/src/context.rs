@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kimo_core::context::network::{Discovered, NetworkConfig};
-use kimo_core::render::Child;
+use kimo_core::render::{Child, SourceVersions};
 use kimo_core::{ChallengeInstance, ChallengeTemplate, ChildKind};
 use kimo_notify::Outbox;
 use kimo_runtime::retry::CallError;
@@ -180,6 +180,18 @@ impl Context {
     ) -> Option<&'a str> {
         let namespace = template.metadata.namespace.as_deref().unwrap_or_default();
         template.spec.config_maps().find(|name| self.config_maps.get(namespace, name).is_none())
+    }
+
+    /// The versions of the template's flag Secret and ConfigMaps.
+    pub(crate) fn source_versions(&self, template: &ChallengeTemplate) -> SourceVersions {
+        let namespace = template.metadata.namespace.as_deref().unwrap_or_default();
+        let config_maps = template.spec.config_maps().filter_map(|name| {
+            Some((name.to_owned(), Arc::unwrap_or_clone(self.config_maps.get(namespace, name)?)))
+        });
+        SourceVersions {
+            flag_secret: self.flag_secret_version(namespace, template).map(Arc::unwrap_or_clone),
+            config_maps: config_maps.collect(),
+        }
     }
 
     pub(crate) fn has_flag_secret(&self, namespace: &str, template: &ChallengeTemplate) -> bool {

@@ -93,10 +93,11 @@ impl Dispatcher {
         let Change { namespace, old, new, .. } = change;
         self.enqueue_instances(namespace, old.iter().chain(new));
         let [before, after] = [old, new].map(|version| {
-            version.as_ref().filter(|instance| instance.is_live()).map(|i| &i.spec.template_ref)
+            let live = version.as_ref().filter(|instance| instance.is_live());
+            live.map(|instance| (&instance.spec.template_ref, instance.is_outdated()))
         });
         if before != after {
-            for template in before.into_iter().chain(after) {
+            for (template, _) in before.into_iter().chain(after) {
                 self.templates.enqueue(namespace, template);
             }
         }

@@ -1,41 +1,67 @@
-//! A Kubernetes Event for each transition.
+//! Publishing the Kubernetes Events of instances, and logging the end of each life.
 //!
 //! They follow from what the cache sees and not from our own writes, so a write whose reply was
 //! lost still gets its Event, and no worker waits for one.
 
 use std::sync::Arc;
 
-use kimo_core::{ChallengeInstance, Phase};
+use chrono::Utc;
+use kimo_core::history::{self, END_LABEL, Entry, LIFE_ANNOTATION, Life};
+use kimo_core::keys::{CHALLENGE_LABEL, TEAM_LABEL};
+use kimo_core::{ChallengeInstance, names, printable, time};
 use kimo_runtime::{Change, Notice};
-use kube::ResourceExt;
+use kube::{Resource, ResourceExt};
 
 use crate::context::Context;
 
-/// Logs and publishes the transition in `change`, if there is one.
+/// Logs and publishes what `change` calls for.
 pub(crate) fn announce(ctx: &Arc<Context>, change: &Change<ChallengeInstance>) {
-    let Some(old) = &change.old else { return };
-    let new = change.new.as_ref().filter(|new| new.metadata.uid == old.metadata.uid);
-    if let Some(new) = new.filter(|new| new.status().phase != old.status().phase) {
-        let is_warning = matches!(new.phase(), Phase::Unhealthy | Phase::Failed);
-        let note = new.status().message.as_deref().unwrap_or_default();
-        publish(ctx, new, new.phase().as_str(), note, is_warning);
+    let (old, new, now) = (change.old.as_deref(), change.new.as_deref(), Utc::now());
+    if let Some(old) = old.filter(|old| kimo_notify::is_cut_short(old, new)) {
+        for entry in history::of_deletion(old, now) {
+            publish(ctx, old, &entry);
+        }
     }
-    if kimo_notify::is_cut_short(old, change.new.as_deref()) {
-        publish(ctx, old, "Deleted", "the instance was deleted before its deadline", false);
+    if let Some(new) = new {
+        let old = old.filter(|old| old.metadata.uid == new.metadata.uid);
+        for entry in history::of_update(old, new, now) {
+            publish(ctx, new, &entry);
+        }
     }
 }
 
-fn publish(
-    ctx: &Arc<Context>,
-    instance: &ChallengeInstance,
-    reason: &str,
-    note: &str,
-    is_warning: bool,
-) {
+fn publish(ctx: &Arc<Context>, instance: &ChallengeInstance, entry: &Entry) {
+    let Entry { reason, note, is_warning, occasion, .. } = entry;
     let (namespace, name) = (instance.namespace().unwrap_or_default(), instance.name_any());
     tracing::info!(namespace, instance = name, note, "{reason}");
 
-    spawn(ctx, Notice::new(instance, reason, note, is_warning));
+    let mut notice = Notice::about(instance.object_ref(&()), occasion, reason, note, *is_warning);
+    if let Some(life) = &entry.life {
+        log_end(&namespace, life);
+        notice = notice
+            .with_label(END_LABEL, "true".to_owned())
+            .with_label(CHALLENGE_LABEL, names::label_value(&life.challenge))
+            .with_label(TEAM_LABEL, names::label_value(&life.team))
+            .with_annotation(LIFE_ANNOTATION, printable::json(life));
+    }
+    spawn(ctx, notice);
+}
+
+fn log_end(namespace: &str, life: &Life) {
+    let Life { name, challenge, team, player, started_at, ended_at, cause, extensions } = life;
+    let (started_at, ended_at) = (started_at.map(time::format), time::format(*ended_at));
+    tracing::info!(
+        namespace,
+        name,
+        challenge,
+        team,
+        player,
+        started_at,
+        ended_at,
+        cause,
+        extensions,
+        "life ended"
+    );
 }
 
 /// Publishes an Event in the background.

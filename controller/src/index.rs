@@ -14,6 +14,8 @@ pub(crate) enum By<'a> {
     Template(&'a str),
     /// Live instances, by their template.
     LiveOf(&'a str),
+    /// Live instances with outdated pods, by their template.
+    OutdatedOf(&'a str),
     /// Instances that are still to be launched.
     Waiting,
 }
@@ -25,6 +27,7 @@ impl By<'_> {
             Self::ChildName(name) => format!("child/{name}"),
             Self::Template(name) => format!("template/{name}"),
             Self::LiveOf(name) => format!("live/{name}"),
+            Self::OutdatedOf(name) => format!("outdated/{name}"),
             Self::Waiting => "waiting".to_owned(),
         }
     }
@@ -36,6 +39,7 @@ pub(crate) fn instance_terms(instance: &ChallengeInstance) -> Vec<String> {
     [By::Uid(uid), By::ChildName(&names::child_name(&instance.name_any())), By::Template(template)]
         .into_iter()
         .chain(instance.is_live().then_some(By::LiveOf(template)))
+        .chain(instance.is_outdated().then_some(By::OutdatedOf(template)))
         .chain(instance.is_waiting().then_some(By::Waiting))
         .map(By::term)
         .collect()

@@ -60,14 +60,22 @@ impl Worker for TemplateWorker {
             }
         }
         let live = ctx.instances.count(&namespace, &By::LiveOf(&name).term());
+        let outdated = ctx.instances.count(&namespace, &By::OutdatedOf(&name).term());
         let (network, now) = (ctx.network(), Utc::now());
         let context = ctx.catalog.context(&namespace, None, now);
         let rule_ctx = context
             .rule_context()
             .with_network(&network)
             .with_missing_config_map(ctx.missing_config_map(&template));
-        let status =
-            plan::template_status(&template, rule_ctx, has_secret, unusable.as_ref(), live, now);
+        let status = plan::template_status(
+            &template,
+            rule_ctx,
+            has_secret,
+            unusable.as_ref(),
+            live,
+            outdated,
+            now,
+        );
         if let Some(patch) = late_defaults::of_template(&template, rule_ctx, now) {
             match templates.patch(&template, patch).await {
                 // The change in the cache wakes this worker again.

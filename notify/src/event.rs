@@ -1,8 +1,10 @@
-//! What scoring backends are told: one signed event for each transition of an instance.
+//! What scoring backends are told: one signed event for each transition of an instance, and
+//! for each change of its deadline in between.
 
 use chrono::SubsecRound;
+use kimo_core::history::DEADLINE_CHANGED;
 use kimo_core::time::Time;
-use kimo_core::{ChallengeInstance, Phase};
+use kimo_core::{ChallengeInstance, InstanceStatus, Phase};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -22,6 +24,9 @@ pub enum EventType {
     /// Its last minute has begun.
     #[serde(rename = "instance.expiring")]
     Expiring,
+    /// Its deadline has moved either way since its start, and its phase has stayed.
+    #[serde(rename = "instance.extended")]
+    Extended,
     /// Its pod ran to completion.
     #[serde(rename = "instance.finished")]
     Finished,
@@ -72,12 +77,39 @@ pub struct Event {
     pub player: Option<String>,
     /// Where it answers, while it does.
     pub endpoint: Option<String>,
+    /// All its endpoints, of which `endpoint` is the first.
+    #[serde(default)]
+    pub endpoints: Vec<Endpoint>,
     /// Why it happened, as one CamelCase word.
     pub reason: Option<String>,
     /// When the controller saw it happen.
     pub timestamp: Time,
+    /// When its pod was first ready.
+    pub started_at: Option<Time>,
     /// The deadline at that moment.
     pub expires_at: Option<Time>,
+}
+
+/// Where one of an instance's ports answers.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[non_exhaustive]
+pub struct Endpoint {
+    /// The port's name, if the template gives it one.
+    pub name: Option<String>,
+    /// What a player pastes.
+    pub endpoint: String,
+}
+
+impl Endpoint {
+    fn all(status: &InstanceStatus) -> Vec<Self> {
+        // Both lists have the same order, and two ports can have the same text.
+        let mut named = status.named_endpoints.iter().peekable();
+        let with_name = |endpoint: &String| Self {
+            name: named.next_if(|it| it.endpoint == *endpoint).map(|it| it.name.clone()),
+            endpoint: endpoint.clone(),
+        };
+        status.endpoints.iter().map(with_name).collect()
+    }
 }
 
 /// An instance that has not ended, as it was last seen. It is enough to report its deletion.
@@ -88,11 +120,16 @@ pub(crate) struct LastSeen {
     team: String,
     player: Option<String>,
     phase: Phase,
+    /// Absent before the start, and in a ledger of an earlier release. The deadline is then unknown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    started_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expires_at: Option<Time>,
 }
 
 impl LastSeen {
     pub(crate) fn of(instance: &ChallengeInstance) -> Option<Self> {
-        let spec = &instance.spec;
+        let (spec, status) = (&instance.spec, instance.status());
         // The end of an instance that had ended before it was backed up gives no event.
         let restored = kimo_core::restored_status(instance).and_then(|status| status.phase);
         let phase = restored.unwrap_or(instance.phase());
@@ -102,6 +139,8 @@ impl LastSeen {
             team: spec.team.clone(),
             player: Some(spec.player.clone()).filter(|player| !player.is_empty()),
             phase,
+            started_at: status.started_at,
+            expires_at: status.started_at.and(status.expires_at),
         })
     }
 
@@ -121,23 +160,39 @@ impl LastSeen {
             team: self.team.clone(),
             player: self.player.clone(),
             endpoint: None,
+            endpoints: Vec::new(),
             reason: Some("Deleted".to_owned()),
             timestamp: now.trunc_subsecs(0),
+            started_at: self.started_at,
             expires_at: None,
         };
-        let moved = self.same(holder).filter(|instance| instance.phase() != self.phase);
-        let transition = moved.and_then(|instance| {
+        let change = self.same(holder).and_then(|instance| {
             let status = instance.status();
+            let (kind, reason) = if instance.phase() != self.phase {
+                (EventType::on_entering(instance.phase())?, status.reason.clone())
+            } else if self.is_extended(instance) {
+                (EventType::Extended, Some(DEADLINE_CHANGED.to_owned()))
+            } else {
+                return None;
+            };
             let version = instance.metadata.resource_version.as_deref().unwrap_or_default();
             Some(Event {
                 endpoint: status.endpoint.clone(),
-                reason: status.reason.clone(),
+                endpoints: Endpoint::all(status),
+                reason,
+                started_at: status.started_at,
                 expires_at: status.expires_at,
-                ..event(EventType::on_entering(instance.phase())?, version)
+                ..event(kind, version)
             })
         });
         let deletion = self.is_cut_short(holder).then(|| event(EventType::Deleted, "deleted"));
-        transition.into_iter().chain(deletion).collect()
+        change.into_iter().chain(deletion).collect()
+    }
+
+    fn is_extended(&self, instance: &ChallengeInstance) -> bool {
+        self.started_at.is_some()
+            && instance.is_live()
+            && instance.status().expires_at != self.expires_at
     }
 
     fn same<'a>(&self, holder: Option<&'a ChallengeInstance>) -> Option<&'a ChallengeInstance> {

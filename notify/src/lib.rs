@@ -25,7 +25,7 @@ mod store;
 #[cfg(test)]
 mod tests;
 
-pub use event::{Event, EventType, is_cut_short};
+pub use event::{Endpoint, Event, EventType, is_cut_short};
 pub use ledger::Ledger;
 pub use metrics::Metrics;
 pub use outbox::Outbox;

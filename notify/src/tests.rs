@@ -91,12 +91,73 @@ fn stored() -> Value {
     })
 }
 
+/// The same ledger as this release stores it, for an instance that has a start.
+fn stored_with_start() -> Value {
+    let (mut ledger, start) = (stored(), json!("2027-01-15T08:00:00Z"));
+    ledger["live"]["started_at"] = start.clone();
+    ledger["live"]["expires_at"] = json!("2027-01-15T08:01:00Z");
+    let event = &mut ledger["undelivered"][0]["event"];
+    event["started_at"] = start;
+    event["endpoints"] = json!([
+        {"name": null, "endpoint": "web-alpha.ctf.svc:8080"},
+        {"name": "admin", "endpoint": "web-alpha.ctf.svc:9090"},
+    ]);
+    ledger
+}
+
+/// The instance `uid-1` in `phase`, which started at [`NOW`] and ends so many seconds later.
+fn started(phase: &str, lifetime: Option<u64>) -> ChallengeInstance {
+    let status = json!({"phase": phase, "startedAt": NOW, "expiresAt": lifetime.map(later)});
+    instance(&json!({"uid": "uid-1"}), "alpha", &status)
+}
+
+#[test]
+fn a_change_of_deadline_is_an_event_unless_the_phase_changes_or_it_has_not_started() {
+    let waiting = |seconds| {
+        let status = json!({"phase": "Creating", "expiresAt": later(seconds)});
+        instance(&json!({"uid": "uid-1"}), "alpha", &status)
+    };
+    for (before, after, events) in [
+        (started("Running", Some(600)), started("Running", Some(600)), ""),
+        (started("Running", Some(600)), started("Running", Some(900)), "extended"),
+        (started("Running", Some(600)), started("Running", Some(300)), "extended"),
+        (started("Unhealthy", Some(600)), started("Unhealthy", None), "extended"),
+        (started("Running", None), started("Running", Some(600)), "extended"),
+        (started("Expiring", Some(30)), started("Running", Some(900)), "running"),
+        (started("Pending", None), started("Pending", Some(900)), ""),
+        (waiting(600), waiting(900), ""),
+    ] {
+        let mut ledger = Ledger::new("ctf", "web-alpha");
+        for version in [&before, &after] {
+            ledger.observe(Some(version), &["a".into()], NOW);
+        }
+        assert_eq!(told(&ledger), events, "{:?} to {:?}", before.status, after.status);
+    }
+}
+
+#[test]
+fn a_ledger_of_the_first_release_opens_whole_and_gives_no_false_extension() {
+    let mut ledger: Ledger = serde_json::from_value(stored()).unwrap();
+    let mut expected = stored();
+    let event = &mut expected["undelivered"][0]["event"];
+    (event["started_at"], event["endpoints"]) = (Value::Null, json!([]));
+    assert_eq!(json!(ledger), expected);
+
+    for (lifetime, events) in [(50, "expiring expiring"), (55, "expiring expiring extended")] {
+        ledger.observe(Some(&started("Expiring", Some(lifetime))), &["a".into()], NOW);
+        assert_eq!(told(&ledger), events);
+    }
+}
+
 #[test]
 fn the_stored_form_never_changes() {
     let status = json!({
         "phase": "Expiring",
         "reason": "DeadlineNear",
         "endpoint": "web-alpha.ctf.svc:8080",
+        "endpoints": ["web-alpha.ctf.svc:8080", "web-alpha.ctf.svc:9090"],
+        "namedEndpoints": [{"name": "admin", "endpoint": "web-alpha.ctf.svc:9090"}],
+        "startedAt": time::format(NOW),
         "expiresAt": time::format(later(60)),
     });
     let (mut ledger, receivers) = (Ledger::new("ctf", "web-alpha"), ["b".into(), "a".into()]);
@@ -105,8 +166,8 @@ fn the_stored_form_never_changes() {
             instance(&json!({"uid": "uid-1", "resourceVersion": "7"}), "Équipe 7", &status);
         ledger.observe(Some(&instance), &receivers, NOW + Duration::from_millis(900));
     }
-    assert_eq!(json!(ledger), stored());
-    assert_eq!(serde_json::from_value::<Ledger>(stored()).unwrap(), ledger);
+    assert_eq!(json!(ledger), stored_with_start());
+    assert_eq!(serde_json::from_value::<Ledger>(stored_with_start()).unwrap(), ledger);
     assert_eq!(ledger.object_name(), "events-web-alpha-d85a28984615f596");
 }
 

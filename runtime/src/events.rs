@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::api::events::v1::Event;
 use kimo_core::{names, time};
 use kube::api::{ObjectMeta, PostParams};
-use kube::{Api, Client, Resource};
+use kube::{Api, Client};
 
 use crate::retry::{CallError, QUICK_CALL, call};
 
@@ -18,17 +18,6 @@ const MAX_NOTE_BYTES: usize = 1024;
 pub struct Notice(Box<Event>);
 
 impl Notice {
-    /// What has happened just now to this version of an object.
-    pub fn new(
-        object: &impl Resource<DynamicType = ()>,
-        reason: &str,
-        note: &str,
-        is_warning: bool,
-    ) -> Self {
-        let version = object.meta().resource_version.as_deref().unwrap_or_default();
-        Self::about(object.object_ref(&()), version, reason, note, is_warning)
-    }
-
     /// What has happened just now to any object. Of several with one `occasion` and `reason`, only the
     /// first is stored.
     pub fn about(
@@ -54,6 +43,20 @@ impl Notice {
             reporting_instance: Some(REPORTER.to_owned()),
             ..Event::default()
         }))
+    }
+
+    /// With a label on the Event itself.
+    #[must_use]
+    pub fn with_label(mut self, key: &str, value: String) -> Self {
+        self.0.metadata.labels.get_or_insert_default().insert(key.to_owned(), value);
+        self
+    }
+
+    /// With an annotation on the Event itself.
+    #[must_use]
+    pub fn with_annotation(mut self, key: &str, value: String) -> Self {
+        self.0.metadata.annotations.get_or_insert_default().insert(key.to_owned(), value);
+        self
     }
 
     /// Creates the Event, with a few retries. One that cannot be created is logged and dropped.

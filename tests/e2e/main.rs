@@ -21,6 +21,7 @@ mod harness;
 mod import;
 mod leadership;
 mod marks;
+mod outdated;
 mod ownership;
 mod phases;
 mod plugin;

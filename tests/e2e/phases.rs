@@ -88,7 +88,7 @@ async fn each_transition_is_one_status_write_and_one_event() {
     expected.extend(["beta Creating".to_owned(), "beta Deleted".to_owned()]);
     let mut seen = Vec::new();
     for _ in &expected {
-        seen.push(events.until(|_| true).await);
+        seen.push(events.until(|it| it.reason.as_deref() != Some("DeadlineChanged")).await);
     }
     seen.sort_by_key(|event| event.event_time.clone());
     let describe = |event: Event| {

@@ -144,7 +144,8 @@ async fn a_whole_life_takes_one_write_for_each_child_one_checkpoint_and_two_for_
         }
         events.sort_unstable();
         ensure!(steps == expected, "{steps:#?}");
-        ensure!(events == ["creating", "expired", "expiring", "running"], "{events:?}");
+        let told = ["creating", "deadlinechanged", "expired", "expiring", "running"];
+        ensure!(events == told, "{events:?}");
         // One for its spec, and one for each change of its count.
         ensure!(template_writes == 3, "{writes:#?}");
         Ok(())

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use kimo_core::{ChallengeInstance, Phase};
 use kimo_tests::Cluster;
 use kimo_tests::receiver::Request;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::history::{Lives, Version};
 use crate::load::Deeds;
@@ -126,6 +126,10 @@ fn miscount(life: &[Version], deeds: &Deeds) -> Option<String> {
 /// deletion while no controller is at work: its last transition, or all of an unseen instance.
 fn mistold(life: &[Version], deeds: &Deeds, mut events: Vec<Value>) -> Option<String> {
     events.dedup_by(|one, other| one["id"] == other["id"]);
+    let extended: Vec<_> = events.extract_if(.., |it| it["type"] == "instance.extended").collect();
+    if let Some(fault) = false_extension(life, &extended) {
+        return Some(fault);
+    }
     let told: Vec<_> =
         events.iter().map(|event| event["type"].as_str().unwrap_or_default()).collect();
     let phases = phases(life);
@@ -142,6 +146,17 @@ fn mistold(life: &[Version], deeds: &Deeds, mut events: Vec<Value>) -> Option<St
         None => moves.is_empty(),
     };
     (!is_right).then(|| format!("went through {phases:?}, but its events were {told:?}"))
+}
+
+/// Each `instance.extended` must tell of its own move of the deadline, in order. Not every move has
+/// one: a transition can stand for it, and a new controller merges those that it finds untold.
+fn false_extension(life: &[Version], extended: &[Value]) -> Option<String> {
+    let started = states(life).map(ChallengeInstance::status).filter(|it| it.started_at.is_some());
+    let mut deadlines: Vec<_> = started.map(|status| json!(status.expires_at)).collect();
+    deadlines.dedup();
+    let mut moves = deadlines.iter().skip(1);
+    let event = extended.iter().find(|event| !moves.any(|to| *to == event["expires_at"]))?;
+    Some(format!("had the deadlines {deadlines:?}, but was told as {event}"))
 }
 
 fn crowding(lives: &Lives) -> Option<String> {

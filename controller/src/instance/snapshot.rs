@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chrono::Utc;
 use kimo_core::context::network::NetworkConfig;
 use kimo_core::plan::{Need, Observation};
-use kimo_core::render::{self, Child, DEFAULT_DENY_POLICY};
+use kimo_core::render::{self, Child, DEFAULT_DENY_POLICY, SourceVersions};
 use kimo_core::time::Time;
 use kimo_core::{ChallengeInstance, ChildKind, deadline, names};
 use kimo_runtime::CatalogView;
@@ -22,7 +22,7 @@ pub(super) struct Snapshot {
     others: Vec<Child>,
     catalog: CatalogView,
     network: Arc<NetworkConfig>,
-    has_flag_secret: bool,
+    versions: SourceVersions,
     missing_config_map: Option<String>,
 }
 
@@ -56,20 +56,15 @@ impl Snapshot {
             }
         }
         drop(admitted);
-        let has_flag_secret =
-            catalog.template().is_some_and(|it| ctx.has_flag_secret(namespace, it));
-        let missing_config_map =
-            catalog.template().and_then(|it| ctx.missing_config_map(it)).map(str::to_owned);
-        Self {
-            instance,
-            children,
-            now,
-            others,
-            catalog,
-            network,
-            has_flag_secret,
-            missing_config_map,
-        }
+        let versions = catalog.template().map(|it| ctx.source_versions(it)).unwrap_or_default();
+        // From the same look at the cache, or a workload could be made with no version recorded.
+        let missing_config_map = catalog
+            .template()
+            .and_then(|it| {
+                it.spec.config_maps().find(|name| !versions.config_maps.contains_key(*name))
+            })
+            .map(str::to_owned);
+        Self { instance, children, now, others, catalog, network, versions, missing_config_map }
     }
 
     pub(super) fn observation(&self) -> Option<Observation<'_>> {
@@ -79,7 +74,8 @@ impl Snapshot {
             .with_network(&self.network)
             .with_missing_config_map(self.missing_config_map.as_deref());
         let seen = Observation::new(self.instance.as_ref()?, rule_ctx, &self.children);
-        Some(seen.with_flag_secret(self.has_flag_secret).with_others(&self.others))
+        let seen = seen.with_flag_secret(self.versions.flag_secret.is_some());
+        Some(seen.with_versions(&self.versions).with_others(&self.others))
     }
 
     pub(super) fn need(&self) -> Need {

@@ -6,18 +6,21 @@ use serde_json::Value;
 
 use super::write::Write;
 use crate::context::RuleContext;
+use crate::history::deadline_changes;
 use crate::instance::checkpoint;
 use crate::plan::hold::APPLY_GRACE;
 use crate::plan::late_defaults;
 use crate::policy::author::{self, Author};
 use crate::policy::{extensions, limits, privileges, stored};
+use crate::render;
 use crate::resources::keys::{
     self, ARGO_CD_ANNOTATION, ARRIVAL_ANNOTATION, LAUNCH_AFTER_ANNOTATION, RECEIPTS_ANNOTATION,
     REQUEST_ANNOTATION, RESTART_ANNOTATION, STOP_ANNOTATION, TTL_AFTER_ANNOTATION,
 };
 use crate::resources::{ChallengeInstance, ChallengeTemplate, managed_fields, tracking};
 use crate::values::document::{self, replace};
-use crate::values::error::{Code, FieldError};
+use crate::values::error::{Code, FieldError, clip};
+use crate::values::printable;
 use crate::values::time::{self, Time};
 
 /// Sets an annotation, or removes it for `None`.
@@ -27,6 +30,10 @@ pub(super) fn set(object: &mut Value, key: &str, value: Option<&str>) {
 
 /// What an instance has been through, besides its [`extensions::ANNOTATIONS`].
 const HISTORY: [&str; 3] = [RECEIPTS_ANNOTATION, STOP_ANNOTATION, keys::CHECKPOINT_ANNOTATION];
+
+/// Who changed an instance, for its Events. They name its generations and pods, which a restore loses.
+const AUTHORS: [&str; 2] = [keys::RESTARTED_BY_ANNOTATION, keys::DEADLINE_CHANGES_ANNOTATION];
+const MAX_USER_CHARS: usize = 200;
 
 /// Stamps an instance that is created. Only one that is restored from a backup keeps its history.
 pub(super) fn on_create(object: &mut Value, write: Write, now: Time) -> Result<(), FieldError> {
@@ -41,6 +48,9 @@ pub(super) fn on_create(object: &mut Value, write: Write, now: Time) -> Result<(
         let problem =
             "goes with a history that no instance can have had; remove it to start afresh";
         return Err(FieldError::new(Code::InvalidRequest, field, problem));
+    }
+    for key in AUTHORS {
+        set(object, key, None);
     }
     set(object, REQUEST_ANNOTATION, None);
     set(object, ARRIVAL_ANNOTATION, Some(&time::format_precisely(now)));
@@ -81,7 +91,7 @@ pub(super) fn on_update(
 ) -> Result<(), FieldError> {
     let before = |key| keys::annotation(&old.metadata, key);
     let origin = [ARRIVAL_ANNOTATION, LAUNCH_AFTER_ANNOTATION, keys::AUTHOR_ANNOTATION];
-    for key in HISTORY.into_iter().chain(extensions::ANNOTATIONS).chain(origin) {
+    for key in HISTORY.into_iter().chain(extensions::ANNOTATIONS).chain(origin).chain(AUTHORS) {
         set(object, key, before(key));
     }
     // The controller writes this one, and anyone may who tells the truth.
@@ -95,6 +105,25 @@ pub(super) fn on_update(
     }
     mark_argo_cd(object, &write.instance(write.object)?, before(ARGO_CD_ANNOTATION).is_some());
     Ok(())
+}
+
+/// Names the requester of an update that restarts an instance or moves its deadline.
+pub(super) fn stamp_change_author(
+    object: &mut Value,
+    write: Write,
+    (old, new): (&ChallengeInstance, &ChallengeInstance),
+    ctx: RuleContext,
+) {
+    let Some(user) = write.requester.user else { return };
+    let user = clip(&printable::escape(user), MAX_USER_CHARS);
+    if render::revision(old) != render::revision(new) {
+        set(object, keys::RESTARTED_BY_ANNOTATION, Some(&user));
+    }
+    if old.spec != new.spec
+        && let Some(record) = deadline_changes::record(old, new, &user, ctx)
+    {
+        set(object, keys::DEADLINE_CHANGES_ANNOTATION, Some(&record));
+    }
 }
 
 fn mark_argo_cd(object: &mut Value, sent: &ChallengeInstance, was_marked: bool) {

@@ -78,6 +78,9 @@ pub(super) fn instance(write: Write, ctx: RuleContext, now: Time) -> Result<Muta
             annotations::set(object, key, Some(&value));
         }
     }
+    if let Some(old) = &old {
+        annotations::stamp_change_author(object, write, (old, &new), ctx);
+    }
     annotations::stamp_instance_author(object, write, (old.as_ref(), &new), ctx, now);
     Ok(stamped)
 }

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::deadline_changes;
+use crate::resources::ChallengeInstance;
 use crate::values::time::Time;
 
 /// One life of an instance. The Event that ends it has this as JSON in
@@ -25,4 +27,20 @@ pub struct Life {
     pub cause: String,
     /// How often a user moved its deadline later.
     pub extensions: u64,
+}
+
+impl Life {
+    pub(super) fn of(instance: &ChallengeInstance, ended_at: Time, cause: &str) -> Self {
+        let spec = &instance.spec;
+        Self {
+            name: instance.metadata.name.clone().unwrap_or_default(),
+            challenge: spec.template_ref.clone(),
+            team: spec.team.clone(),
+            player: Some(spec.player.clone()).filter(|player| !player.is_empty()),
+            started_at: instance.status().started_at,
+            ended_at,
+            cause: cause.to_owned(),
+            extensions: deadline_changes::extensions(instance),
+        }
+    }
 }

@@ -66,9 +66,14 @@ pub(super) fn objects<'a>(
             is_repair,
         )
     {
-        desired.extend(render::flag_secret(instance, template).map(Desired::Object));
+        desired.extend(flag_secret(seen, template));
     }
     Some(desired)
+}
+
+fn flag_secret<'a>(seen: &Observation, template: &ChallengeTemplate) -> Option<Desired<'a>> {
+    let secret = render::flag_secret(seen.instance, template)?;
+    Some(Desired::Object(secret.made_from(seen.sources(&template.spec).flag_record())))
 }
 
 /// The template, if a pod may be made of it. A missing flag Secret or setting holds up a launch, but
@@ -115,7 +120,7 @@ fn workloads<'a>(
         && seen.has_flag_secret
         && let Some(template) = *template
     {
-        desired.extend(render::flag_secret(instance, template).map(Desired::Object));
+        desired.extend(flag_secret(seen, template));
     }
     // A proxy such as nginx exits if a name in its configuration does not resolve yet.
     let has_address =
@@ -140,7 +145,8 @@ fn workloads<'a>(
                     }),
                 };
                 let source = PodSource { instance, template, service, network, public };
-                desired.push(Desired::Object(render::workload(source, name)));
+                let record = seen.sources(template).workload_record(service);
+                desired.push(Desired::Object(render::workload(source, name).made_from(record)));
             }
         }
     }

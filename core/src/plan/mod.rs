@@ -17,6 +17,7 @@ pub mod late_defaults;
 mod observation;
 mod phase;
 mod prerequisites;
+mod restart;
 mod set_status;
 mod step;
 mod teardown;

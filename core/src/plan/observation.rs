@@ -5,8 +5,8 @@ use super::hold;
 use crate::context::RuleContext;
 use crate::policy::availability;
 use crate::quota::{Full, Quota};
-use crate::render::{Child, Health, NetworkSpec, State};
-use crate::resources::{ChallengeInstance, ChildKind};
+use crate::render::{Child, Health, NetworkSpec, SourceVersions, Sources, State};
+use crate::resources::{ChallengeInstance, ChildKind, TemplateSpec};
 use crate::values::cause::Cause;
 use crate::values::error::quote;
 use crate::values::names;
@@ -19,6 +19,7 @@ pub struct Observation<'a> {
     pub(crate) ctx: RuleContext<'a>,
     pub(crate) children: &'a [Child],
     pub(crate) has_flag_secret: bool,
+    pub(crate) versions: Option<&'a SourceVersions>,
     pub(crate) others: &'a [Child],
     pub(crate) obstacle: Option<&'a Obstacle>,
     pub(crate) slot: &'a Slot,
@@ -107,6 +108,7 @@ impl<'a> Observation<'a> {
             ctx,
             children,
             has_flag_secret: false,
+            versions: None,
             others: &[],
             obstacle: None,
             slot: &Slot::Granted,
@@ -117,6 +119,11 @@ impl<'a> Observation<'a> {
     /// With whether the Secret in the template's `flagSecretRef` exists.
     pub fn with_flag_secret(self, has_flag_secret: bool) -> Self {
         Self { has_flag_secret, ..self }
+    }
+
+    /// With the versions of the template's flag Secret and ConfigMaps.
+    pub fn with_versions(self, versions: &'a SourceVersions) -> Self {
+        Self { versions: Some(versions), ..self }
     }
 
     /// With the objects that it does not own and that bear on it: the default-deny NetworkPolicy,
@@ -152,6 +159,18 @@ impl<'a> Observation<'a> {
     /// With the writes of its status that have failed.
     pub fn with_failed_writes(self, failed_writes: FailedWrites) -> Self {
         Self { failed_writes, ..self }
+    }
+
+    /// What a child would be made from now.
+    pub(crate) fn sources(&self, template: &'a TemplateSpec) -> Sources<'a> {
+        Sources { instance: self.instance, template, versions: self.versions }
+    }
+
+    /// What has changed in the template, its files or its flag since the workloads were made.
+    pub(crate) fn outdated(&self) -> Vec<String> {
+        let Some(template) = self.ctx.template else { return Vec::new() };
+        let flag_secret = self.children.iter().find(|it| it.kind() == ChildKind::Secret);
+        self.sources(&template.spec).changes(self.workloads(), flag_secret)
     }
 
     /// Whether `child` is a Deployment or a Pod that KIMO made for the instance.

@@ -6,7 +6,7 @@
 use chrono::TimeDelta;
 
 use super::observation::{Observation, Obstacle, Slot};
-use super::{hold, kstatus};
+use super::{hold, kstatus, restart};
 use crate::context::schedule::Schedule;
 use crate::instance::deadline::{self, Expiry, Source};
 use crate::render::{self, Health};
@@ -111,6 +111,7 @@ fn advance(status: &mut InstanceStatus, seen: &Observation, now: Time) {
         }
         other => other == Some(&Health::Ready) && seen.has_ready_dependencies(),
     };
+    let is_restarting = restart::track(status, seen, is_ready);
     let (phase, mut cause) = if let Some(cause) = failure {
         (Phase::Failed, cause)
     } else if let Some(deadline) = timeline.winner().filter(|deadline| now >= deadline.at) {
@@ -131,14 +132,20 @@ fn advance(status: &mut InstanceStatus, seen: &Observation, now: Time) {
     } else {
         (Phase::Pending, blocker(seen).or_else(|| seen.wait(now)).unwrap_or_else(starting))
     };
+    let has_pods = !seen.instance.is_deleted()
+        && matches!(phase, Phase::Creating | Phase::Running | Phase::Unhealthy | Phase::Expiring);
+    if has_pods && is_restarting {
+        cause =
+            if is_ready { restart::cause_of_delay(seen) } else { restart::cause(blocker(seen)) };
+    }
+    status.outdated = if has_pods { seen.outdated() } else { Vec::new() };
     if let Err(refusal) = Denial::unless_empty(timeline.errors).as_ref()
         && !phase.is_terminal()
     {
         cause.message = format!("{}; it keeps its last good deadline, as {refusal}", cause.message);
     }
 
-    let serves = matches!(phase, Phase::Running | Phase::Unhealthy | Phase::Expiring)
-        && !seen.instance.is_deleted();
+    let serves = has_pods && phase != Phase::Creating;
     let endpoints =
         if serves { render::endpoints(seen.instance, seen.children) } else { Vec::new() };
     status.named_endpoints = (endpoints.iter())
@@ -151,7 +158,7 @@ fn advance(status: &mut InstanceStatus, seen: &Observation, now: Time) {
     status.pod_name = pod.map(|pod| pod.name.clone()).filter(|_| match phase {
         Phase::Failed => health.is_some_and(Health::has_terminated),
         // The mere appearance of a pod is not worth a write.
-        Phase::Creating => cause != starting(),
+        Phase::Creating => cause != starting() && cause.reason != render::RESTARTING,
         _ => serves || phase == Phase::Finished,
     });
     Condition::set(&mut status.conditions, Condition::READY, serves && is_ready, &cause, now);

@@ -10,14 +10,16 @@ use crate::values::time::Time;
 
 /// The status that `template` should have.
 ///
-/// `secret_exists` and `unusable` are about the Secret in its `flagSecretRef`, and `live` counts its
-/// instances for which [`is_live`](crate::ChallengeInstance::is_live) holds.
+/// `secret_exists` and `unusable` are about the Secret in its `flagSecretRef`, `live` counts its
+/// instances for which [`is_live`](crate::ChallengeInstance::is_live) holds, and `outdated` those of
+/// them whose status lists a difference.
 pub fn template_status(
     template: &ChallengeTemplate,
     ctx: RuleContext,
     secret_exists: bool,
     unusable: Option<&Unusable>,
     live: usize,
+    outdated: usize,
     now: Time,
 ) -> TemplateStatus {
     let of_secret = || unusable.map(|why| Cause::new("SecretUnusable", why.to_string()));
@@ -26,6 +28,7 @@ pub fn template_status(
     let mut status = template.status.clone().unwrap_or_default();
     status.ready = obstacle.is_none();
     status.instance_count = live.try_into().unwrap_or(i64::MAX);
+    status.outdated_count = outdated.try_into().unwrap_or(i64::MAX);
     status.message = obstacle.as_ref().map(|cause| cause.message.clone());
     status.observed_generation = template.metadata.generation;
     let cause = obstacle.unwrap_or_else(|| Cause::new("Available", "instances can be launched"));
@@ -60,12 +63,14 @@ mod tests {
                 secret_exists,
                 None,
                 3,
+                2,
                 NOW,
             );
             assert_eq!(status.conditions[0].reason, reason, "{spec}");
             assert_eq!(status.ready, reason == "Available", "{spec}");
             assert_eq!(status.message.is_none(), status.ready, "{spec}");
             assert_eq!((status.instance_count, status.observed_generation), (3, Some(1)));
+            assert_eq!(status.outdated_count, 2);
         }
     }
 
@@ -73,9 +78,9 @@ mod tests {
     fn time_alone_changes_nothing() {
         let mut template = template(&json!({}));
         let ctx = RuleContext::status_only();
-        template.status = Some(template_status(&template, ctx, true, None, 0, NOW));
+        template.status = Some(template_status(&template, ctx, true, None, 0, 0, NOW));
         assert_eq!(
-            Some(template_status(&template, ctx, true, None, 0, later(3600))),
+            Some(template_status(&template, ctx, true, None, 0, 0, later(3600))),
             template.status
         );
     }

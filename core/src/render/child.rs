@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use chrono::TimeDelta;
 use k8s_openapi::api::apps::v1::{Deployment, ReplicaSet};
-use k8s_openapi::api::core::v1::{Pod, Secret, Service};
+use k8s_openapi::api::core::v1::{Pod, PodSpec, Secret, Service};
 use k8s_openapi::api::discovery::v1::EndpointSlice;
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -14,11 +14,12 @@ use serde_json::{Value, json};
 use super::fingerprint::Fingerprint;
 use super::health::Health;
 use super::network_spec::NetworkSpec;
+use super::origin::Origin;
 use super::route_status;
 use crate::resources::defaults::CONTAINER_NAME;
 use crate::resources::keys::{
-    self, ADDRESS_ANNOTATION, ADMITTED_ANNOTATION, INSTANCE_LABEL, NAME_ANNOTATION, POD_LABEL,
-    QUOTA_KEY_ANNOTATION, REVISION_ANNOTATION, UID_LABEL,
+    self, ADDRESS_ANNOTATION, ADMITTED_ANNOTATION, INSTANCE_LABEL, NAME_ANNOTATION,
+    ORIGIN_ANNOTATION, POD_LABEL, QUOTA_KEY_ANNOTATION, REVISION_ANNOTATION, UID_LABEL,
 };
 use crate::resources::{ChildKind, Protocol, QuotaKey};
 use crate::values::cause::Cause;
@@ -59,6 +60,8 @@ pub struct Child {
     /// The record of what admission made of the last write, if it changed that.
     pub admitted: Option<Box<str>>,
     pub(crate) revision: Option<String>,
+    /// What it was made from, if it is a workload or a flag Secret.
+    pub(super) origin: Option<Origin>,
     pub(crate) network_spec: Option<NetworkSpec>,
     pub(crate) quota_key: Option<Box<QuotaKey>>,
     pub(crate) state: State,
@@ -128,6 +131,7 @@ impl Child {
             fingerprint: Fingerprint::default(),
             admitted: keys::annotation(meta, ADMITTED_ANNOTATION).map(Box::from),
             revision: keys::annotation(meta, REVISION_ANNOTATION).map(str::to_owned),
+            origin: keys::annotation(meta, ORIGIN_ANNOTATION).map(|it| Origin::Recorded(it.into())),
             network_spec: NetworkSpec::recorded_in(meta),
             quota_key: keys::annotation(meta, QUOTA_KEY_ANNOTATION)
                 .and_then(|text| serde_json::from_str(text).ok()),
@@ -140,6 +144,14 @@ impl Child {
         let child = Self::new(meta, state);
         let object = json!({"metadata": {"annotations": meta.annotations}, "spec": spec});
         Self { fingerprint: Fingerprint::of(child.kind(), &object), ..child }
+    }
+
+    /// Falls back on the image in `pod`, for a workload with no record of what it was made from.
+    fn or_image_of(mut self, pod: Option<&PodSpec>) -> Self {
+        if self.origin.is_none() && !self.is_dependent() {
+            self.origin = pod.and_then(|pod| Origin::of_image(pod, self.service.as_deref()));
+        }
+        self
     }
 
     /// Reads an object of one of [`ChildKind::ROUTES`].
@@ -278,13 +290,15 @@ impl From<&Deployment> for Child {
         let replicas = deployment.spec.as_ref().and_then(|spec| spec.replicas).unwrap_or(1);
         let state = State::Deployment { replicas, refusal };
         Self::with_spec(&deployment.metadata, &json!({"replicas": replicas}), state)
+            .or_image_of(deployment.spec.as_ref().and_then(|spec| spec.template.spec.as_ref()))
     }
 }
 
 impl From<&PartialObjectMeta<ReplicaSet>> for Child {
     fn from(replicas: &PartialObjectMeta<ReplicaSet>) -> Self {
-        // Its Deployment and its pod record both, so a third copy would only take memory.
+        // These are copies of its Deployment's annotations, and would only take memory.
         Self {
+            origin: None,
             network_spec: None,
             quota_key: None,
             ..Self::new(&replicas.metadata, State::ReplicaSet)
@@ -297,5 +311,6 @@ impl From<&Pod> for Child {
         let created = pod.metadata.creation_timestamp.as_ref().map(time::from_kubernetes);
         let address = pod.status.as_ref().and_then(|status| status.pod_ip.as_ref()?.parse().ok());
         Self::new(&pod.metadata, State::Pod { created, address, health: Health::of(pod) })
+            .or_image_of(pod.spec.as_ref())
     }
 }

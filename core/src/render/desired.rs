@@ -13,8 +13,10 @@ use super::child::Child;
 use super::fingerprint::{FOREIGN_KEYS, Fingerprint, field, kept_fields};
 use crate::ctf::flag::{Issued, Recipe, Unusable};
 use crate::resources::ChildKind;
-use crate::resources::keys::ADMITTED_ANNOTATION;
+use crate::resources::keys::{ADMITTED_ANNOTATION, ORIGIN_ANNOTATION};
 use crate::values::document;
+
+const ORIGIN: &[&str] = &["metadata", "annotations", ORIGIN_ANNOTATION];
 
 /// One entry in the list of what an instance should have.
 pub(crate) enum Desired<'a> {
@@ -51,6 +53,12 @@ impl DesiredObject {
             object["spec"] = spec.clone();
         }
         Self { kind, name: metadata.name.clone().unwrap_or_default(), object, flag: None }
+    }
+
+    /// With the record of what it is made from. A change of that alone calls for no write.
+    pub(crate) fn made_from(mut self, record: String) -> Self {
+        document::set(&mut self.object, ORIGIN, record);
+        self
     }
 
     /// Whether `child` has the fields that KIMO keeps, or what admission made of them.
@@ -102,6 +110,9 @@ impl DesiredObject {
                 Value::Null => document::replace(&mut object, path, None),
                 value => document::set(&mut object, path, value.clone()),
             }
+        }
+        if let Some(record) = field(&self.object, ORIGIN).as_str().filter(|_| self.flag.is_some()) {
+            document::set(&mut object, ORIGIN, record);
         }
         // Players hold the node ports, so each port that stays keeps what others gave it.
         let keys = if object["spec"]["type"] == "NodePort" {

@@ -45,6 +45,12 @@ fn edition(instance: &ChallengeInstance, template: &TemplateSpec) -> String {
     names::hash(&parts.to_string())
 }
 
+/// Whether any container gets the flag.
+pub(super) fn is_delivered(template: &TemplateSpec) -> bool {
+    let mut variables = template.members().flat_map(|member| &member.container.env);
+    template.flag.is_some() || variables.any(|it| static_flag_ref(it, template).is_some())
+}
+
 fn is_required(template: &TemplateSpec) -> bool {
     let mut variables = template.members().flat_map(|member| &member.container.env);
     template.flag.is_some()

@@ -19,6 +19,9 @@ const NODE_REASONS: [&str; 7] = [
     "UnexpectedAdmissionError",
 ];
 
+/// The reason for a container that runs and is not ready.
+pub(crate) const PROBE_FAILING: &str = "ProbeFailing";
+
 /// How a pod is doing.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Health {
@@ -143,7 +146,7 @@ fn container_trouble(container: &ContainerStatus) -> Option<Cause> {
             Some(Cause::new("ContainerExited", format!("the container {}", describe(exit))))
         }
         (None, _) => state.running.as_ref().map(|_| {
-            Cause::new("ProbeFailing", "the container runs but does not pass its readiness probe")
+            Cause::new(PROBE_FAILING, "the container runs but does not pass its readiness probe")
         }),
     }
 }

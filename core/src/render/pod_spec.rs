@@ -166,7 +166,8 @@ fn resources(container: &Container) -> Value {
     json!({"requests": requests, "limits": limits})
 }
 
-fn env(instance: &ChallengeInstance, container: &Container) -> Vec<EnvVar> {
+/// The variables of the first container, with the instance's own values.
+pub(super) fn env(instance: &ChallengeInstance, container: &Container) -> Vec<EnvVar> {
     let overrides = overrides(instance);
     let mut env = container.env.clone();
     for var in &mut env {

@@ -252,4 +252,9 @@ impl ChallengeInstance {
     pub fn is_live(&self) -> bool {
         self.phase() != Phase::Pending && !self.is_over()
     }
+
+    /// Whether the instance is live, with pods that are older than its template, files or flag.
+    pub fn is_outdated(&self) -> bool {
+        self.is_live() && !self.status().outdated.is_empty()
+    }
 }

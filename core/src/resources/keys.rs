@@ -68,6 +68,9 @@ pub(crate) const RESTART_ANNOTATION: &str = "kimo.io/restart";
 /// The user who last restarted an instance or changed its `env`. Only admission writes it.
 pub(crate) const RESTARTED_BY_ANNOTATION: &str = "kimo.io/restarted-by";
 
+/// The latest changes that users made to the deadline, as JSON. Only admission writes it.
+pub(crate) const DEADLINE_CHANGES_ANNOTATION: &str = "kimo.io/deadline-changes";
+
 /// On the Kubernetes Event that ends a life, with the value `true`.
 pub const END_LABEL: &str = "kimo.io/end";
 
@@ -95,6 +98,9 @@ pub(crate) const QUOTA_KEY_ANNOTATION: &str = "kimo.io/claim";
 
 /// A hash of the parts of the instance's spec whose change calls for a new pod.
 pub(crate) const REVISION_ANNOTATION: &str = "kimo.io/revision";
+
+/// On a workload and a flag Secret: a hash of each part of the template that it was made from.
+pub(crate) const ORIGIN_ANNOTATION: &str = "kimo.io/made-from";
 
 /// On a child: the name and the number of each exposed port, as JSON.
 pub(crate) const PORTS_ANNOTATION: &str = "kimo.io/ports";

@@ -3,6 +3,7 @@
 //! A receiver hears of every namespace, so these tests have clusters of their own.
 
 mod delivery;
+mod extended;
 mod outage;
 mod transitions;
 
@@ -26,11 +27,14 @@ async fn receivers_hear_of_every_transition_whatever_goes_wrong() {
     assert_eq!(sandbox.ledgers().await, [], "with no receiver, nothing is stored");
 
     let steady = sandbox.receiver("steady").await;
-    transitions::all_eight_types_arrive_signed_both_ways(&sandbox, &steady).await;
+    transitions::every_transition_arrives_signed_both_ways(&sandbox, &steady).await;
+    extended::each_change_of_a_deadline_is_told_with_its_author(&sandbox, &steady).await;
     delivery::a_troubled_receiver_is_retried_and_holds_up_no_other(&sandbox, &steady).await;
     delivery::a_faulty_receiver_keeps_its_events_and_a_removed_one_does_not(&sandbox).await;
     transitions::a_store_that_refuses_delays_no_end(&sandbox, &steady).await;
     transitions::a_new_controller_reports_what_it_finds(&sandbox, &steady).await;
+    extended::changes_made_while_no_controller_ran_are_told(&sandbox, &steady).await;
+    extended::a_restart_reaches_the_backend_with_its_reason(&sandbox, &steady).await;
 
     steady.unregister(&sandbox.client, "steady").await.unwrap();
     sandbox.wait_no_ledgers().await;

@@ -18,7 +18,7 @@ async fn delete(sandbox: &Sandbox, name: &str) {
     sandbox.api::<ChallengeInstance>().delete(name, &DeleteParams::default()).await.unwrap();
 }
 
-pub(super) async fn all_eight_types_arrive_signed_both_ways(sandbox: &Sandbox, to: &Receiver) {
+pub(super) async fn every_transition_arrives_signed_both_ways(sandbox: &Sandbox, to: &Receiver) {
     let spec = json!({"team": "Équipe \"7\"\r\n", "player": "alice"});
     let began = Utc::now();
     let running = sandbox.run_instance("long", spec).await;
@@ -45,7 +45,9 @@ pub(super) async fn all_eight_types_arrive_signed_both_ways(sandbox: &Sandbox, t
         "team": "Équipe \"7\"\r\n",
         "player": "alice",
         "endpoint": format!("long.{}.svc:8080", sandbox.namespace),
+        "endpoints": [{"name": "http", "endpoint": format!("long.{}.svc:8080", sandbox.namespace)}],
         "reason": "Ready",
+        "started_at": time::format(running.status().started_at.unwrap()),
         "timestamp": event["timestamp"],
         "expires_at": time::format(running.status().expires_at.unwrap()),
     });
@@ -141,7 +143,9 @@ pub(super) async fn a_new_controller_reports_what_it_finds(sandbox: &Sandbox, to
     wait_story(to, "replaced", "creating running deleted creating running").await;
     wait_story(to, "untold", "creating running expired").await;
     let all = wait_story(to, "web-alpha", "expired").await;
-    assert_eq!(about(&all, "web-alpha").next().unwrap().event(), ledger["undelivered"][1]["event"]);
+    let mut expected = ledger["undelivered"][1]["event"].clone();
+    (expected["started_at"], expected["endpoints"]) = (json!(null), json!([]));
+    assert_eq!(about(&all, "web-alpha").next().unwrap().event(), expected);
     sandbox.wait_metric("kimo_events_dropped_total{reason=\"too_old\"}", |n| n == Some(1)).await;
     let log = sandbox.cluster.controller().log();
     assert!(log.lines().any(|line| line.contains("dropping") && line.contains("evt_old")), "{log}");

@@ -130,6 +130,8 @@ async fn assert_events_arrive(stored: &Snapshot, receiver: &Receiver) {
         owed.iter().all(|event| all.iter().any(|request| request.event()["id"] == event["id"]))
     };
     let requests = receiver.wait_until(has_all).await.unwrap();
+    let is_extension = |request: &Request| request.event()["type"] == "instance.extended";
+    assert!(!requests.iter().any(is_extension), "no deadline has moved");
     for instance in owed.iter().map(|event| &event["instance"]) {
         let expected: Vec<_> = owed.iter().filter(|it| it["instance"] == *instance).collect();
         let events = requests.iter().map(Request::event);

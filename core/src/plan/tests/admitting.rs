@@ -30,6 +30,7 @@ impl Simulator {
         stored["status"] = Value::Null;
         self.instance = from_value(stored).unwrap();
         self.objects.clear();
+        self.last_seen = None;
         Ok(())
     }
 

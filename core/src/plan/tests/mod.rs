@@ -3,13 +3,16 @@ mod backups;
 mod desired;
 mod ending;
 mod health;
+mod history;
 mod invariants;
 mod launch;
 mod life;
+mod outdated;
 mod policies;
 mod prerequisites;
 mod properties;
 mod reach;
+mod restarts;
 mod rounds;
 mod services;
 mod simulator;
@@ -32,6 +35,11 @@ const REMOVE_ALL: &str = "-NetworkPolicy -Service -Deployment";
 /// A template whose pod runs to completion.
 fn job() -> Value {
     json!({"container": {"restartPolicy": "Never"}})
+}
+
+/// The patch that asks for a new pod.
+fn restart(id: &str) -> Value {
+    json!({"metadata": {"annotations": {"kimo.io/restart": id}}})
 }
 
 fn policy(name: &str) -> Value {

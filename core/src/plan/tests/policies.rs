@@ -17,7 +17,7 @@ fn as_root() -> Value {
 
 fn template_reason(sim: &Simulator) -> String {
     let status =
-        plan::template_status(sim.template.as_ref().unwrap(), sim.ctx(), true, None, 0, NOW);
+        plan::template_status(sim.template.as_ref().unwrap(), sim.ctx(), true, None, 0, 0, NOW);
     status.conditions[0].reason.clone()
 }
 

@@ -151,20 +151,19 @@ fn a_teams_flag_comes_before_its_pod_and_goes_with_it() {
 
 #[test]
 fn a_restart_makes_the_flag_anew_but_waits_while_its_pod_would_be_worse_off() {
-    let restart = |mark| json!({"metadata": {"annotations": {"kimo.io/restart": mark}}});
     let flagged = json!({"flagSecretRef": {"name": "key"}, "flag": {"perTeam": true}});
     let mut sim = Simulator::new(&json!({}), &flagged);
     sim.has_flag_secret = true;
     sim.settle();
     sim.pod(&ready());
     sim.has_flag_secret = false;
-    assert_eq!(sim.patch(&restart("1")), "");
+    assert_eq!(sim.patch(&restart("1")), "Running");
     sim.has_flag_secret = true;
     assert_eq!(sim.settle(), "-Deployment ~Secret +Deployment Unhealthy");
 
     sim.pod(&ready());
     (sim.template, sim.network) = (Some(template(&public())), NetworkConfig::default());
-    assert_eq!(sim.patch(&restart("2")), "");
+    assert_eq!(sim.patch(&restart("2")), "Running");
 }
 
 #[test]

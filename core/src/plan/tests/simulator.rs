@@ -2,7 +2,7 @@
 //!
 //! What happened is told in words: `+Service`, `~Service` and `-Service` for a child that is created,
 //! updated or deleted, the phase for a status write, and `Delete` or `DeleteForeground` for the
-//! instance itself.
+//! instance itself. A write that changes only `status.outdated` is left out.
 
 use k8s_openapi::api::apps::v1::{Deployment, ReplicaSet};
 use k8s_openapi::api::core::v1::{Pod, Secret, Service};
@@ -15,10 +15,13 @@ use crate::context::network::NetworkConfig;
 use crate::context::schedule::Schedule;
 use crate::context::{Policies, RuleContext};
 use crate::fixtures::{NOW, at, instance_json, kubelet, later, merged, network, template};
+use crate::history::{self, Entry};
 use crate::plan::{
     Decision, FailedWrites, LiveRead, LiveReads, Observation, Obstacle, Slot, Step, decide,
 };
-use crate::render::{Child, DEFAULT_DENY_POLICY, DesiredObject, default_deny_policy};
+use crate::render::{
+    Child, DEFAULT_DENY_POLICY, DesiredObject, SourceVersions, default_deny_policy,
+};
 use crate::resources::{
     ChallengeInstance, ChallengeSet, ChallengeTemplate, ChildKind, InstanceStatus,
 };
@@ -36,6 +39,11 @@ pub(super) struct Simulator {
     pub(super) slot: Slot,
     pub(super) objects: Vec<Value>,
     pub(super) has_flag_secret: bool,
+    pub(super) versions: SourceVersions,
+    /// The Kubernetes Events so far.
+    pub(super) events: Vec<Entry>,
+    /// The version of the instance that the controller saw last.
+    pub(super) last_seen: Option<ChallengeInstance>,
     /// The default-deny policy, and what earlier instances have left.
     pub(super) others: Vec<Value>,
     /// The template as the API server has it, while the cache lags.
@@ -72,6 +80,9 @@ impl Simulator {
             slot: Slot::Granted,
             objects: Vec::new(),
             has_flag_secret: false,
+            versions: SourceVersions::default(),
+            events: Vec::new(),
+            last_seen: None,
             others: vec![default_deny_policy("ctf").object],
             live_template: None,
             webhook: |_| {},
@@ -225,6 +236,7 @@ impl Simulator {
         self.decisions.clear();
         self.failed_writes.retry();
         for _ in 0..MAX_STEPS {
+            self.publish_events();
             let mut children = self.children();
             children.retain(|child| !self.network.unlisted.contains_key(&child.kind()));
             children.extend(crate::render::presumed_routes(
@@ -238,6 +250,7 @@ impl Simulator {
             let seen = Observation::new(&self.instance, ctx, &children)
                 .with_slot(&self.slot)
                 .with_flag_secret(self.has_flag_secret)
+                .with_versions(&self.versions)
                 .with_others(&others)
                 .with_failed_writes(self.failed_writes)
                 .with_obstacle(obstacle.as_ref());
@@ -258,7 +271,10 @@ impl Simulator {
                 }
                 Step::UpdateStatus(status) => {
                     self.failed_writes = FailedWrites::default();
-                    log.push(status.phase.unwrap().to_string());
+                    let outdated = self.status().outdated.clone();
+                    if *self.status() != (InstanceStatus { outdated, ..*status.clone() }) {
+                        log.push(status.phase.unwrap().to_string());
+                    }
                     self.instance.status = Some(from_value(json!(status)).unwrap());
                 }
                 Step::Patch(patch) => {
@@ -304,6 +320,11 @@ impl Simulator {
             }
         }
         panic!("the plan does not come to rest: {log:?}");
+    }
+
+    fn publish_events(&mut self) {
+        let old = self.last_seen.replace(self.instance.clone());
+        self.events.extend(history::of_update(old.as_ref(), &self.instance, self.now));
     }
 
     fn create(&mut self, desired: &DesiredObject) -> String {

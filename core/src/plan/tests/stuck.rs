@@ -8,10 +8,6 @@ fn finalizer() -> Value {
     json!({"metadata": {"finalizers": ["example.org/hold"]}})
 }
 
-fn restart(id: &str) -> Value {
-    json!({"metadata": {"annotations": {"kimo.io/restart": id}}})
-}
-
 /// What is deleted so many seconds after the instance has gone, or else when to look again.
 fn leftovers(sim: &Simulator, seconds: i64) -> Result<Vec<ChildKind>, Option<i64>> {
     let reads = LiveReads::default();
