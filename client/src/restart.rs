@@ -13,8 +13,10 @@ impl Client {
         &self,
         instance: &ChallengeInstance,
         now: Time,
+        effect: Effect,
     ) -> Result<Reply<ChallengeInstance>, Error> {
-        self.renew(instance, operations::restart(instance, &writing::unique_id(), now)?).await
+        let patch = operations::restart(instance, &writing::unique_id(), now)?;
+        self.renew(instance, patch, effect).await
     }
 
     /// Gives an instance that was read at `now` the `env` of `snapshot`, and replaces its pod.
@@ -25,13 +27,14 @@ impl Client {
         now: Time,
     ) -> Result<Reply<ChallengeInstance>, Error> {
         let patch = operations::restore(instance, snapshot, &writing::unique_id(), now)?;
-        self.renew(instance, patch).await
+        self.renew(instance, patch, Effect::Store).await
     }
 
     async fn renew(
         &self,
         instance: &ChallengeInstance,
         patch: Value,
+        effect: Effect,
     ) -> Result<Reply<ChallengeInstance>, Error> {
         let namespace = instance.namespace().unwrap_or_default();
         let template = &instance.spec.template_ref;
@@ -43,6 +46,6 @@ impl Client {
             );
             return Err(Error::Refused { code: Code::InvalidTemplate, message });
         }
-        self.patch(&namespace, &instance.name_any(), &patch, Effect::Store).await
+        self.patch(&namespace, &instance.name_any(), &patch, effect).await
     }
 }

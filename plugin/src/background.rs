@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use kimo_client::{ApiResource, Client, PolicyIndex, Webhook};
+use kimo_core::time::Time;
 
 use crate::console;
 
@@ -12,6 +13,12 @@ const TIMEOUT: Duration = Duration::from_secs(3);
 pub(crate) async fn policies(client: &Client, namespace: Option<&str>) -> Option<PolicyIndex> {
     let client = client.clone().without_retries();
     tokio::time::timeout(TIMEOUT, Box::pin(client.policy_index(namespace))).await.ok()?.ok()
+}
+
+/// When the oldest Event of any instance was made, if there is one and it can be found at once.
+pub(crate) async fn oldest_event(client: &Client, namespace: Option<&str>) -> Option<Time> {
+    let client = client.clone().without_retries();
+    tokio::time::timeout(TIMEOUT, Box::pin(client.oldest_event(namespace))).await.ok()?.ok()?
 }
 
 /// What KIMO's webhooks tell of the installation.

@@ -7,6 +7,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::commands::Command;
 use crate::options::{Options, Output};
+use crate::redirect;
 use crate::usage::misuse;
 
 const EXAMPLES: &str = "\
@@ -45,6 +46,8 @@ impl Output {
                 &[Self::Text, Self::Wide, Self::Json, Self::Yaml, Self::Name]
             }
             Command::Snapshot(_) | Command::Import(_) => &[Self::Text, Self::Json, Self::Yaml],
+            Command::Rounds(_) => &[Self::Text, Self::Json, Self::Yaml, Self::Name],
+            Command::History(_) => &[Self::Text, Self::Json, Self::Csv],
             Command::Validate(_) => &[Self::Text, Self::Json, Self::Github],
             _ => &[Self::Text, Self::Json],
         };
@@ -72,7 +75,7 @@ pub(crate) fn parse(args: &[OsString]) -> Result<Cli, clap::Error> {
         }
         other => other,
     };
-    let cli = Cli::from_arg_matches(&matches?)?;
+    let cli = Cli::from_arg_matches(&matches.map_err(redirect::explain)?)?;
     cli.options.output.check(&cli.command)?;
     Ok(cli)
 }

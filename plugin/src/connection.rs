@@ -10,6 +10,7 @@ mod oidc;
 mod overrides;
 mod target;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -88,6 +89,19 @@ impl Connection {
         self.kubeconfig.as_deref().map_or_else(files::merge_defaults, files::read)
     }
 
+    /// The flags that take kubectl to the same cluster as the same user. The namespace is not among them.
+    pub(crate) fn kubectl_flags(&self) -> Vec<OsString> {
+        let mut flags = Vec::new();
+        if let Some(path) = &self.kubeconfig {
+            flags.extend(["--kubeconfig".into(), path.into()]);
+        }
+        let context = self.context.as_ref().map(|name| format!("--context={name}"));
+        let limit = self.time_limit().map(|it| format!("--request-timeout={}ms", it.as_millis()));
+        let rest = context.into_iter().chain(limit).chain(self.overrides.kubectl_flags());
+        flags.extend(rest.map(OsString::from));
+        flags
+    }
+
     pub(crate) async fn open(&self) -> Result<Cluster, Failure> {
         self.connect(false).await
     }
@@ -136,6 +150,21 @@ fn timeout(text: &str) -> Result<Duration, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_flag_but_the_namespace_is_passed_on_to_kubectl() {
+        use clap::FromArgMatches;
+
+        let parser = Connection::augment_args(clap::Command::new("").no_binary_name(true));
+        let names = parser.get_arguments().filter_map(clap::Arg::get_long);
+        for name in names.filter(|name| !name.contains("namespace")) {
+            let value = if name == "request-timeout" { "1500ms" } else { "true" };
+            let flag = format!("--{name}={value}");
+            let matches = parser.clone().try_get_matches_from([&flag]).unwrap();
+            let passed = Connection::from_arg_matches(&matches).unwrap().kubectl_flags();
+            assert_eq!(passed.join("=".as_ref()), OsString::from(flag));
+        }
+    }
 
     #[test]
     fn a_timeout_is_spelt_as_for_kubectl() {

@@ -9,6 +9,7 @@ pub(crate) mod isolation;
 pub(crate) mod live;
 pub(crate) mod permissions;
 pub(crate) mod rbac;
+pub(crate) mod receivers;
 
 #[cfg(test)]
 mod tests;
@@ -27,6 +28,7 @@ pub(crate) enum Check {
     Controller,
     Rbac,
     Isolation,
+    Receivers,
     Permissions,
     Clock,
     Endpoint,
@@ -99,11 +101,22 @@ impl Finding {
 /// The findings when not even the first request is answered.
 pub(crate) fn without_cluster(failure: &Failure) -> Vec<(Check, Finding)> {
     use Check::{
-        Admission, Certificate, Clock, Controller, Crds, Isolation, Permissions, Rbac, Webhook,
+        Admission, Certificate, Clock, Controller, Crds, Isolation, Permissions, Rbac, Receivers,
+        Webhook,
     };
-    let rest =
-        [Crds, Admission, Webhook, Certificate, Controller, Rbac, Isolation, Permissions, Clock]
-            .map(|check| (check, Finding::new(Verdict::Skipped, "it needs the cluster")));
+    let rest = [
+        Crds,
+        Admission,
+        Webhook,
+        Certificate,
+        Controller,
+        Rbac,
+        Isolation,
+        Receivers,
+        Permissions,
+        Clock,
+    ]
+    .map(|check| (check, Finding::new(Verdict::Skipped, "it needs the cluster")));
     [(Check::Cluster, Finding::of_failure(failure))].into_iter().chain(rest).collect()
 }
 

@@ -22,6 +22,8 @@ pub(crate) enum Failure {
     Advised { error: Error, advice: &'static str },
     #[error("output_failed: cannot write the result: {0}")]
     Output(#[from] io::Error),
+    #[error("kubectl_failed: cannot run kubectl: {0}")]
+    Kubectl(io::Error),
     /// The command has said all that there is to say, and only its exit status remains.
     #[error("exit status {0}")]
     Reported(u8),
@@ -73,6 +75,7 @@ impl Failure {
             Self::Output(_) => {
                 return Some("The command itself succeeded. Check where its output goes.");
             }
+            Self::Kubectl(_) => return Some("Put kubectl on your PATH."),
             Self::Advised { advice, .. } => return Some(advice),
             Self::Operation(error) => error,
         };

@@ -18,6 +18,7 @@ mod marked;
 mod near_miss;
 mod options;
 mod question;
+mod redirect;
 mod selection;
 mod targets;
 mod terminal;

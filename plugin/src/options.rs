@@ -8,7 +8,7 @@ use crate::connection::Connection;
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Global options")]
 pub(crate) struct Options {
-    /// The format of the result. status and templates add wide, yaml and name; validate adds github
+    /// The format of the result. Lists add wide, yaml or name; history adds csv; validate adds github
     #[arg(short, long, global = true, value_name = "FORMAT", default_value = "text")]
     pub(crate) output: Output,
     #[command(flatten)]
@@ -22,6 +22,7 @@ pub(crate) enum Output {
     Json,
     Yaml,
     Name,
+    Csv,
     Github,
 }
 

@@ -40,7 +40,7 @@ impl Selection {
 }
 
 /// A shell variable that is not set must never select everything.
-fn not_blank(text: &str) -> Result<String, &'static str> {
+pub(crate) fn not_blank(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() {
         return Err("it is empty; is a shell variable not set?");
     }

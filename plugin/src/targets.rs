@@ -63,6 +63,11 @@ impl Targets {
         self.all || self.selection.filter() != Filter::default()
     }
 
+    /// Acts as `--all`, for a command with a filter of its own that is a selection by itself.
+    pub(crate) fn select_all(&mut self) {
+        self.all = true;
+    }
+
     pub(crate) fn effect(&self) -> Effect {
         if self.dry_run { Effect::DryRun } else { Effect::Store }
     }

@@ -116,6 +116,9 @@ pub(crate) async fn compose(cluster: &Cluster, ingress: &Ingress<'_>) -> Result<
     let status = cluster.kubectl(ARENA, &["kimo", "status", "shop"]).await?;
     ensure!(status.contains("shop-app") && status.contains("db"), "{status}");
     cluster.kubectl(ARENA, &["kimo", "logs", "shop", "-c", "db"]).await?;
+    let exec = ["kimo", "exec", "shop", "-c", "db", "--", "cat", "/proc/1/cmdline"];
+    let process = cluster.kubectl(ARENA, &exec).await?;
+    ensure!(process.contains("TCP-LISTEN:6379"), "the service db runs {process:?}");
 
     cluster.delete_instance("shop").await?;
     eventually("all its pods to go", || async {

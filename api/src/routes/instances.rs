@@ -104,7 +104,10 @@ pub(super) async fn restart(
 ) -> Result<Json<Instance>, Error> {
     let reader = app.reader().await?;
     let seen = app.client.instance(&app.namespace, &name).await?;
-    Ok(Json(Instance::written(app.client.restart(&seen.value, seen.now).await?, reader)))
+    Ok(Json(Instance::written(
+        app.client.restart(&seen.value, seen.now, Effect::Store).await?,
+        reader,
+    )))
 }
 
 /// Stop an instance

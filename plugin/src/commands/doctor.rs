@@ -12,7 +12,7 @@ use kube::ResourceExt;
 use crate::connection::{Cluster, Connection};
 use crate::diagnosis::{self, Check, Finding, Verdict, rbac};
 use crate::diagnosis::{
-    admission, certificate, clock, controller, definitions, isolation, permissions,
+    admission, certificate, clock, controller, definitions, isolation, permissions, receivers,
 };
 use crate::failure::Failure;
 use crate::options::{Format, Options};
@@ -105,6 +105,9 @@ async fn examine(connection: &Connection, is_live: bool) -> Result<Vec<(Check, F
         }
         _ => controller,
     };
+    let receivers = Finding::about(&client.receivers(home).await, |reply| {
+        receivers::judge(&reply.value, reply.now)
+    });
     let mut findings = vec![
         (
             Check::Cluster,
@@ -120,6 +123,7 @@ async fn examine(connection: &Connection, is_live: bool) -> Result<Vec<(Check, F
         (Check::Controller, controller),
         (Check::Rbac, rbac::judge(&review_controller(client, home, &namespace).await, &templates)),
         (Check::Isolation, isolation),
+        (Check::Receivers, receivers),
         (Check::Permissions, Finding::about(&rights, |granted| permissions::judge(granted, scope))),
         (Check::Clock, clock),
     ];

@@ -3,8 +3,10 @@
 mod audit;
 mod change;
 mod doctor;
+mod exec;
 mod extend;
 mod fork;
+mod history;
 mod import;
 mod launch;
 mod listing;
@@ -12,6 +14,7 @@ mod logs;
 mod policy;
 mod restart;
 mod restore;
+mod rounds;
 mod set_expiry;
 mod snapshot;
 mod start;
@@ -19,6 +22,7 @@ mod status;
 mod stop;
 mod templates;
 mod validate;
+mod version;
 
 use clap::Subcommand;
 
@@ -29,12 +33,15 @@ use crate::options::Options;
 pub(crate) enum Command {
     Status(status::Status),
     Templates(templates::Templates),
+    Rounds(rounds::Rounds),
+    History(history::History),
     Extend(extend::Extend),
     SetExpiry(set_expiry::SetExpiry),
     Launch(launch::Launch),
     Stop(stop::Stop),
     Restart(restart::Restart),
     Logs(logs::Logs),
+    Exec(exec::Exec),
     Fork(fork::Fork),
     Snapshot(snapshot::Snapshot),
     Restore(restore::Restore),
@@ -43,6 +50,7 @@ pub(crate) enum Command {
     Import(import::Import),
     Validate(validate::Validate),
     Doctor(doctor::Doctor),
+    Version(version::Version),
 }
 
 impl Command {
@@ -50,12 +58,15 @@ impl Command {
         match self {
             Self::Status(command) => command.run(options).await,
             Self::Templates(command) => command.run(options).await,
+            Self::Rounds(command) => command.run(options).await,
+            Self::History(command) => command.run(options).await,
             Self::Extend(command) => command.run(options).await,
             Self::SetExpiry(command) => command.run(options).await,
             Self::Launch(command) => command.run(options).await,
             Self::Stop(command) => command.run(options).await,
             Self::Restart(command) => command.run(options).await,
             Self::Logs(command) => command.run(options).await,
+            Self::Exec(command) => command.run(options).await,
             Self::Fork(command) => command.run(options).await,
             Self::Snapshot(command) => command.run(options).await,
             Self::Restore(command) => command.run(options).await,
@@ -64,6 +75,7 @@ impl Command {
             Self::Import(command) => command.run(options),
             Self::Validate(command) => command.run(options).await,
             Self::Doctor(command) => command.run(options).await,
+            Self::Version(_) => version::run(options),
         }
     }
 }

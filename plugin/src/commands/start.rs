@@ -123,14 +123,14 @@ impl Start {
 }
 
 /// The phase, and why the instance is in it.
-fn state(instance: &ChallengeInstance) -> String {
+pub(super) fn state(instance: &ChallengeInstance) -> String {
     let status = instance.status();
     let reason = status.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
     let message = status.message.as_deref().unwrap_or("the controller has not seen it yet");
     format!("{}{reason}: {message}", instance.phase())
 }
 
-fn wait_timeout(text: &str) -> Result<Duration, String> {
+pub(super) fn wait_timeout(text: &str) -> Result<Duration, String> {
     let span = duration::parse(text).map_err(|error| format!("it {error}"))?;
     Ok(span.to_std().ok().filter(|span| !span.is_zero()).unwrap_or(Duration::MAX))
 }

@@ -58,6 +58,27 @@ impl Overrides {
         Choice { cluster: self.cluster.clone(), user: self.user.clone() }
     }
 
+    /// The flags that were given, as kubectl takes them.
+    pub(super) fn kubectl_flags(&self) -> Vec<String> {
+        let is_insecure = self.insecure_skip_tls_verify.map(|it| it.to_string());
+        let single = [
+            ("cluster", &self.cluster),
+            ("user", &self.user),
+            ("server", &self.server),
+            ("token", &self.token),
+            ("as", &self.as_user),
+            ("as-uid", &self.as_uid),
+            ("certificate-authority", &self.certificate_authority),
+            ("client-certificate", &self.client_certificate),
+            ("client-key", &self.client_key),
+            ("insecure-skip-tls-verify", &is_insecure),
+            ("tls-server-name", &self.tls_server_name),
+        ];
+        let single = single.into_iter().filter_map(|(flag, value)| Some((flag, value.as_ref()?)));
+        let groups = self.as_group.iter().map(|group| ("as-group", group));
+        single.chain(groups).map(|(flag, value)| format!("--{flag}={value}")).collect()
+    }
+
     pub(super) fn apply(&self, target: &mut Target) -> Result<(), clap::Error> {
         self.locate(&mut target.cluster)?;
         self.log_in(&mut target.user)?;

@@ -20,7 +20,7 @@ pub(crate) struct Need {
     cost: &'static str,
 }
 
-pub(crate) const NEEDS: [Need; 13] = [
+pub(crate) const NEEDS: [Need; 15] = [
     need("get", KIMO, INSTANCES, "most commands that take a NAME, and launch"),
     need("list", KIMO, INSTANCES, "status, templates, audit, --all and the filters"),
     need("watch", KIMO, INSTANCES, "status --watch"),
@@ -28,12 +28,14 @@ pub(crate) const NEEDS: [Need; 13] = [
     need("create", KIMO, INSTANCES, "launch, fork"),
     need("delete", KIMO, INSTANCES, "stop"),
     need("list", KIMO, TEMPLATES, "templates, audit, validate --cluster"),
-    need("list", KIMO, "challengesets", "validate --cluster"),
+    need("list", KIMO, "challengesets", "rounds, templates, validate --cluster"),
     need("list", KIMO, POLICIES, "policy, audit, validate --cluster"),
     need("get", "", NAMESPACES, "policy, audit, validate --cluster"),
-    need("list", "", "pods", "logs, the pods in status NAME"),
+    need("list", "", "pods", "logs, exec, the pods in status NAME"),
     need("get", "", "pods/log", "logs"),
-    need("list", "", "events", "the events in status NAME"),
+    need("list", "", "events", "history, the events in status NAME"),
+    need("get", "", "pods", "exec"),
+    need("create", "", "pods/exec", "exec"),
 ];
 
 const fn need(

@@ -1,6 +1,6 @@
 use chrono::TimeDelta;
 use k8s_openapi::ByteString;
-use kimo_client::Webhook;
+use kimo_client::{Backlog, ReceiverStatus, Webhook};
 use kimo_core::time::{self, Time};
 use kimo_core::{ChallengeInstance, schema};
 use serde_json::json;
@@ -101,6 +101,17 @@ fn without_its_lease_the_controller_is_judged_by_evidence() {
         (vec![instance(1, 31, 600), instance(2, 5, 5)], Verdict::Failed),
     ] {
         assert_eq!(controller::judge(&instances, &[], now()).verdict, verdict, "{instances:?}");
+    }
+}
+
+#[test]
+fn a_backlog_is_judged_by_its_oldest_event() {
+    for (age, verdict) in [(60, Verdict::Ok), (61, Verdict::Warning), (301, Verdict::Failed)] {
+        let backlog = Some(Backlog { events: 7, since: now() - TimeDelta::seconds(age) });
+        let receiver = ReceiverStatus { name: "ctfd".into(), problem: None, backlog };
+        let finding = receivers::judge(&[receiver], now());
+        assert_eq!(finding.verdict, verdict, "{age}");
+        assert!(finding.details[0].starts_with("ctfd: a backlog of 7,"), "{finding:?}");
     }
 }
 

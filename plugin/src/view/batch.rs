@@ -97,6 +97,22 @@ pub(crate) fn summary(total: usize, noun: &str, misses: &[Miss], effect: Effect)
     format!("Done for {done}{late}.{advice}")
 }
 
+/// How a restart of several went. The `untouched` are those that a failure kept it from.
+pub(crate) fn restarts(done: usize, total: usize, untouched: &[String], effect: Effect) -> String {
+    let done = format!("{done} of {}", instances(total));
+    if effect == Effect::DryRun {
+        format!("It would restart {done}. Nothing was changed.")
+    } else if untouched.is_empty() {
+        format!("Done for {done}.")
+    } else {
+        format!(
+            "Done for {done}. Stopped at the failure, and left {} untouched. Mend its cause \
+             before you try again.",
+            roll(untouched)
+        )
+    }
+}
+
 /// `3 instances (a, b, c)`, with no more names than fit in a question.
 pub(crate) fn roll(names: &[String]) -> String {
     let listed = names[..names.len().min(LISTED)].join(", ");

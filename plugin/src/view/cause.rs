@@ -28,7 +28,7 @@ pub(super) fn render(instance: &ChallengeInstance, description: &Description) ->
     std::iter::once(headline).chain(rest).collect()
 }
 
-fn is_image_trouble(reason: &str) -> bool {
+pub(crate) fn is_image_trouble(reason: &str) -> bool {
     matches!(reason, "ErrImagePull" | "ImagePullBackOff" | "ErrImageNeverPull" | "InvalidImageName")
 }
 

@@ -83,7 +83,12 @@ fn fields(instance: &ChallengeInstance, description: &Description, now: Time) ->
         _ => endpoint.clone(),
     };
     let more: Vec<_> = status.endpoints.iter().skip(1).map(labelled).collect();
+    let outdated = life::is_outdated(instance).then(|| {
+        let (changes, name) = (status.outdated.join(", "), instance.name_any());
+        format!("{changes}; update it with `kubectl kimo restart {name}`")
+    });
     let fields = [
+        ("Outdated", outdated),
         ("Endpoint", status.endpoint.as_ref().map(labelled)),
         ("Also at", Some(more.join(", ")).filter(|more| !more.is_empty())),
         ("Life", life_used(instance, now)),

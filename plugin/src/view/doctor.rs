@@ -48,6 +48,7 @@ fn name(check: Check) -> &'static str {
         Check::Controller => "controller",
         Check::Rbac => "rbac",
         Check::Isolation => "isolation",
+        Check::Receivers => "receivers",
         Check::Permissions => "permissions",
         Check::Clock => "clock",
         Check::Endpoint => "endpoint",

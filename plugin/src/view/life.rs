@@ -60,6 +60,11 @@ pub(super) fn awaits_start(instance: &ChallengeInstance) -> bool {
     deadline::awaits_start(instance, RuleContext::status_only())
 }
 
+/// Whether the instance runs pods that are older than its template, files or flag.
+pub(crate) fn is_outdated(instance: &ChallengeInstance) -> bool {
+    instance.is_live() && !instance.status().outdated.is_empty()
+}
+
 pub(super) fn is_zero(ttl: &str) -> bool {
     duration::parse(ttl).is_ok_and(|ttl| ttl.is_zero())
 }

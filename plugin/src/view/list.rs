@@ -12,7 +12,7 @@ use super::line::{Line, Span, Style, plain};
 use super::{table, text, violation};
 
 /// One long team name must not push every row off the screen.
-const TEAM_COLUMNS: usize = 24;
+pub(super) const TEAM_COLUMNS: usize = 24;
 
 /// Which parts a table has.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +36,7 @@ pub(super) enum Column {
     Ttl,
     Endpoint,
     Pod,
+    Outdated,
 }
 
 impl Layout {
@@ -72,6 +73,7 @@ impl Column {
             Self::Ttl => life::ttl(instance),
             Self::Endpoint => status.endpoint.clone(),
             Self::Pod => status.pod_name.clone(),
+            Self::Outdated => life::is_outdated(instance).then(|| "yes".to_owned()),
         };
         or_dash(text)
     }
@@ -96,8 +98,8 @@ fn left(instance: &ChallengeInstance, now: Time) -> Span {
     }
 }
 
-/// The instances in the order given, with the last column `VIOLATES` if any breaks a policy. Without
-/// headers there is no summary either.
+/// The instances in the order given, with the column `OUTDATED` if any is, and `VIOLATES` if any
+/// breaks a policy. Without headers there is no summary either.
 pub(crate) fn render(
     instances: &[&ChallengeInstance],
     index: &PolicyIndex,
@@ -111,7 +113,11 @@ pub(crate) fn render(
         policy::audit_instance(instance, RuleContext::status_only().with_policies(policies), now)
     };
     let violations: Vec<_> = instances.iter().map(judge).collect();
-    let mut cells = cells(instances, &layout.columns(), layout.has_headers, now);
+    let mut columns = layout.columns();
+    if instances.iter().copied().any(life::is_outdated) {
+        columns.push(Column::Outdated);
+    }
+    let mut cells = cells(instances, &columns, layout.has_headers, now);
     if violations.iter().any(|found| !found.is_empty()) {
         let heading = layout.has_headers.then(|| Style::Strong.on("VIOLATES"));
         let column =
@@ -145,7 +151,7 @@ fn cells(
     headings.into_iter().chain(instances.iter().map(row)).collect()
 }
 
-/// `3 instances: 1 Pending, 2 Running`
+/// `3 instances: 1 Pending, 2 Running; 1 outdated`
 pub(super) fn summary(instances: &[&ChallengeInstance]) -> Line {
     let mut counts = BTreeMap::<Phase, usize>::new();
     for instance in instances {
@@ -156,6 +162,10 @@ pub(super) fn summary(instances: &[&ChallengeInstance]) -> Line {
     for (index, (phase, count)) in counts.into_iter().enumerate() {
         spans.push(plain(if index == 0 { ": " } else { ", " }));
         spans.push(Style::of(phase).on(format!("{count} {phase}")));
+    }
+    let outdated = instances.iter().filter(|one| life::is_outdated(one)).count();
+    if outdated > 0 {
+        spans.extend([plain("; "), Style::Urgent.on(format!("{outdated} outdated"))]);
     }
     Line(spans)
 }

@@ -4,10 +4,12 @@
 
 pub(crate) mod audit;
 pub(crate) mod batch;
+pub(crate) mod cause;
 pub(crate) mod change;
 pub(crate) mod coverage;
 pub(crate) mod detail;
 pub(crate) mod doctor;
+pub(crate) mod history;
 pub(crate) mod journal;
 pub(crate) mod json;
 pub(crate) mod life;
@@ -19,12 +21,12 @@ pub(crate) mod manifests;
 pub(crate) mod marked;
 pub(crate) mod marked_detail;
 pub(crate) mod policy;
+pub(crate) mod rounds;
 pub(crate) mod templates;
 pub(crate) mod text;
 pub(crate) mod validation;
 pub(crate) mod yaml;
 
-mod cause;
 mod sections;
 mod table;
 mod violation;

@@ -3,6 +3,7 @@
 use k8s_openapi::api::core::v1::{Event, Pod};
 use kimo_client::Description;
 use kimo_core::deadline::{self, Candidate, Source};
+use kimo_core::history::{DEADLINE_CHANGED, RESTARTED};
 use kimo_core::time::{self, Time};
 use kimo_core::{ChallengeInstance, ChildKind, RuleContext, names};
 use kube::ResourceExt;
@@ -104,7 +105,8 @@ fn pod_state(pod: &Pod) -> Option<String> {
     Some(parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
 }
 
-/// The latest Events, the newest first, so that a short screen cuts off the oldest.
+/// The latest Events and all that say who did what. The newest is first, so that a short screen
+/// cuts off the oldest.
 pub(super) fn events(events: &[Event], now: Time) -> Vec<Line> {
     let mut events: Vec<_> = events.iter().collect();
     events.sort_by_key(|event| std::cmp::Reverse(time_of(event)));
@@ -117,7 +119,11 @@ pub(super) fn events(events: &[Event], now: Time) -> Vec<Line> {
             or_dash(event.message.clone()),
         ]
     };
-    section(["EVENT", "AGE", "MESSAGE"], events.into_iter().take(RECENT_EVENTS).map(row).collect())
+    let shown = events.into_iter().enumerate().filter(|(place, event)| {
+        *place < RECENT_EVENTS
+            || matches!(event.reason.as_deref(), Some(DEADLINE_CHANGED | RESTARTED))
+    });
+    section(["EVENT", "AGE", "MESSAGE"], shown.map(|(_, event)| row(event)).collect())
 }
 
 /// KIMO's Events have the precise `eventTime`, and those of older programs do not.

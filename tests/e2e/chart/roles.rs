@@ -44,7 +44,7 @@ async fn a_viewer_looks_an_organiser_acts_and_an_administrator_writes_policies()
     organiser.apply(&web).await.unwrap();
     stdout(kimo(&organiser, "launch web --team a --wait").await);
 
-    for line in ["status", "templates", "policy", "audit"] {
+    for line in ["status", "templates", "rounds", "history", "policy", "audit"] {
         stdout(kimo(&viewer, line).await);
     }
     let explained = kimo(&viewer, "status web-a").await;
@@ -71,8 +71,12 @@ async fn a_viewer_looks_an_organiser_acts_and_an_administrator_writes_policies()
     let diagnosis = kimo(&organiser, "doctor").await.stdout;
     assert!(diagnosis.contains("you may use every command"), "{diagnosis}");
     // No role of KIMO's may ask about the rights of others, which would show those of every user.
+    // Nor may one read the Secrets of receivers.
     let skipped = diagnosis.lines().filter(|line| line.contains(" skipped  "));
-    assert!(skipped.map(|line| line.split(' ').next()).eq([Some("rbac")]), "{diagnosis}");
+    assert!(
+        skipped.map(|line| line.split(' ').next()).eq([Some("rbac"), Some("receivers")]),
+        "{diagnosis}"
+    );
 
     writes_secrets_that_it_cannot_read(&sandbox, &organiser).await;
     let may_exec = ["auth", "can-i", "create", "pods", "--subresource=exec"];

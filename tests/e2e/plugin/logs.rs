@@ -11,7 +11,7 @@ use super::{Outcome, kimo, running, sandbox};
 use crate::fixture::{Sandbox, assert_mentions};
 
 /// Registers a node named like the namespace. Its every log is the request for that log.
-async fn start_node(sandbox: &Sandbox) {
+pub(super) async fn start_node(sandbox: &Sandbox) {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let status = json!({
@@ -33,6 +33,20 @@ async fn start_node(sandbox: &Sandbox) {
     assert_eq!(json!(stored.unwrap().status)["daemonEndpoints"], status["daemonEndpoints"]);
 }
 
+/// Puts a pod on the node of [`start_node`].
+pub(super) async fn bind(sandbox: &Sandbox, pod: &str) {
+    let binding = json!({"metadata": {"name": pod}, "target": {"name": sandbox.namespace}});
+    let pods = kube::core::Request::new(Pod::url_path(&(), Some(&sandbox.namespace)));
+    let bind =
+        pods.create_subresource("binding", pod, &PostParams::default(), binding.to_string().into());
+    sandbox.send(bind.unwrap()).await.accepted();
+}
+
+pub(super) async fn remove_node(sandbox: &Sandbox) {
+    let nodes = Api::<Node>::all(sandbox.client.clone());
+    nodes.delete(&sandbox.namespace, &DeleteParams::default()).await.unwrap();
+}
+
 #[tokio::test]
 async fn logs_come_from_the_pod_of_the_instance() {
     let sandbox = sandbox().await;
@@ -46,20 +60,11 @@ async fn logs_come_from_the_pod_of_the_instance() {
     );
 
     start_node(&sandbox).await;
-    let binding = json!({"metadata": {"name": pod}, "target": {"name": sandbox.namespace}});
-    let pods = kube::core::Request::new(Pod::url_path(&(), Some(&sandbox.namespace)));
-    let bind = pods.create_subresource(
-        "binding",
-        &pod,
-        &PostParams::default(),
-        binding.to_string().into(),
-    );
-    sandbox.send(bind.unwrap()).await.accepted();
+    bind(&sandbox, &pod).await;
 
     let output = kimo(&kubectl, "logs alpha -f --previous --tail 7").await;
     let path = format!("/containerLogs/{}/{pod}/challenge?", sandbox.namespace);
     let parts = ["\u{1b}[1m", &path, "follow=true", "previous=true", "tailLines=7"];
     assert_mentions(output.succeeded(), &parts);
-    let nodes = Api::<Node>::all(sandbox.client.clone());
-    nodes.delete(&sandbox.namespace, &DeleteParams::default()).await.unwrap();
+    remove_node(&sandbox).await;
 }

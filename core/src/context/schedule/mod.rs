@@ -76,18 +76,18 @@ impl Schedule {
     }
 
     /// Whether an instance may be launched.
-    pub(crate) fn is_open(&self) -> bool {
+    pub fn is_open(&self) -> bool {
         !self.has_rounds() || self.windows.iter().any(|window| window.span.contains(&self.now))
     }
 
     /// When the next window opens, if the challenge is closed and one remains.
-    pub(crate) fn next_opening(&self) -> Option<Time> {
+    pub fn next_opening(&self) -> Option<Time> {
         let next = self.windows.iter().find(|window| window.span.end > self.now)?;
         Some(next.span.start).filter(|start| *start > self.now)
     }
 
     /// When the last window closed, if none remains.
-    pub(crate) fn closed_since(&self) -> Option<Time> {
+    pub fn closed_since(&self) -> Option<Time> {
         Some(self.windows.last()?.span.end).filter(|end| *end <= self.now)
     }
 
@@ -109,7 +109,7 @@ impl Schedule {
     }
 
     /// When the challenge next opens or closes.
-    pub(crate) fn next_turn(&self) -> Option<Time> {
+    pub fn next_turn(&self) -> Option<Time> {
         let bounds = self.windows.iter().flat_map(|window| [window.span.start, window.span.end]);
         bounds.filter(|bound| *bound < Time::MAX_UTC).find(|bound| *bound > self.now)
     }
@@ -165,7 +165,7 @@ pub(crate) fn closed_until(opening: Time) -> Cause {
 }
 
 /// When a round is on. A bound that got past admission unreadable is none, and so ends nothing.
-pub(crate) fn span(set: &ChallengeSet) -> Range<Time> {
+pub fn span(set: &ChallengeSet) -> Range<Time> {
     let bound = |text| time::parse(text).ok().map(time::round_up);
     let schedule = &set.spec.schedule;
     let start = bound(&schedule.start_at).unwrap_or(Time::MIN_UTC);

@@ -20,6 +20,9 @@ Examples:
   # What is broken, in any namespace?
   kubectl kimo status -A --phase Unhealthy,Failed
 
+  # Which still run an old image, file or flag?
+  kubectl kimo status --outdated
+
   # Count down those that end soon
   kubectl kimo status --expiring-within 10m --watch
 
@@ -59,6 +62,7 @@ impl Status {
             ("--watch", self.watch),
             ("--team", filter.team.is_some()),
             ("--challenge", filter.challenge.is_some()),
+            ("--outdated", self.filter.outdated),
             ("--phase", !self.filter.phase.is_empty()),
         ];
         match flags.into_iter().find(|(_, is_given)| *is_given) {

@@ -28,11 +28,15 @@ pub(super) struct StatusFilter {
     /// Only the instances that have at most this much time left, such as 10m
     #[arg(long, value_name = "DURATION", allow_hyphen_values = true, value_parser = duration::parse)]
     pub(super) expiring_within: Option<TimeDelta>,
+    /// Only the instances whose pods are older than their template, files or flag
+    #[arg(long)]
+    pub(super) outdated: bool,
 }
 
 impl StatusFilter {
     pub(super) fn takes(&self, instance: &ChallengeInstance, now: Time) -> bool {
         (self.phase.is_empty() || self.phase.contains(&instance.phase()))
+            && (!self.outdated || life::is_outdated(instance))
             && self.expiring_within.is_none_or(|span| life::ends_within(instance, span, now))
     }
 }
