@@ -82,7 +82,9 @@ impl Accept<TcpStream, Router> for ConnectionLimit {
 
             let (socket, shutdown) = (Arc::new(Mutex::new(socket)), Arc::new(SetOnce::new()));
             let borrowed = Pin::new(Arc::clone(&socket).lock_owned().await);
-            tokio::spawn(supervise(socket, Arc::clone(&shutdown)).map(|()| drop(permit)));
+            // The clock is read here, as the server may start its own timer before the task first runs.
+            let supervisor = supervise(socket, Arc::clone(&shutdown), Instant::now());
+            tokio::spawn(supervisor.map(|()| drop(permit)));
             let routes = MapRequest::new(routes, move |request: Request<Incoming>| {
                 let _ = request.extensions().get().cloned().map(|handle| shutdown.set(handle));
                 request
@@ -94,8 +96,11 @@ impl Accept<TcpStream, Router> for ConnectionLimit {
 
 /// Ends a connection after its lifetime, and closes it once the server has let go of it. `shutdown`
 /// is set by its first request.
-async fn supervise(socket: Arc<Mutex<TcpStream>>, shutdown: Arc<SetOnce<ConnectionShutdown>>) {
-    let began = Instant::now();
+async fn supervise(
+    socket: Arc<Mutex<TcpStream>>,
+    shutdown: Arc<SetOnce<ConnectionShutdown>>,
+    began: Instant,
+) {
     let expire = async {
         let connection = shutdown.wait().await;
         sleep(LIFETIME).await;

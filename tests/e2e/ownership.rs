@@ -47,7 +47,8 @@ async fn fails_beside_foreign<K: Kind>(spec: Value) {
     // Only the UID label makes an object KIMO's.
     let metadata = json!({"name": "shop", "labels": {INSTANCE_LABEL: "shop"}});
     let foreign = json!({"apiVersion": K::api_version(&()), "kind": kind, "metadata": metadata, "spec": spec});
-    let foreign = sandbox.create(foreign).await.accepted();
+    sandbox.create(foreign).await.accepted();
+    let foreign = json!(sandbox.get::<K>("shop").await);
 
     sandbox.instance("shop", json!({})).await;
 

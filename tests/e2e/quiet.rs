@@ -44,6 +44,13 @@ async fn nothing_is_written_while_instances_rest_in_any_phase() {
     // Last, as it rests for only a minute.
     let expiring = bring_to(&sandbox, Phase::Expiring).await;
 
+    eventually(async || {
+        let is_last_event =
+            |name: &str| name.starts_with("expiring.") && name.ends_with(".expiring");
+        ensure!(sandbox.writes().iter().any(|write| is_last_event(&write.name)), "no Event yet");
+        Ok(())
+    })
+    .await;
     let mut last_write = Utc::now();
     loop {
         sleep_until(last_write + SILENCE).await;

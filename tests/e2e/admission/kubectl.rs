@@ -6,11 +6,13 @@ use serde_json::json;
 use crate::fixture::{Sandbox, assert_mentions, in_phase};
 
 #[tokio::test]
-async fn the_examples_apply_without_a_warning_and_run() {
+async fn the_examples_apply_and_run() {
     let sandbox = Sandbox::new().await;
     let kubectl = sandbox.kubectl();
     let applied = kubectl.run(["apply", "-f", "manifests/examples"]).await.unwrap();
-    assert_eq!((applied.code, applied.stderr.as_str()), (0, ""));
+    // The example policy is for namespaces that a user has yet to label.
+    let warning = "Warning: spec.namespaceSelector selects no namespace\n";
+    assert_eq!((applied.code, applied.stderr.as_str()), (0, warning));
 
     let names: Vec<_> = (applied.stdout.lines())
         .filter_map(|line| line.strip_prefix("challengeinstance.kimo.kimo.io/"))

@@ -45,7 +45,7 @@ async fn a_denial_for_a_failed_read_leaves_no_doubt(sandbox: &Sandbox, backend: 
     .await;
 
     let message = extend().await.refused(503, "webhook_down");
-    assert_mentions(&message, &["cannot read the template", "cannot get resource"]);
+    assert_mentions(&message, &["cannot read what the verdict depends on", "cannot get resource"]);
     assert!(!message.contains('{'), "{message}");
 }
 

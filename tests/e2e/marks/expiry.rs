@@ -1,7 +1,7 @@
 //! Marked objects end on time, and no extension is lost.
 
 use chrono::TimeDelta;
-use futures::future::join_all;
+use futures::StreamExt;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kimo_core::extension::Change;
 use kimo_core::time::{self, Time};
@@ -59,9 +59,7 @@ async fn each_of_200_extensions_at_the_deadline_is_kept_or_refused() {
     let race = async |number: i64| {
         let (version, kind, path) = &kinds[usize::try_from(number).unwrap() % kinds.len()];
         let (requests, name) = (Request::new(path), format!("racer-{number}"));
-        // Ten at a time, so that the requests are not all late from waiting for one another.
-        sleep_until(from_now(number / 10)).await;
-        let mut object = marked(kind, &name, Some("3s"));
+        let mut object = marked(kind, &name, Some("2s"));
         object["apiVersion"] = json!(version);
         let create = requests.create(&kube::api::PostParams::default(), object.to_string().into());
         let deadline: Time = deadline_of(&sandbox.send(create.unwrap()).await.accepted()).unwrap();
@@ -76,7 +74,9 @@ async fn each_of_200_extensions_at_the_deadline_is_kept_or_refused() {
         }
         (requests, name, reply.status == 200)
     };
-    let outcomes = join_all((0..200).map(race)).await;
+    // A few at a time, so that the requests are not all late from waiting for one another.
+    let races = futures::stream::iter(0..200).map(race);
+    let outcomes: Vec<_> = races.buffer_unordered(16).collect().await;
     sandbox.outlive_a_witness().await;
     for (requests, name, is_kept) in &outcomes {
         let now = sandbox.send(requests.get(name, &kube::api::GetParams::default()).unwrap()).await;

@@ -168,7 +168,8 @@ async fn each_refusal_has_its_code_and_changes_nothing() {
         ("ended --by 5m", "instance_expired", "launch a new one"),
         ("nobody --by 5m", "not_found", "kubectl kimo status -A"),
         ("alpha --by 5m -n nowhere", "not_found", r#"namespace "nowhere""#),
-        ("alpha/status --by 5m", "not_found", "lower-case letters"),
+        ("alpha/status --by 5m", "invalid_request", "has no kind"),
+        ("alpha?x --by 5m", "not_found", "lower-case letters"),
         ("alpha --by 5m -n ../..", "invalid_request", "check its spelling"),
     ] {
         let output = kimo(&sandbox.kubectl(), &format!("extend {words}")).await;

@@ -106,7 +106,8 @@ fn assert_same_objects(stored: &Snapshot, present: &Snapshot) {
         if owner.is_some_and(|owner| has_fallen_due(stored, owner)) {
             continue;
         }
-        let after = present.named(kind, name);
+        let (before, after) =
+            (without_dns_rules(before), without_dns_rules(present.named(kind, name)));
         let content = match kind {
             "Secret" if before["metadata"]["namespace"] == NAMESPACE => Some("/data"),
             "Secret" | "ChallengeInstance" => None,
@@ -121,6 +122,18 @@ fn assert_same_objects(stored: &Snapshot, present: &Snapshot) {
         let is_stored = stored.of_kind("Pod").any(|it| it["metadata"]["uid"] == *uid);
         assert!(is_stored, "the pod {} is new", name_of(pod));
     }
+}
+
+/// The controller brings a NetworkPolicy's rules for DNS up to date, which disturbs no pod.
+fn without_dns_rules(object: &Value) -> Value {
+    let mut object = object.clone();
+    if let Some(Value::Array(rules)) = object.pointer_mut("/spec/egress") {
+        let is_dns = |rule: &Value| matches!(rule["ports"][0]["port"].as_u64(), Some(53 | 5353));
+        let had_dns = rules.iter().any(is_dns);
+        rules.retain(|rule| !is_dns(rule));
+        rules.push(json!({"dns": had_dns}));
+    }
+    object
 }
 
 async fn assert_events_arrive(stored: &Snapshot, receiver: &Receiver) {

@@ -56,7 +56,14 @@ fn agree(verdict: Verdict, ours: &Output, theirs: &Output) -> bool {
     };
     let (errors, warnings) = (messages("error"), messages("warning"));
     let denial = theirs.stderr.split_once("denied the request: ").map(|(_, text)| text.trim_end());
-    let their_warnings = sorted(theirs.stderr.lines().filter_map(|l| l.strip_prefix("Warning: ")));
+    // What a policy does to the objects of a cluster is known only there. Other tests' objects count too.
+    let is_about_cluster = |warning: &str| {
+        ["selects no namespace", "already broken by", "kubectl kimo audit"]
+            .iter()
+            .any(|part| warning.contains(part))
+    };
+    let their_warnings = theirs.stderr.lines().filter_map(|line| line.strip_prefix("Warning: "));
+    let their_warnings = sorted(their_warnings.filter(|warning| !is_about_cluster(warning)));
     let has = |messages: &[&str], part| messages.iter().any(|message| message.contains(part));
 
     match (verdict, ours.code, theirs.code, denial) {

@@ -18,6 +18,8 @@ pub(crate) struct Credentials {
     pub(super) signing_key: PathBuf,
     pub(super) verifying_key: PathBuf,
     pub(super) admin_token: String,
+    /// Admission tells Kubernetes' own controllers from people by their user name.
+    pub(super) manager_token: String,
     pub(super) token_file: PathBuf,
 }
 
@@ -36,8 +38,11 @@ impl Credentials {
         let leaf = leaf.signed_by(&tls_key, &ca)?;
 
         let accounts = KeyPair::generate()?;
-        let admin_token = random_token()?;
-        let tokens = format!("{admin_token},admin,admin,system:masters\n");
+        let (admin_token, manager_token) = (random_token()?, random_token()?);
+        let tokens = format!(
+            "{admin_token},admin,admin,system:masters\n\
+             {manager_token},system:kube-controller-manager,manager,system:masters\n"
+        );
         Ok(Self {
             ca_pem: ca.pem(),
             ca_file: state.write("ca.crt", ca.pem())?,
@@ -46,6 +51,7 @@ impl Credentials {
             signing_key: state.write("accounts.key", accounts.serialize_pem())?,
             verifying_key: state.write("accounts.pub", accounts.public_key_pem())?,
             admin_token,
+            manager_token,
             token_file: state.write("tokens.csv", tokens)?,
         })
     }

@@ -40,9 +40,13 @@ impl ControlPlane {
         let state = StateFolder::create()?;
         let credentials = Credentials::create(&state)?;
         let kubeconfig = state.path().join("kubeconfig");
-        let servers = Servers::configure(&programs, &state, &credentials, &kubeconfig)?;
-        let admin = kubeconfig_text(&servers, &credentials, &credentials.admin_token, "default");
-        std::fs::write(&kubeconfig, admin)?;
+        let for_manager = state.path().join("manager-kubeconfig");
+        let servers = Servers::configure(&programs, &state, &credentials, &for_manager)?;
+        for (path, token) in
+            [(&kubeconfig, &credentials.admin_token), (&for_manager, &credentials.manager_token)]
+        {
+            std::fs::write(path, kubeconfig_text(&servers, &credentials, token, "default"))?;
+        }
         let config = client_config(&kubeconfig).await?;
         let plane =
             Self { servers, credentials, kubeconfig, config, kubectl: programs.kubectl, state };
