@@ -32,7 +32,8 @@ pub(super) fn set(object: &mut Value, key: &str, value: Option<&str>) {
 const HISTORY: [&str; 3] = [RECEIPTS_ANNOTATION, STOP_ANNOTATION, keys::CHECKPOINT_ANNOTATION];
 
 /// Who changed an instance, for its Events. They name its generations and pods, which a restore loses.
-const AUTHORS: [&str; 2] = [keys::RESTARTED_BY_ANNOTATION, keys::DEADLINE_CHANGES_ANNOTATION];
+const AUTHORS: [&str; 3] =
+    [keys::RESTARTED_BY_ANNOTATION, keys::STOPPED_BY_ANNOTATION, keys::DEADLINE_CHANGES_ANNOTATION];
 const MAX_USER_CHARS: usize = 200;
 
 /// Stamps an instance that is created. Only one that is restored from a backup keeps its history.
@@ -107,7 +108,7 @@ pub(super) fn on_update(
     Ok(())
 }
 
-/// Names the requester of an update that restarts an instance or moves its deadline.
+/// Names the requester of an update that restarts or stops an instance, or moves its deadline.
 pub(super) fn stamp_change_author(
     object: &mut Value,
     write: Write,
@@ -118,6 +119,11 @@ pub(super) fn stamp_change_author(
     let user = clip(&printable::escape(user), MAX_USER_CHARS);
     if render::revision(old) != render::revision(new) {
         set(object, keys::RESTARTED_BY_ANNOTATION, Some(&user));
+    }
+    if keys::annotation(&old.metadata, STOP_ANNOTATION)
+        != keys::annotation(&new.metadata, STOP_ANNOTATION)
+    {
+        set(object, keys::STOPPED_BY_ANNOTATION, Some(&user));
     }
     if old.spec != new.spec
         && let Some(record) = deadline_changes::record(old, new, &user, ctx)

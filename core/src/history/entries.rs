@@ -134,10 +134,13 @@ fn transition(old: &ChallengeInstance, new: &ChallengeInstance, now: Time) -> Op
     } else {
         has_moved
     };
+    let stopper = keys::annotation(&new.metadata, keys::STOPPED_BY_ANNOTATION);
+    let by = stopper.filter(|_| phase == Phase::Expired).map(|user| format!(" by {user}"));
+    let note = status.message.clone().unwrap_or_default() + &by.unwrap_or_default();
     is_told.then(|| Entry {
         is_warning: matches!(phase, Phase::Unhealthy | Phase::Failed),
         life: ended_life(old, new, now),
-        ..Entry::new(new, phase.as_str(), status.message.clone().unwrap_or_default())
+        ..Entry::new(new, phase.as_str(), note)
     })
 }
 

@@ -68,6 +68,11 @@ pub struct Life {
 }
 
 impl Life {
+    /// Whether its deadline comes from a request, which leaves no time here.
+    pub(crate) fn has_request(&self) -> bool {
+        self.granted.is_some()
+    }
+
     pub(super) fn timeline(&self) -> Timeline {
         Timeline {
             base: self.deadline.map_or(Base::Never, Base::At),

@@ -29,8 +29,10 @@ pub(super) fn track(status: &mut InstanceStatus, seen: &Observation, is_ready: b
 /// The cause for a restart whose new pods are not ready. Every new pod fails its probe at first, so
 /// that is no trouble.
 pub(super) fn cause(blocker: Option<Cause>) -> Cause {
-    let trouble = blocker.filter(|cause| cause.reason != PROBE_FAILING);
-    trouble.unwrap_or_else(|| Cause::new(RESTARTING, "a new pod is starting"))
+    match blocker {
+        Some(cause) if cause.reason == PROBE_FAILING => Cause::new(RESTARTING, cause.message),
+        other => other.unwrap_or_else(|| Cause::new(RESTARTING, "a new pod is starting")),
+    }
 }
 
 /// The cause for a restart that has left the old pods running.

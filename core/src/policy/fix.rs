@@ -6,8 +6,9 @@ use super::limits::audit_instance;
 use crate::context::{Policies, RuleContext};
 use crate::instance::deadline;
 use crate::lifetime::limits::{Violation, latest_allowed};
+use crate::lifetime::request::last_receipt;
 use crate::marks::Life;
-use crate::resources::{ChallengeInstance, PolicyMode, tracking};
+use crate::resources::{ChallengeInstance, Exemptions, PolicyMode, tracking};
 use crate::values::time::{self, Time};
 
 /// The least time that a fix leaves.
@@ -54,6 +55,9 @@ impl Fix {
         if timeline.started_at.is_none() {
             return Err("it has not started, and its life counts from then".to_owned());
         }
+        let created = instance.metadata.creation_timestamp.as_ref().map(time::from_kubernetes);
+        let last_write = created.max(last_receipt(&instance.metadata).map(|receipt| receipt.at));
+        check_not_granted(ctx.policies, max.policy, last_write)?;
         Self::new(timeline.deadline(), latest_allowed(&timeline, max.value, now), now)
     }
 
@@ -69,6 +73,11 @@ impl Fix {
             return Err("it has no mark; use set-expiry if it should end".to_owned());
         };
         let max = policies.enforced().max_lifetime.ok_or_else(within_limits)?;
+        check_not_granted(
+            Some(policies),
+            max.policy,
+            Some(if life.has_request() { now } else { life.marked_at }),
+        )?;
         Self::new(life.deadline, life.latest_allowed(max.value), now)
     }
 
@@ -84,6 +93,28 @@ impl Fix {
     }
 }
 
+/// Refuses to fix a life that was written while a policy with exemptions was there. Admission would
+/// have refused that, unless the user was exempt.
+fn check_not_granted(
+    all: Option<&Policies>,
+    policy: &str,
+    written: Option<Time>,
+) -> Result<(), String> {
+    let mut all = all.into_iter().flat_map(Policies::iter);
+    let may_be_granted = all.any(|it| {
+        let since = it.metadata.creation_timestamp.as_ref().map(time::from_kubernetes);
+        it.metadata.name.as_deref() == Some(policy)
+            && it.spec.exempt != Exemptions::default()
+            && written > since
+    });
+    if may_be_granted {
+        return Err(
+            "an exempt user may have granted this; use set-expiry if it should end".to_owned()
+        );
+    }
+    Ok(())
+}
+
 fn within_limits() -> String {
     "its life is within the enforced limits".to_owned()
 }
@@ -91,6 +122,21 @@ fn within_limits() -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_life_that_an_exempt_user_may_have_granted_is_left_alone() {
+        let since = time::parse("2027-01-15T08:00:00Z").unwrap();
+        for (users, minutes, is_fixed) in
+            [(&["root"][..], -1, true), (&["root"], 1, false), (&[], 1, true)]
+        {
+            let metadata = serde_json::json!({"name": "p", "creationTimestamp": since});
+            let policy =
+                serde_json::json!({"metadata": metadata, "spec": {"exempt": {"users": users}}});
+            let all = Policies::of([serde_json::from_value(policy).unwrap()], &[].into());
+            let written = Some(since + TimeDelta::minutes(minutes));
+            assert_eq!(check_not_granted(Some(&all), "p", written).is_ok(), is_fixed);
+        }
+    }
 
     #[test]
     fn a_fix_leaves_ten_minutes_and_never_lengthens() {

@@ -39,6 +39,8 @@ pub(crate) const RECEIPTS_ANNOTATION: &str = "kimo.io/receipts";
 
 /// When `stop` ended an instance that it could not delete. Only admission writes it.
 pub(crate) const STOP_ANNOTATION: &str = "kimo.io/stopped-at";
+/// The user who did that. Only admission writes it.
+pub(crate) const STOPPED_BY_ANNOTATION: &str = "kimo.io/stopped-by";
 
 /// On a template from a manifest: from when its `ttl` reaches instances that have started. A policy
 /// that limits it may be a moment behind in the same apply. Only admission writes it.

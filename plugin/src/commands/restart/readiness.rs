@@ -15,6 +15,8 @@ use crate::view::cause::is_image_trouble;
 
 /// A container may crash a few times while its database starts.
 const CRASH_GRACE_PERIOD: Duration = Duration::from_mins(1);
+/// A container with no probe is ready as soon as it starts, even if it crashes a moment later.
+const TRIAL_PERIOD: Duration = Duration::from_secs(10);
 
 /// Follows an instance from the version that its restart stored. `None` if it ends meanwhile for a
 /// reason of its own, which says nothing about its new pods.
@@ -62,4 +64,19 @@ pub(super) async fn wait(
         code: Code::NotStarted,
         message: format!("it was restarted and {fate}: {holdup}"),
     })
+}
+
+/// Fails if an instance that has just become ready goes down again within [`TRIAL_PERIOD`].
+pub(super) async fn stays_ready(client: &Client, ready: &ChallengeInstance) -> Result<(), Error> {
+    let relapse = client.follow(ready, |seen| match seen.phase() {
+        Phase::Unhealthy | Phase::Failed => ControlFlow::Break(state(seen)),
+        _ => ControlFlow::Continue(()),
+    });
+    match tokio::time::timeout(TRIAL_PERIOD, relapse).await.unwrap_or(Ok(None))? {
+        None => Ok(()),
+        Some(state) => Err(Error::Refused {
+            code: Code::NotStarted,
+            message: format!("it was restarted and did not stay ready: {state}"),
+        }),
+    }
 }

@@ -82,7 +82,8 @@ impl Rollout<'_> {
         let mut restarts = FuturesUnordered::new();
         loop {
             while !has_failed && let Some(instance) = queue.start_next() {
-                restarts.push(async move { (instance, self.restart(instance).await) });
+                let is_trial = queue.is_trial(instance);
+                restarts.push(async move { (instance, self.restart(instance, is_trial).await) });
             }
             let Some((instance, outcome)) = restarts.next().await else { break };
             queue.finish(instance, matches!(outcome, Ok(Outcome::Ready(_))));
@@ -121,7 +122,8 @@ impl Rollout<'_> {
         if failures.is_empty() { Ok(output?) } else { Err(Failure::Reported(1)) }
     }
 
-    async fn restart(&self, chosen: &ChallengeInstance) -> Result<Outcome, Error> {
+    /// A trial has to prove its template for others, so it must stay ready and may not be skipped halfway.
+    async fn restart(&self, chosen: &ChallengeInstance, is_trial: bool) -> Result<Outcome, Error> {
         let Reply { value: restarted, warnings, now } = match self.request(chosen).await {
             Err(
                 error @ (Error::Gone(_)
@@ -143,10 +145,13 @@ impl Rollout<'_> {
         let began = tokio::time::Instant::now();
         let ready = readiness::wait(self.client, &restarted, &subject, self.timeout).await?;
         if let Some(ready) = ready {
+            if is_trial {
+                readiness::stays_ready(self.client, &ready).await?;
+            }
             return Ok(Outcome::Ready(json::object(&ready, now + began.elapsed())));
         }
         let why = refusal(Code::InstanceExpired, "it ended before it was ready");
-        if self.is_selection { Ok(Outcome::Skipped(why)) } else { Err(why) }
+        if self.is_selection && !is_trial { Ok(Outcome::Skipped(why)) } else { Err(why) }
     }
 
     /// Reads the instance again, as minutes may have passed since it was chosen.
@@ -166,7 +171,8 @@ impl Rollout<'_> {
 impl<'a> Queue<'a> {
     fn new(mut waiting: Vec<&'a ChallengeInstance>, parallel: usize) -> Self {
         // One that is down has the least to lose, so a second bad edit costs no second team.
-        waiting.sort_by_key(|instance| instance.phase() != Phase::Unhealthy);
+        // One that is about to end could prove nothing.
+        waiting.sort_by_key(|it| (it.phase() != Phase::Unhealthy, it.phase() == Phase::Expiring));
         Self { waiting, running: Vec::new(), proven: HashSet::new(), parallel }
     }
 
@@ -180,6 +186,12 @@ impl<'a> Queue<'a> {
         let next = self.waiting.remove(place);
         self.running.push(challenge(next));
         Some(next)
+    }
+
+    /// Whether others of its challenge wait for the outcome of this instance's restart.
+    fn is_trial(&self, instance: &ChallengeInstance) -> bool {
+        let its = challenge(instance);
+        !self.proven.contains(&its) && self.waiting.iter().any(|other| challenge(other) == its)
     }
 
     fn finish(&mut self, instance: &'a ChallengeInstance, is_ready: bool) {
@@ -219,7 +231,9 @@ mod tests {
         assert_eq!(started(&mut queue), ["web-a"]);
         queue.finish(&all[0], false);
         assert_eq!(started(&mut queue), ["web-b"], "one that was skipped proves nothing");
+        assert!(queue.is_trial(&all[1]));
         queue.finish(&all[1], true);
+        assert!(!queue.is_trial(&all[4]));
         assert_eq!(started(&mut queue), ["pwn-a", "web-c", "web-d"]);
         queue.finish(&all[4], true);
         assert!(started(&mut queue).is_empty());
