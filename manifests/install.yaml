@@ -269,6 +269,21 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
+  # For `kubectl kimo exec`. kubectl reads the pod first, and opens its WebSocket with a GET.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [get, create]
+  # A template can mount any ConfigMap of its namespace, so reading them shows nothing more.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create, update, patch, delete]
+  # Both verbs answer only with what was sent. A patch or a deletion can answer with the stored data.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create, update]
 ---
 # Source: kimo/templates/roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1

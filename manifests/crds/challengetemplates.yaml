@@ -1345,6 +1345,11 @@ spec:
               observedGeneration:
                 description: The generation of the spec that this status describes.
                 type: integer
+              outdatedCount:
+                description: >-
+                  How many of those run pods that are older than the template, its files or its
+                  flag.
+                type: integer
               ready:
                 description: Whether instances can be launched from the template.
                 type: boolean

@@ -176,11 +176,21 @@ spec:
               observedGeneration:
                 description: The generation of the spec that this status describes.
                 type: integer
+              outdated:
+                description: "What differs between the running pods and today's template, files or flag, such as container.image, services.db, files: CONFIGMAP or flag. A restart brings them up to date."
+                items:
+                  type: string
+                type: array
               phase:
                 description: Pending, Creating, Running, Unhealthy, Expiring, Finished, Expired or Failed.
                 type: string
               podName:
                 description: The pod of the first container.
+                type: string
+              readyRevision:
+                description: >-
+                  Stands for the env and the restart that the instance was launched with, or that
+                  were last ready. Empty while a restart is under way.
                 type: string
               reason:
                 description: Why the instance is in that phase, as one CamelCase word.
