@@ -30,10 +30,10 @@ def _read(row: KimoSettings | None, name: str) -> str:
         return ""
 
 
-def store(**values: str) -> None:
+def store(**values: str | int) -> None:
     row = KimoSettings.query.first() or KimoSettings()
     for name, value in values.items():
-        text = _cipher().encrypt(value.encode()).decode() if name in ENCRYPTED else value
+        text = _cipher().encrypt(str(value).encode()).decode() if name in ENCRYPTED else value
         setattr(row, name, text)
     db.session.add(row)
     db.session.commit()

@@ -22,13 +22,25 @@ def fill():
         api_key="the-api-key",
         events_url="https://ctfd.example.org/plugins/kimo/events",
         events_secret="the-events-secret",
+        events_api_url="http://kimo-api.kimo-system.svc",
+        events_since=NOW,
     )
     challenge = KimoChallenge(name="Notes", template="notes", extend_minutes=15, stop_on_solve=True)
+    challenge.manifest_value = 100
+    names = {
+        "challenge_name": "Notes",
+        "team_name": "Red",
+        "player_name": "al",
+        "owner_name": "Blue",
+    }
     who = {"team": TEAM, "player": PLAYER}
     about = {"namespace": "ctf", "instance": "notes-team-7", "template": "notes"}
+    about |= {"type": "instance.expiring", "reason": "DeadlineNear"}
     db.session.add(challenge)
     db.session.add(KimoEvent(event_id="evt_1", received=NOW, warn_until=NOW + 60, **about, **who))
-    db.session.add(KimoSharedFlag(at=NOW, challenge=challenge, owner="team-9-6b2ec2b7", **who))
+    db.session.add(
+        KimoSharedFlag(at=NOW, challenge=challenge, owner="team-9-6b2ec2b7", **who, **names)
+    )
     db.session.commit()
 
 

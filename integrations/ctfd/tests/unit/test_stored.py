@@ -5,6 +5,7 @@ CTFd is a stand-in that has only the table `challenges`.
 """
 
 import importlib
+import itertools
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -33,13 +34,16 @@ class Challenges(db.Model):
 def plugin():
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(sys.modules, "CTFd.models", SimpleNamespace(db=db, Challenges=Challenges))
-        names = ("models", "settings")
+        names = ("models", "schema", "settings")
         yield SimpleNamespace(**{name: importlib.import_module(f"kimo.{name}") for name in names})
 
 
-@pytest.fixture(params=DUMPS, ids=lambda dump: dump.stem)
+@pytest.fixture(
+    params=itertools.product(DUMPS, (True, False)), ids=lambda it: f"{it[0].stem}-{it[1]}"
+)
 def upgraded(request, plugin):
-    """A database that held a dump, and has had the later migrations."""
+    """A database that held a dump, and has had the later migrations, or as on SQLite all."""
+    dump, knows_revision = request.param
     app = Flask(__name__)
     app.config.update(
         SQLALCHEMY_DATABASE_URI="sqlite://",
@@ -49,9 +53,12 @@ def upgraded(request, plugin):
     db.init_app(app)
     with app.app_context():
         Challenges.__table__.create(db.engine)
-        script = "INSERT INTO challenges VALUES (1, 'kimo');" + request.param.read_text()
+        script = "INSERT INTO challenges VALUES (1, 'kimo');" + dump.read_text()
         db.engine.raw_connection().executescript(script)
-        migrate(db.engine, since=request.param.stem)
+        if knows_revision:
+            migrate(db.engine, since=dump.stem)
+        else:
+            plugin.schema.run_all_migrations(db.engine)
         yield db.engine
 
 
