@@ -13,7 +13,8 @@ from CTFd.plugins.challenges import BaseChallenge, ChallengeResponse
 from CTFd.utils import get_config
 from CTFd.utils.user import get_current_user, is_admin
 from flask import current_app
-from werkzeug.exceptions import ServiceUnavailable
+from flask import request as current_request
+from werkzeug.exceptions import BadRequest, ServiceUnavailable
 
 from . import accounts, fields, instances, settings
 from .api import Json, KimoError
@@ -37,22 +38,33 @@ class KimoType(BaseChallenge):
     @classmethod
     def create(cls, request: Any) -> Any:
         try:
-            return super().create(_cleaned(request, is_new=True))
-        # The model raises TypeError for a field that it does not have.
-        except (TypeError, ValueError) as error:
-            raise ChallengeCreateException(str(error)) from error
+            return super().create(_as_request(fields.for_create(_given(request), _field_names())))
+        except (ChallengeCreateException, ValueError) as error:
+            _refuse(error)
 
     @classmethod
     def update(cls, challenge: KimoChallenge, request: Any) -> Any:
+        given = _given(request)
         try:
-            return super().update(challenge, _cleaned(request, is_new=False))
-        except ValueError as error:
-            raise ChallengeUpdateException(str(error)) from error
+            if fields.is_manifest(given):
+                data = fields.for_sync(given, _field_names(), challenge.manifest_value)
+            else:
+                data = fields.for_edit(given, challenge.initial)
+            return super().update(challenge, _as_request(data))
+        except (ChallengeUpdateException, ValueError) as error:
+            _refuse(error)
 
     @classmethod
     def read(cls, challenge: KimoChallenge) -> dict[str, Any]:
-        own = {name: getattr(challenge, name) for name in OWN_FIELDS} if is_admin() else {}
-        return {**super().read(challenge), **own}
+        shown: Json = super().read(challenge)
+        if not is_admin():
+            return shown
+        shown |= {name: getattr(challenge, name) for name in OWN_FIELDS}
+        # ctfcli reads with a token and this parameter. CTFd's own pages use neither here.
+        has_token = "Authorization" in current_request.headers
+        if has_token and current_request.args.get("view") == "admin":
+            return fields.for_ctfcli(shown, challenge.manifest_value)
+        return shown
 
     @classmethod
     def attempt(cls, challenge: KimoChallenge, request: Any) -> Any:
@@ -81,9 +93,24 @@ class KimoType(BaseChallenge):
             current_app.logger.warning("KIMO: a solved instance runs on: %r", error.message)
 
 
-def _cleaned(request: Any, *, is_new: bool) -> SimpleNamespace:
-    data = fields.clean(request.form or request.get_json(), is_new=is_new)
+def _given(request: Any) -> Json:
+    return dict(request.form or request.get_json())
+
+
+def _as_request(data: Json) -> SimpleNamespace:
     return SimpleNamespace(form=None, get_json=lambda: data)
+
+
+def _field_names() -> set[str]:
+    return set(KimoChallenge.__mapper__.column_attrs.keys()) - {"id", "manifest_value"}
+
+
+def _refuse(cause: Exception) -> NoReturn:
+    """Answers 400 in the form of CTFd's API. CTFd would answer its own exceptions with 500."""
+    db.session.rollback()
+    error: Any = BadRequest()
+    error.data = {"success": False, "errors": {"": [str(cause)]}}
+    raise error from cause
 
 
 def _is_right(challenge: KimoChallenge, flag: str, *, has_local: bool) -> bool:
