@@ -22,12 +22,14 @@ def load(app: Any) -> None:
 
     from CTFd.plugins.challenges import CHALLENGE_CLASSES
 
-    from . import admin, challenge, notices, player, schema
+    from . import admin, bans, cases, challenge, notices, player, receiver, schema
 
     schema.upgrade()
     CHALLENGE_CLASSES["kimo"] = challenge.KimoType
-    for module in (admin, notices, player):
+    for module in (admin, notices, player, receiver):
         app.register_blueprint(module.routes, url_prefix="/plugins/kimo")
+    app.before_request(cases.keep_names_before_deletion)
+    app.after_request(bans.stop_instances_after_ban)
     plugins.register_plugin_assets_directory(app, base_path="/plugins/kimo/assets/")
     plugins.register_plugin_script("/plugins/kimo/assets/notices.js")
 

@@ -21,16 +21,22 @@ def logged_in() -> Account:
     """In users mode each user is a team, and so is an administrator who has none."""
     user = get_current_user()
     team = user.team if is_teams_mode() else None
-    return Account(_known_as(team or user), _known_as(user))
+    return Account(known_as(team or user), known_as(user))
 
 
-def display_name(known_as: str) -> str:
-    match = re.match(r"(team|user)-([0-9]{1,9})-", known_as)
+def find(identifier: str) -> Teams | Users | None:
+    """The account that KIMO knows by `identifier`, unless it has been deleted."""
+    match = re.match(r"(team|user)-([0-9]{1,9})-", identifier)
     found = match and (Teams if match[1] == "team" else Users).query.get(int(match[2]))
-    return str(found.name) if found and _known_as(found) == known_as else known_as
+    return found if found and known_as(found) == identifier else None
 
 
-def _known_as(account: Teams | Users) -> str:
+def display_name(identifier: str) -> str:
+    found = find(identifier)
+    return str(found.name) if found else identifier
+
+
+def known_as(account: Teams | Users) -> str:
     """With the second of its creation, as a new account can get the id of one that was deleted."""
     kind = "team" if isinstance(account, Teams) else "user"
     created = account.created.replace(tzinfo=timezone.utc).timestamp() if account.created else 0

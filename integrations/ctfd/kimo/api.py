@@ -3,18 +3,42 @@
 from __future__ import annotations
 
 import logging
+import re
 import time
 from collections.abc import Callable
+from datetime import datetime, timezone
 from email.utils import parsedate_to_datetime
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import requests
 
 Json = dict[str, Any]
 
-# To connect, and to be answered. KIMO gives up on the cluster by itself, and then says why.
-TIMEOUT_SECONDS = (3, 35)
+# KIMO gives up on the cluster by itself, and then says why. A read leaves it time for one request
+# to the cluster, and a write for several.
+CONNECT_TIMEOUT_SECONDS = 3
+READ_TIMEOUT_SECONDS = 12
+WRITE_TIMEOUT_SECONDS = 35
+EXAMPLE_URL = "http://kimo-api.kimo-system"
+
+
+def unix(text: str) -> int:
+    return int(datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp())
+
+
+def rfc3339(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def is_base_url(url: str) -> bool:
+    """Whether it is an HTTP URL without a login, to which a path can be appended."""
+    try:
+        parts = urlsplit(url)
+        is_http = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return is_http and not re.search(r"[?#@\s]", url)
 
 
 class KimoError(Exception):
@@ -37,31 +61,50 @@ class KimoError(Exception):
         """Whether KIMO is down or misconfigured, so that the request itself may be fine."""
         return self.status >= 500 or self.status == 401
 
+    @property
+    def is_outcome_unknown(self) -> bool:
+        """Whether a write may have happened all the same."""
+        return self.code in ("unreachable", "outcome_unknown")
+
 
 class Api:
     def __init__(self, url: str, key: str, before_call: Callable[[], None] = lambda: None) -> None:
+        if not is_base_url(url):
+            cause = f"KIMO's URL must be like {EXAMPLE_URL}, with no ?, # or @"
+            raise KimoError(503, "not_configured", cause)
         self._url = url.rstrip("/").removesuffix("/api/v1") + "/api/v1/"
         self._key, self._before_call = key, before_call
         # KIMO's clock at its last answer, in Unix seconds.
         self.now = time.time()
+        # What admission had to say about this client's writes.
+        self.warnings: list[str] = []
 
     def templates(self) -> list[Json]:
-        return list(self._call("GET", ["templates"]))
+        return self._list("templates")
 
     def template(self, name: str) -> Json:
         return dict(self._call("GET", ["templates", name]))
 
     def instances(self, template: str | None = None, team: str | None = None) -> list[Json]:
-        return list(self._call("GET", ["instances"], params={"challenge": template, "team": team}))
+        return self._list("instances", params={"challenge": template, "team": team})
+
+    def instance(self, name: str) -> Json:
+        return dict(self._call("GET", ["instances", name]))
 
     def puzzle(self, template: str) -> Json:
         return dict(self._call("GET", ["pow", "challenge"], params={"template": template}))
 
-    def launch(self, order: Json) -> None:
-        self._call("POST", ["instances"], json=order)
+    def launch(self, order: Json) -> Json:
+        return dict(self._call("POST", ["instances"], json=order))
 
     def extend(self, name: str, change: Json) -> None:
-        self._call("PATCH", ["instances", name, "extend"], json=change)
+        """If the answer to an `until` is lost, this looks whether the deadline has moved."""
+        try:
+            self._call("PATCH", ["instances", name, "extend"], json=change)
+        except KimoError as error:
+            may_have_happened = error.is_outcome_unknown and "until" in change
+            if not (may_have_happened and self._runs_until(name, change["until"])):
+                raise
 
     def restart(self, name: str) -> None:
         self._call("POST", ["instances", name, "restart"])
@@ -81,16 +124,30 @@ class Api:
     def send_events_to(self, url: str, secret: str) -> None:
         self._call("POST", ["webhooks", "configure"], json={"url": url, "secret": secret})
 
+    def _runs_until(self, name: str, until: str) -> bool:
+        try:
+            deadline = self.instance(name).get("expires_at")
+        except KimoError:
+            return False
+        return deadline is not None and unix(deadline) >= unix(until)
+
+    def _list(self, kind: str, **parts: Any) -> list[Json]:
+        found = self._call("GET", [kind], **parts)
+        if isinstance(found, list) and all(isinstance(it, dict) and "spec" in it for it in found):
+            return found
+        raise KimoError(503, "unreachable", f"the answer from {self._url} is not KIMO's")
+
     def _call(self, method: str, path: list[str], **parts: Any) -> Any:
         if any(not segment.strip(".") for segment in path):
             raise KimoError(404, "not_found", "nothing can have that name")
         self._before_call()
+        timeout = READ_TIMEOUT_SECONDS if method == "GET" else WRITE_TIMEOUT_SECONDS
         try:
             response = requests.request(
                 method,
                 self._url + "/".join(quote(segment, safe="") for segment in path),
                 headers={"Authorization": f"Bearer {self._key}"},
-                timeout=TIMEOUT_SECONDS,
+                timeout=(CONNECT_TIMEOUT_SECONDS, timeout),
                 allow_redirects=False,
                 **parts,
             )
@@ -103,4 +160,13 @@ class Api:
             # Only its kind: the text of one about a header would quote the key.
             cause = f"no usable answer from {self._url} ({type(error).__name__})"
             raise KimoError(503, "unreachable", cause) from None
+        self.warnings += _warnings(response, body)
         return body
+
+
+def _warnings(response: requests.Response, body: Any) -> list[str]:
+    """They are in the body, or in Warning headers if the answer has no body."""
+    if isinstance(body, dict):
+        return list(body.get("warnings", []))
+    quoted = re.findall(r'299 - "((?:[^"\\]|\\.)*)"', response.headers.get("Warning", ""))
+    return [re.sub(r'\\(["\\])', r"\1", text) for text in quoted]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
@@ -16,9 +15,9 @@ from flask import current_app
 from flask import request as current_request
 from werkzeug.exceptions import BadRequest, ServiceUnavailable
 
-from . import accounts, fields, instances, settings
+from . import accounts, cases, fields, instances, settings
 from .api import Json, KimoError
-from .models import KimoChallenge, KimoSharedFlag
+from .models import KimoChallenge
 
 PAGES = ("create", "update", "view")
 OWN_FIELDS = ("template", "extend_minutes", "stop_on_solve")
@@ -65,6 +64,11 @@ class KimoType(BaseChallenge):
         if has_token and current_request.args.get("view") == "admin":
             return fields.for_ctfcli(shown, challenge.manifest_value)
         return shown
+
+    @classmethod
+    def delete(cls, challenge: KimoChallenge) -> None:
+        cases.detach(challenge)
+        super().delete(challenge)
 
     @classmethod
     def attempt(cls, challenge: KimoChallenge, request: Any) -> Any:
@@ -126,9 +130,7 @@ def _is_right(challenge: KimoChallenge, flag: str, *, has_local: bool) -> bool:
             return False
         raise
     if answer["verdict"] == "other_team" and not is_admin():
-        who = {"team": account.team, "player": account.player, "owner": answer["team"]}
-        db.session.add(KimoSharedFlag(at=int(time.time()), challenge_id=challenge.id, **who))
-        db.session.commit()
+        cases.record(challenge, account, owner=answer["team"])
     return bool(answer["verdict"] == "correct")
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from CTFd.cache import cache
@@ -17,8 +18,16 @@ from flask import abort, jsonify, make_response, request
 from .api import Json
 from .models import KimoChallenge
 
+# CTFd's own check of release times and audiences, in the versions after 3.8.7 that have those.
+can_access_challenge: Callable[[Any, Any], bool] | None
+try:
+    from CTFd.utils.modules import can_access_challenge  # type: ignore[no-redef]
+except ImportError:
+    can_access_challenge = None
+
+PAUSED = "The event is paused."
 MAX_BYTES = 16 * 1024
-# For each user.
+# For each player. Administrators have no limit.
 READS_A_MINUTE = 240
 ACTIONS_A_MINUTE = 20
 
@@ -42,6 +51,21 @@ def body() -> Json:
     return given if isinstance(given, dict) else refuse(400, "Send a JSON object.")
 
 
+def text_field(name: str) -> str:
+    value = body().get(name)
+    if not isinstance(value, str) or not value.strip():
+        refuse(400, f"The field {name} is missing.")
+    return value.strip()
+
+
+def time_field(name: str) -> int | None:
+    """An optional time in Unix seconds."""
+    value = body().get(name)
+    if value is not None and not (isinstance(value, int) and 0 <= value < 2**33):
+        refuse(400, f"The field {name} must be a time in Unix seconds.")
+    return value
+
+
 def check_csrf() -> None:
     """CTFd skips its CSRF check for any Authorization header, but verifies one only with JSON."""
     if request.method not in ("GET", "HEAD") and not request.is_json:
@@ -50,6 +74,7 @@ def check_csrf() -> None:
 
 
 def check_player() -> None:
+    """Passes during a pause, as instances run on and their deadlines still come."""
     check_csrf()
     if not authed():
         refuse(403, "Log in first.")
@@ -57,9 +82,9 @@ def check_player() -> None:
     # CTFd looks for bans before it looks at tokens.
     if user.banned or (user.team and user.team.banned):
         refuse(403, "You are banned from this event.")
-    _check_rate(user.id)
     if is_admin():
         return
+    _check_rate(user.id)
     if get_config("verify_emails") and not user.verified:
         refuse(403, "Confirm your email address first.")
     if is_teams_mode() and user.team is None:
@@ -68,8 +93,15 @@ def check_player() -> None:
         refuse(403, "The challenges are not open to players.")
     if not ctftime():
         refuse(403, "The event has ended." if ctf_started() else "The event has not started.")
-    if ctf_paused():
-        refuse(403, "The event is paused.")
+
+
+def is_paused() -> bool:
+    return bool(ctf_paused()) and not is_admin()
+
+
+def check_not_paused() -> None:
+    if is_paused():
+        refuse(403, PAUSED)
 
 
 def forbid_caching(response: Any) -> Any:
@@ -82,7 +114,7 @@ def is_open(challenge: KimoChallenge) -> bool:
     """Whether the user can see it, and has solved all that must come first."""
     if is_admin():
         return True
-    if challenge.state in ("hidden", "locked"):
+    if challenge.state in ("hidden", "locked") or not _is_released(challenge):
         return False
     required = (challenge.requirements or {}).get("prerequisites", [])
     if not required:
@@ -98,6 +130,13 @@ def open_challenge(challenge_id: int) -> KimoChallenge:
     if challenge is None or not is_open(challenge):
         refuse(404, "There is no such challenge.")
     return challenge
+
+
+def _is_released(challenge: KimoChallenge) -> bool:
+    if can_access_challenge is not None:
+        return can_access_challenge(challenge, get_current_user())
+    # Should CTFd move its check, a challenge that needs it stays closed.
+    return all(getattr(challenge, name, None) is None for name in ("scheduled_at", "module_id"))
 
 
 def _check_rate(user_id: int) -> None:

@@ -1,4 +1,4 @@
-"""Finding the instances that an account may see. No request ever names an instance."""
+"""Finding the instances that an account may see."""
 
 from __future__ import annotations
 
@@ -6,11 +6,14 @@ from dataclasses import dataclass
 
 from CTFd.cache import cache
 
+from . import view
 from .accounts import Account
 from .api import Api, Json
 
 # Spares KIMO one call for each poll of each player.
 TEMPLATE_CACHE_SECONDS = 30
+# Shorter, so that players soon see that a template has been mended.
+BROKEN_TEMPLATE_CACHE_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -18,15 +21,19 @@ class Template:
     name: str
     namespace: str
     mode: str
+    is_broken: bool
 
 
 def template(api: Api, name: str) -> Template:
-    key = f"kimo_template_{name}"
+    key = f"kimo_template_v2_{name}"
     known = cache.get(key)
     if known is None:
         found = api.template(name)
-        known = found["metadata"]["namespace"], found["spec"].get("instanceMode", "perTeam")
-        cache.set(key, known, timeout=TEMPLATE_CACHE_SECONDS)
+        is_broken = view.template_problem(found) is not None
+        mode = found["spec"].get("instanceMode", "perTeam")
+        known = found["metadata"]["namespace"], mode, is_broken
+        timeout = BROKEN_TEMPLATE_CACHE_SECONDS if is_broken else TEMPLATE_CACHE_SECONDS
+        cache.set(key, known, timeout=timeout)
     return Template(name, *known)
 
 

@@ -1,6 +1,9 @@
 // What all of the plugin's pages use.
 
-/** Calls one of the plugin's routes: a POST if there is a body. An error's message is for people. */
+/**
+ * Calls one of the plugin's routes: a POST if there is a body.
+ * An error has a message for people, the other fields of the answer, and its `status` if one came.
+ */
 export async function call(path, body) {
   let response;
   try {
@@ -10,11 +13,13 @@ export async function call(path, body) {
       body: body && JSON.stringify(body),
     });
   } catch {
-    throw new Error("This site cannot be reached.");
+    throw Object.assign(new Error("This site cannot be reached."), { is_outcome_unknown: true });
   }
   const answer = await response.json().catch(() => null);
   if (!response.ok || answer === null) {
-    throw new Error(answer?.message ?? "That did not work. Please reload the page.");
+    const error = new Error("That did not work. Please reload the page.");
+    // An answer that is not JSON may be a proxy's, which gave up while CTFd carried on.
+    throw Object.assign(error, answer ?? { is_outcome_unknown: true }, { status: response.status });
   }
   return answer;
 }
@@ -25,6 +30,19 @@ export function element(tag, properties, ...children) {
   made.append(...children);
   return made;
 }
+
+/** Sets the text only if it differs, so that a selection stays and a screen reader keeps quiet. */
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+/** Disables a button in a way that lets it keep the focus. Its handler must ask `isEnabled`. */
+export function setEnabled(button, isOn) {
+  button.ariaDisabled = String(!isOn);
+  button.classList.toggle("disabled", !isOn);
+}
+
+export const isEnabled = button => button.ariaDisabled !== "true";
 
 /**
  * Counts down from a number of seconds that the server gave, whatever the browser's clock says.

@@ -2,19 +2,32 @@
 
 import { call } from "./common.js";
 
-/** Fills the list of templates. The present choice stays, even if KIMO does not have it. */
+/** Fills the list of templates, and warns of the chosen one. It stays even if KIMO lacks it. */
 export async function listTemplates() {
   const list = document.getElementById("kimo-template");
-  const problem = document.getElementById("kimo-template-problem");
+  const warning = document.getElementById("kimo-template-problem");
+  let templates;
   try {
-    const templates = await call("admin/templates");
-    for (const { name, is_ready } of templates.filter(({ name }) => name !== list.value)) {
-      list.add(new Option(is_ready ? name : `${name} (not ready)`, name));
-    }
-    if (!templates.length) problem.textContent = "KIMO's namespace has no ChallengeTemplate yet.";
+    templates = await call("admin/templates");
   } catch (error) {
-    problem.textContent = error.message;
+    warning.textContent = error.message;
+    return;
   }
+  const stored = list.value;
+  if (stored && !templates.some(({ name }) => name === stored)) {
+    templates.unshift({ name: stored, problem: "does not exist in KIMO's namespace.", isMissing: true });
+  }
+  if (stored) list.replaceChildren();
+  for (const { name, problem, isMissing } of templates) {
+    const label = problem ? `${name} (${isMissing ? "missing" : "not ready"})` : name;
+    list.add(new Option(label, name, name === stored, name === stored));
+  }
+  list.onchange = () => {
+    const problem = templates.find(({ name }) => name === list.value)?.problem;
+    warning.textContent = problem ? `Players cannot start this challenge. Its template ${problem}` : "";
+  };
+  list.onchange();
+  if (!templates.length) warning.textContent = "KIMO's namespace has no ChallengeTemplate yet.";
 }
 
 export function followScoring() {

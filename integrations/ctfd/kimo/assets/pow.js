@@ -1,4 +1,5 @@
 // A worker that finds a nonce for which SHA-256 of `challenge:nonce` starts with enough zero bits.
+// It posts `{ tries }` as it goes, and `{ nonce }` at the end.
 //
 // It has a SHA-256 of its own: crypto.subtle exists only over HTTPS, and is slow for small inputs.
 
@@ -10,6 +11,8 @@ for (let number = 2; PRIMES.length < 64; number++) {
 const fraction = root => (root % 1) * 2 ** 32;
 const INITIAL = Int32Array.from(PRIMES.slice(0, 8), prime => fraction(Math.sqrt(prime)));
 const ROUND = Int32Array.from(PRIMES, prime => fraction(Math.cbrt(prime)));
+
+const TRIES_PER_REPORT = 2 ** 16;
 
 const schedule = new Int32Array(64);
 const turn = (word, bits) => (word >>> bits) | (word << (32 - bits));
@@ -54,12 +57,16 @@ function solve(challenge, difficulty) {
   const [common, state] = [INITIAL.slice(), INITIAL.slice()];
   let fixed = 0;
   for (; fixed + 64 <= text.length - 15; fixed += 64) absorb(common, bytes, fixed);
-  for (let nonce = FIRST; ; nonce++) {
+  for (let nonce = FIRST, untilReport = TRIES_PER_REPORT; ; nonce++) {
     state.set(common);
     for (let offset = fixed; offset < message.length; offset += 64) absorb(state, bytes, offset);
     if (leadingZeros(state) >= difficulty) return nonce;
+    if (--untilReport === 0) {
+      untilReport = TRIES_PER_REPORT;
+      postMessage({ tries: nonce - FIRST + 1 });
+    }
     for (let digit = text.length - 1; ++message[digit] > 0x39; digit--) message[digit] = 0x30;
   }
 }
 
-onmessage = ({ data }) => postMessage(solve(data.challenge, data.difficulty));
+onmessage = ({ data }) => postMessage({ nonce: solve(data.challenge, data.difficulty) });

@@ -55,6 +55,14 @@ class Cluster:
         }
         self.apply("ChallengeTemplate", name, spec=spec | changes)
 
+    @contextlib.contextmanager
+    def policy(self, **spec):
+        self.apply("LifecyclePolicy", "all", spec=spec)
+        try:
+            yield
+        finally:
+            self.kubectl("delete", "lifecyclepolicy", "all")
+
     def instances(self, template):
         """By team."""
         found = requests.get(

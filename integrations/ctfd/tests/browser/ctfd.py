@@ -39,6 +39,11 @@ class User:
         path = f"/plugins/kimo/challenges/{challenge}"
         return self.send("POST", f"{path}/{action}", body) if action else self.send("GET", path)
 
+    def start(self, cluster, challenge, template):
+        """Starts an instance, and waits until it runs."""
+        self.kimo(challenge, "start").raise_for_status()
+        cluster.endpoint(template, self.account)
+
     def attempt(self, challenge, flag):
         body = {"challenge_id": challenge, "submission": flag}
         return self.send("POST", "/api/v1/challenges/attempt", body).json()["data"]
@@ -98,15 +103,39 @@ class Site:
 
 
 @contextlib.contextmanager
-def running(folder, mode, environment):
+def shared_cache(folder):
+    """With CTFD_WORKERS, the environment for that many workers and a Redis of their own."""
+    if "CTFD_WORKERS" not in os.environ:
+        yield {}
+        return
+    path = folder / "redis"
+    command = ["redis-server", "--port", "0", "--unixsocket", path, "--save", ""]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as redis:
+        try:
+            until(path.exists)
+            yield {"REDIS_URL": f"unix://{path}", "WEB_CONCURRENCY": os.environ["CTFD_WORKERS"]}
+        finally:
+            redis.terminate()
+
+
+@contextlib.contextmanager
+def running(folder, mode, environment, version=None):
+    """`version` is one for CTFd to claim in place of its own."""
     shutil.copytree(Path(os.environ["CTFD_DIR"]) / "CTFd", folder / "CTFd")
     shutil.copytree(Path(os.environ["CTFD_DIR"]) / "migrations", folder / "migrations")
     shutil.copytree(PLUGIN, folder / "CTFd/plugins/kimo")
+    if version:
+        with (folder / "CTFd/__init__.py").open("a") as source:
+            source.write(f"__version__ = {version!r}\n")
     settings = {
         "DATABASE_URL": f"sqlite:///{folder}/ctfd.db",
         "SECRET_KEY": PASSWORD,
         "UPDATE_CHECK": "false",
     }
+    if "WEB_CONCURRENCY" in environment:
+        # As CTFd's image does, so that the workers do not race to create the tables.
+        command = [sys.executable, "-c", "import CTFd; CTFd.create_app()"]
+        subprocess.run(command, cwd=folder, env=settings | environment, check=True)
     with socket.create_server(("127.0.0.1", 0)) as listener, (folder / "log").open("w") as log:
         flags = [f"--bind=fd://{listener.fileno()}", "--worker-class=gevent", "--timeout=120"]
         server = subprocess.Popen(

@@ -8,6 +8,7 @@ import time
 
 import pytest
 import requests
+from cluster import until
 from ctfd import User
 
 NAMES = (f"Guarded {number}" for number in itertools.count())
@@ -37,7 +38,6 @@ def statuses(user, challenge, **options):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"paused": True},
         {"start": 4_000_000_000},
         {"end": 1},
         {"end": 1, "view_after_ctf": True},
@@ -51,6 +51,20 @@ def test_outside_the_event(site, user, settings):
         assert user.send("GET", "/plugins/kimo/notices").status_code == 403
         assert site.admin.kimo(challenge).status_code == 200
     assert user.kimo(challenge).status_code == 200
+
+
+def test_a_challenge_that_is_scheduled_or_for_another_audience(site, user):
+    if not site.admin.send("GET", "/api/v1/modules").ok:
+        pytest.skip("This CTFd has no schedules or audiences.")
+    assert statuses(user, site.challenge("guarded", scheduled_at="2099-01-01T00:00:00Z")) == {404}
+    assert user.kimo(site.challenge("guarded", scheduled_at="2001-01-01T00:00:00Z")).ok
+    module = site.admin.api("POST", "modules", {"name": "Finalists"})["id"]
+    restricted = site.challenge("guarded", module_id=module)
+    assert statuses(user, restricted) == {404}
+    audience = site.admin.api("POST", "audiences", {"name": "Finalists"})["id"]
+    site.admin.api("POST", f"audiences/{audience}/members", {"team_id": user.team})
+    site.admin.api("POST", f"modules/{module}/audiences", {"audience_id": audience})
+    assert user.kimo(restricted).ok
 
 
 def test_hidden_and_locked_challenges_and_prerequisites(site, user):
@@ -92,9 +106,9 @@ def test_a_request_that_another_site_could_make(site, user):
 
 
 def test_a_player_on_the_organisers_routes(user):
-    for path in ("", "/templates"):
+    for path in ("", "/templates", "/overview", "/cases.csv"):
         assert user.send("GET", f"/plugins/kimo/admin{path}", {}).status_code == 403
-    for path in ("settings", "events", "extend", "stop"):
+    for path in ("settings", "events", "events/test", "extend", "stop"):
         assert user.send("POST", f"/plugins/kimo/admin/{path}").status_code == 403
 
 
@@ -106,14 +120,20 @@ def test_too_much_or_too_often(site, user):
         assert user.http.post(url, body, headers={"Content-Type": as_json}).status_code == 400
     # Enough for one minute's share, even if another begins in between.
     assert {user.kimo(challenge, "stop").status_code for _ in range(42)} == {404, 429}
+    assert {site.admin.kimo(challenge, "stop").status_code for _ in range(42)} == {404}
 
 
 def test_events_that_are_forged_repeated_or_of_another_namespace(cluster, site, user):
-    site.challenge("guarded")
+    cluster.template("warned")
+    user.start(cluster, site.challenge("warned"), "warned")
+    name = f"warned-{user.account}"
+    cluster.kubectl("kimo", "set-expiry", name, "--ttl=59s")
+    until(lambda: user.send("GET", "/plugins/kimo/notices").json())
     secret = cluster.secret("kimo-api-receiver", "secret", "kimo-system")
 
     def deliver(id, type, key=secret, namespace="default"):
-        about = {"instance": "one", "namespace": namespace, "challenge": "guarded"}
+        about = {"instance": name, "namespace": namespace, "challenge": "warned"}
+        about |= {"started_at": "2027-01-01T00:00:00Z", "endpoints": ["nc host 1"]}
         whose = {"team": user.account, "player": None, "expires_at": "2099-01-01T00:00:00Z"}
         body, now = json.dumps({"id": id, "type": type} | about | whose), str(int(time.time()))
         digest = hmac.digest(base64.b64decode(key[6:]), f"{id}.{now}.{body}".encode(), "sha256")
@@ -122,9 +142,12 @@ def test_events_that_are_forged_repeated_or_of_another_namespace(cluster, site, 
         status = requests.post(f"{site.url}/plugins/kimo/events", body, headers=headers).status_code
         return status, [notice["id"] for notice in user.send("GET", "/plugins/kimo/notices").json()]
 
+    assert deliver("0", "instance.running") == (204, [])
+    assert deliver("1", "instance.extended") == (204, [])
     assert deliver("a", "instance.expiring", key="whsec_AAAA") == (401, [])
     assert deliver("b", "instance.expiring", namespace="other") == (204, [])
     assert deliver("c", "instance.expiring") == (204, ["c"])
     assert deliver("c", "instance.expiring") == (204, ["c"])
+    assert deliver("2", "instance.extended") == (204, ["2"])
     assert deliver("d", "instance.running") == (204, [])
     assert deliver("c", "instance.expiring") == (204, [])

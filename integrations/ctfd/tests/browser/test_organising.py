@@ -1,13 +1,10 @@
 """What organisers do."""
 
-import select
-import socket
-import threading
 import time
-from urllib.parse import urlsplit
 
 import ctfd
 import pytest
+from cluster import until
 from playwright.sync_api import expect
 
 
@@ -22,6 +19,8 @@ def test_a_challenge_with_dynamic_scoring_is_made_and_edited_in_forms(
     }"""
     page.wait_for_function(is_armed)
     page.locator("#create-chals-select").get_by_text("kimo").click()
+    expect(page.locator("#kimo-template")).to_contain_text("formed")
+    expect(page.locator("#kimo-template")).to_have_value("")
     page.select_option("#kimo-template", "formed")
     page.wait_for_function(is_armed)
     page.select_option("#kimo-function", "linear")
@@ -56,31 +55,8 @@ def test_a_challenge_with_dynamic_scoring_is_made_and_edited_in_forms(
 @pytest.mark.parametrize("fields", [{}, {"template": "web", "tempalte": "web"}])
 def test_a_faulty_challenge_is_refused_with_the_field(site, fields):
     answer = site.admin.send("POST", "/api/v1/challenges", {"type": "kimo", "name": "x"} | fields)
+    assert answer.status_code == 400
     assert "temp" in answer.json()["errors"][""][0]
-
-
-def test_the_admin_page_extends_stops_and_never_shows_the_key(cluster, site, visit):
-    cluster.template("managed")
-    challenge, user = site.challenge("managed"), site.team("Managed")
-    user.kimo(challenge, "start").raise_for_status()
-    cluster.endpoint("managed", user.account)
-    page = visit(site.admin, "/plugins/kimo/admin")
-    for path in ("/plugins/kimo/admin", "/api/v1/configs", "/admin/export/csv?table=kimo_settings"):
-        assert cluster.key not in site.admin.send("GET", path).text
-
-    page.fill("[name=key]", "a slip")
-    page.get_by_role("button", name="Test and save").click()
-    expect(page.locator("#kimo-problem")).to_contain_text("unauthorized")
-    row = page.get_by_role("row").filter(has_text="Managed")
-    row.get_by_label("Extend by").fill("2days")
-    row.get_by_role("button", name="Extend").click()
-    expect(page.locator("#kimo-problem")).to_contain_text('write "48h"')
-    row.get_by_label("Extend by").fill("1h")
-    with page.expect_navigation():
-        row.get_by_role("button", name="Extend").click()
-    assert user.kimo(challenge).json()["seconds_left"] > 3600
-    row.get_by_role("button", name="Stop").click()
-    expect(row).to_have_count(0)
 
 
 def test_each_player_has_their_own_or_all_share_one_as_the_template_says(cluster, site):
@@ -126,48 +102,46 @@ def test_in_users_mode_with_settings_from_the_environment(cluster, tmp_path):
         assert site.admin.send("POST", "/plugins/kimo/admin/settings", moved).status_code == 409
 
 
-class Relay:
-    """A way to KIMO that can be cut."""
-
-    def __init__(self, url):
-        self.target, self.is_up = ("127.0.0.1", urlsplit(url).port), True
-        self.listener = socket.create_server(("127.0.0.1", 0))
-        self.url = f"http://127.0.0.1:{self.listener.getsockname()[1]}"
-        threading.Thread(target=self._serve, daemon=True).start()
-
-    def _serve(self):
-        while True:
-            with self.listener.accept()[0] as near, socket.create_connection(self.target) as far:
-                while self.is_up:
-                    source = select.select([near, far], [], [])[0][0]
-                    if not (data := source.recv(65536)):
-                        break
-                    (far if source is near else near).sendall(data)
+def test_an_old_ctfd_starts_and_says_why_the_plugin_is_off(tmp_path):
+    with ctfd.running(tmp_path, "users", {}, version="3.7.7") as site:
+        assert "needs CTFd 3.8.2" in site.admin.send("GET", "/plugins/kimo/admin").text
+        assert "kimo" not in site.admin.api("GET", "challenges/types")
+    assert "needs CTFd 3.8.2" in (tmp_path / "log").read_text()
 
 
-def test_in_an_outage_players_are_told_and_no_flag_is_counted(cluster, site, visit):
+def test_a_ban_stops_the_instances_of_the_team_or_of_the_player(cluster, site):
+    cluster.template("teamed")
+    cluster.template("personal", instanceMode="perPlayer")
+    teamed, personal = site.challenge("teamed"), site.challenge("personal")
+    user, bystander = site.team("Banned"), site.team("Bystander")
+    user.start(cluster, personal, "personal")
+    for one in (user, bystander):
+        one.start(cluster, teamed, "teamed")
+    site.admin.api("PATCH", f"teams/{user.team}", {"hidden": True})
+    site.admin.api("PATCH", f"users/{user.id}", {"banned": True})
+    until(lambda: cluster.instances("personal") == {})
+    assert user.account in cluster.instances("teamed")
+    site.admin.api("PATCH", f"teams/{user.team}", {"banned": True})
+    until(lambda: list(cluster.instances("teamed")) == [bystander.account])
+
+
+def test_in_an_outage_players_are_told_and_no_flag_is_counted(cluster, site, relay, visit):
     cluster.template("fragile")
     challenge, user = site.challenge("fragile", max_attempts=1), site.team("Patient")
     user.kimo(challenge, "start").raise_for_status()
     cluster.endpoint("fragile", user.account)
-    flag, relay = cluster.flag("fragile", user.account), Relay(cluster.url)
+    flag = cluster.flag("fragile", user.account)
+    relay.is_up = False
+    page = visit(user, f"/challenges#challenge-{challenge}")
+    panel = page.locator("kimo-panel")
+    expect(panel).to_contain_text("cannot be reached")
+    expect(panel).not_to_contain_text("Loading")
+    page.fill("#challenge-input", flag)
+    page.press("#challenge-input", "Enter")
+    expect(page.locator(".notification-row .alert")).to_contain_text("did not count")
+    assert site.admin.api("GET", f"submissions?challenge_id={challenge}") == []
 
-    def connect(url):
-        settings = {"url": url, "key": cluster.key}
-        site.admin.send("POST", "/plugins/kimo/admin/settings", settings).raise_for_status()
-
-    try:
-        connect(relay.url)
-        relay.is_up = False
-        page = visit(user, f"/challenges#challenge-{challenge}")
-        expect(page.locator("kimo-panel")).to_contain_text("cannot be reached")
-        page.fill("#challenge-input", flag)
-        page.press("#challenge-input", "Enter")
-        expect(page.locator(".notification-row .alert")).to_contain_text("did not count")
-        assert site.admin.api("GET", f"submissions?challenge_id={challenge}") == []
-
-        relay.is_up = True
-        expect(page.locator("kimo-panel")).to_contain_text("is running")
-        assert user.attempt(challenge, flag)["status"] == "correct"
-    finally:
-        connect(cluster.url)
+    relay.is_up = True
+    expect(panel).to_contain_text("is running")
+    expect(panel).not_to_contain_text("cannot be reached")
+    assert user.attempt(challenge, flag)["status"] == "correct"

@@ -4,18 +4,8 @@ import hashlib
 import re
 
 from cluster import until
+from pages import MARKUP, button, panel_of
 from playwright.sync_api import expect
-
-MARKUP = "<img src=x onerror=alert(1)>"
-
-
-def button(page, name):
-    return page.locator("kimo-panel").get_by_role("button", name=re.compile(f"^{name}"))
-
-
-def panel_of(visit, user, challenge):
-    page = visit(user, f"/challenges#challenge-{challenge}")
-    return page, page.locator("kimo-panel")
 
 
 def hand_in(page, flag):
@@ -128,7 +118,7 @@ def test_the_proof_of_work_is_right_for_every_length_of_challenge(site, visit):
     page = visit(site.admin, "/")
     solve = """challenge => new Promise(resolve => {
         const worker = new Worker("/plugins/kimo/assets/pow.js");
-        worker.onmessage = event => resolve(event.data, worker.terminate());
+        worker.onmessage = ({ data }) => data.nonce && resolve(data.nonce, worker.terminate());
         worker.postMessage({ challenge, difficulty: 12 });
     })"""
     for length in (0, 39, 40, 48, 55, 62, 63, 64, 103, 104, 127, 200):

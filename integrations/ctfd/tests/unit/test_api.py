@@ -20,6 +20,15 @@ def server():
             self.end_headers()
             self.wfile.write(body)
 
+        def do_PATCH(self):
+            """Hangs up without an answer."""
+
+        def do_DELETE(self):
+            self.send_response(204)
+            self.send_header("Warning", r'299 - "it \"stays\", as Expired"')
+            self.send_header("Warning", '299 - "second"')
+            self.end_headers()
+
     server = HTTPServer(("127.0.0.1", 0), Handler)
     server.paths, server.answer = [], (200, b"{}")
     server.url = f"http://127.0.0.1:{server.server_port}"
@@ -54,6 +63,7 @@ def test_no_error_quotes_the_key(key):
 def test_a_name_stays_one_segment_of_the_url(server):
     api = Api(server.url + "/api/v1/", "key")
     api.template("../instances?x#y")
+    server.answer = (200, b"[]")
     api.instances("a&team=b", "c")
     with pytest.raises(KimoError) as caught:
         api.template("..")
@@ -62,3 +72,35 @@ def test_a_name_stays_one_segment_of_the_url(server):
         "/api/v1/templates/..%2Finstances%3Fx%23y",
         "/api/v1/instances?challenge=a%26team%3Db&team=c",
     ]
+
+
+@pytest.mark.parametrize(
+    "url", ["http://a/?", "http://a#", "http://u@a", "ftp://a", "http://[", ""]
+)
+def test_a_url_that_takes_no_path_is_refused(url):
+    with pytest.raises(KimoError, match="must be like"):
+        Api(url, "key")
+
+
+@pytest.mark.parametrize("body", [b'{"status": "ok"}', b"[1]", b"null"])
+def test_a_list_of_something_else_is_an_outage(server, body):
+    server.answer = (200, body)
+    with pytest.raises(KimoError, match="not KIMO's"):
+        Api(server.url, "key").instances()
+
+
+def test_after_a_lost_answer_the_deadline_shows_whether_an_extension_worked(server):
+    server.answer = (200, b'{"expires_at": "2027-03-01T12:30:00Z"}')
+    api = Api(server.url, "key")
+    api.extend("web", {"until": "2027-03-01T12:30:00Z"})
+    with pytest.raises(KimoError) as caught:
+        api.extend("web", {"until": "2027-03-01T12:31:00Z"})
+    assert caught.value.is_outcome_unknown
+
+
+def test_warnings_are_kept_from_headers_and_from_bodies(server):
+    server.answer = (200, b'{"warnings": ["third"]}')
+    api = Api(server.url, "key")
+    api.stop("web")
+    api.instance("web")
+    assert api.warnings == ['it "stays", as Expired', "second", "third"]

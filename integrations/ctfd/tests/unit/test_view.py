@@ -1,14 +1,14 @@
 import pytest
 
-from kimo import view
-from kimo.api import KimoError
+from kimo import extension, view
+from kimo.api import KimoError, unix
 
 
 def at(minutes):
     return f"2027-03-01T12:{minutes:02}:00Z"
 
 
-NOW = view.unix(at(0))
+NOW = unix(at(0))
 
 
 def instance(phase, created=0, **more):
@@ -71,22 +71,23 @@ def test_never_again_is_said_before_not_yet(allowance, opens_in, why_not):
 
 @pytest.mark.parametrize(
     ("latest", "change"),
-    [(at(39), {"until": at(39)}), (at(40), {"by": "30m"}), (at(10), {"by": "30m"})],
+    [(at(39), {"until": at(39)}), (at(40), {"until": at(40)}), (at(10), {"until": at(40)})],
 )
 def test_the_last_extension_takes_what_is_left(latest, change):
-    assert view.extension(instance("Running", allowance={"latest": latest}), 30) == change
+    assert extension.for_player(instance("Running", allowance={"latest": latest}), 30) == change
 
 
 @pytest.mark.parametrize(
     ("latest", "round_end", "label", "key", "words"),
     [
-        (at(40), at(40), "30 min", None, ""),
-        (at(30), at(30), "20 min", "note", "Only 20 min can be added. It then runs until the"),
-        (at(30), at(50), "20 min", "note", "as long as the organisers allow"),
-        ("2027-03-01T12:10:45Z", None, "45 s", "note", "Only 45 s"),
-        (at(10), at(10), "30 min", "why_not", "until the round ends"),
-        (at(10), at(50), "30 min", "why_not", "as long as the organisers allow"),
-        (at(5), None, "30 min", "why_not", "as long as the organisers allow"),
+        (at(40), at(40), " by 30 min", None, ""),
+        (at(30), at(30), " by 20 min", "note", "Only 20 min can be added. It then runs until the"),
+        (at(30), at(50), " by 20 min", "note", "as long as the organisers allow"),
+        ("2027-03-01T12:10:45Z", None, " by 45 s", "note", "Only 45 s"),
+        ("2027-03-01T12:11:59Z", None, " by 1 min 59 s", "note", "Only 1 min 59 s"),
+        (at(10), at(10), "", "why_not", "until the round ends"),
+        (at(10), at(50), "", "why_not", "as long as the organisers allow"),
+        (at(5), None, "", "why_not", "as long as the organisers allow"),
     ],
 )
 def test_the_button_says_what_it_adds_and_which_limit_is_in_the_way(
@@ -95,14 +96,21 @@ def test_the_button_says_what_it_adds_and_which_limit_is_in_the_way(
     running = instance("Running", allowance={"latest": latest})
     running["status"] |= {"window": {"endAt": round_end}} if round_end else {}
     shown = view.panel(running, 30, NOW)["extension"]
-    assert shown.pop("label") == f"Extend by {label}"
+    assert shown.pop("label") == f"Extend{label}"
+    assert shown.pop("deadline") == unix(at(10))
     assert list(shown) == ([key] if key else [])
     assert words in shown.get(key, "")
 
 
 @pytest.mark.parametrize(
     ("reason", "words"),
-    [("AwaitingApply", "few seconds"), ("SetNotFound", "not scheduled"), ("New", "Waiting")],
+    [
+        ("AwaitingApply", "few seconds"),
+        ("SetNotFound", "not scheduled"),
+        ("New", "Waiting"),
+        ("TemplateNotReady", "broken"),
+        ("ImagePullBackOff", "broken"),
+    ],
 )
 def test_a_player_is_told_why_an_instance_waits(reason, words):
     waiting = instance("Pending")
@@ -133,3 +141,46 @@ def test_an_endpoint_is_shown_with_the_name_of_its_port():
     status = {"phase": "Running", "startedAt": "2027-01-01T00:00:00Z", "namedEndpoints": named}
     panel = view.panel({"metadata": {}, "status": status, "expires_at": None}, 0, 0)
     assert panel["names"] == {"nc host 1": "admin-bot"}
+
+
+def test_a_wait_for_a_round_counts_down_to_its_start_and_not_to_its_end():
+    waiting = instance("Pending", expires_at=at(50))
+    waiting["status"] |= {"reason": "SetNotStarted", "window": {"startAt": at(20), "endAt": at(50)}}
+    for panel in (view.panel(waiting, 30, NOW), view.shared_panel(waiting, NOW)):
+        assert "round has not begun" in panel["text"]
+        assert (panel["opens_in"], "seconds_left" in panel) == (1200, False)
+
+
+@pytest.mark.parametrize(
+    ("status", "words"),
+    [
+        ({}, "has expired"),
+        ({"window": {"endAt": at(50)}}, "has expired"),
+        ({"window": {"endAt": at(10)}}, "round is over"),
+        ({"reason": "Stopped"}, "was stopped"),
+        ({"phase": "Running"}, "was stopped"),
+        ({"phase": "Failed"}, "failed"),
+    ],
+)
+def test_a_player_is_told_how_an_instance_ended(status, words):
+    ended = instance("Expired")
+    ended["metadata"]["deletionTimestamp"] = at(10)
+    ended["status"] |= status
+    assert words in view.panel(ended, 30, NOW)["text"]
+
+
+def test_in_a_pause_an_instance_can_be_kept_or_stopped_but_not_started():
+    assert view.paused(view.panel(instance("Running"), 30, NOW))["actions"] == ["extend", "stop"]
+    assert view.paused(view.panel(None, 30, NOW))["actions"] == []
+
+
+@pytest.mark.parametrize(("left", "note"), [(1, "1 extension left."), (2, "2 extensions left.")])
+def test_the_extensions_that_are_left_are_shown(left, note):
+    running = instance("Running", allowance={"extensions_left": left})
+    assert view.panel(running, 30, NOW)["extension"]["note"] == note
+
+
+def test_a_template_is_broken_only_if_it_is_missing_or_kimo_says_so():
+    assert view.template_problem({}) is view.template_problem({"status": {"ready": True}}) is None
+    assert "not exist" in view.template_problem(None)
+    assert "no Secret" in view.template_problem({"status": {"message": "no Secret"}})
