@@ -49,6 +49,10 @@ class KimoType(BaseChallenge):
                 data = fields.for_sync(given, _field_names(), challenge.manifest_value)
             else:
                 data = fields.for_edit(given, challenge.initial)
+            # CTFd 3.8.2 refuses a null scoring field, so those are cleared here.
+            for name in fields.SCORING:
+                if name in data and data[name] is None:
+                    setattr(challenge, name, data.pop(name))
             return super().update(challenge, _as_request(data))
         except (ChallengeUpdateException, ValueError) as error:
             _refuse(error)
