@@ -10,7 +10,7 @@ from CTFd.utils.decorators import admins_only
 from flask import Blueprint, Response, jsonify, render_template, url_for
 
 from . import accounts, cases, evidence, extension, guards, receiver, settings, view
-from .api import EXAMPLE_URL, Api, Json, KimoError, is_base_url, rfc3339, unix
+from .api import EXAMPLE_URL, Api, Json, KimoError, is_base_url, rfc3339
 from .models import KimoChallenge
 
 MAX_SHOWN_CASES = 500
@@ -126,7 +126,7 @@ def stop() -> Json:
 def _row(instance: Json, now: float, find: Callable[[str], Any]) -> Json:
     spec, phase = instance["spec"], view.phase(instance)
     team, player = find(spec["team"]), find(spec.get("player", ""))
-    deadline = unix(instance["expires_at"]) if instance["expires_at"] else None
+    deadline = view.own_deadline(instance)
     is_live = phase not in view.ENDED
     return {
         "id": instance["metadata"]["uid"],

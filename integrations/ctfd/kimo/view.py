@@ -97,6 +97,12 @@ def ending(final_phase: str, reason: str | None, *, with_round: bool) -> str:
     return ROUND_ENDED if final_phase == "Expired" and with_round else PROGRESS[final_phase]
 
 
+def own_deadline(instance: Json) -> int | None:
+    """None while its TTL has yet to run: `expires_at` is then only a hard stop."""
+    is_waiting = instance.get("ttl") and not instance.get("status", {}).get("startedAt")
+    return unix(instance["expires_at"]) if instance["expires_at"] and not is_waiting else None
+
+
 def seconds_left(deadline: int, now: float) -> int:
     """`now` is cut to the second, and it is better to promise too little."""
     return max(0, deadline - int(now) - 1)

@@ -78,6 +78,19 @@ def test_the_last_extension_takes_what_is_left(latest, change):
 
 
 @pytest.mark.parametrize(
+    ("phase", "ttl", "change"),
+    [
+        ("Pending", "10m", {"ttl": "900s"}),
+        ("Pending", None, {"until": at(55)}),
+        ("Running", "50m", {"until": at(55)}),
+    ],
+)
+def test_an_organiser_extends_a_waiting_ttl_and_not_the_end_of_the_round(phase, ttl, change):
+    deadline = view.own_deadline(instance(phase, expires_at=at(50), ttl=ttl))
+    assert extension.for_organiser("5m", deadline, ttl) == change
+
+
+@pytest.mark.parametrize(
     ("latest", "round_end", "label", "key", "words"),
     [
         (at(40), at(40), " by 30 min", None, ""),
