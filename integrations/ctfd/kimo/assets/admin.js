@@ -116,11 +116,15 @@ function extend(instances) {
     return last?.request.by === by && last.left() ? last.request : { name, by, deadline, ttl };
   };
   const requests = new Map(instances.map(it => [it.id, requestFor(it)]));
-  requests.forEach((_, id) => unanswered.delete(id));
+  // Once the organiser has moved on, only an extension whose own answer was lost can still be retried.
+  unanswered.forEach(({ isLost }, id) => (requests.has(id) || !isLost) && unanswered.delete(id));
+  const lost = new Set();
   const send = ({ id }) =>
     call("admin/extend", requests.get(id)).catch(error => {
       const left = countdown(RETRY_SECONDS);
-      if (!(error.status < 500)) requests.forEach((request, id) => unanswered.set(id, { request, left }));
+      if (error.status < 500) throw error;
+      lost.add(id);
+      requests.forEach((request, id) => unanswered.set(id, { request, left, isLost: lost.has(id) }));
       throw error;
     });
   perform(() => forEach(instances, "Extended", send));
