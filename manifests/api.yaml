@@ -55,6 +55,14 @@ rules:
   - apiGroups: [kimo.kimo.io]
     resources: [challengetemplates, challengesets]
     verbs: [get, list, watch]
+  # The record of the last write, by which a replica knows that its cache is current.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kimo-api]
+    verbs: [get, update]
 ---
 # Source: kimo/templates/api/rights.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -838,7 +838,8 @@ spec:
     - expression: >-
         request.resource.resource != 'leases'
         || (object == null ? oldObject : object).metadata.name.startsWith('kimo-pow-')
-      message: this account may touch only the Leases of proofs of work
+        || (object != null && object.metadata.name == 'kimo-api')
+      message: this account may touch only the Leases of proofs of work and of the last write
       reason: Forbidden
 ---
 # Source: kimo/templates/confinement.yaml

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use kimo_client::Client;
-use tokio::sync::SetOnce;
+use tokio::sync::{Semaphore, SetOnce};
 
 use crate::auth::Keys;
 use crate::error::Error;
@@ -24,6 +24,8 @@ pub(crate) struct App {
     pub(crate) client: Client,
     /// For watches and other kinds. It has no time limit of its own.
     pub(crate) kube: kube::Client,
+    /// The one permit to render a long list.
+    pub(crate) long_lists: Semaphore,
     reader: SetOnce<Reader>,
 }
 
@@ -36,7 +38,14 @@ impl App {
             Client::over(kimo_runtime::connect().await?, server.trim_end_matches('/').into())
                 .within(CALL_TIMEOUT)
                 .awaiting_deletion_for(DELETION_TIMEOUT);
-        Ok(Self { namespace, keys, client, kube, reader: SetOnce::new() })
+        Ok(Self {
+            namespace,
+            keys,
+            client,
+            kube,
+            long_lists: Semaphore::new(1),
+            reader: SetOnce::new(),
+        })
     }
 
     /// Fills the caches, trying for as long as it takes.

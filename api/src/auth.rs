@@ -32,6 +32,16 @@ impl Keys {
         self.0.iter().map(|digest| pow::Key::derive(digest)).collect()
     }
 
+    /// Whether a request with these headers has one of the keys.
+    pub(crate) fn are_in(&self, headers: &HeaderMap) -> bool {
+        headers.get(header::AUTHORIZATION).and_then(bearer).is_some_and(|token| self.accept(token))
+    }
+
+    #[cfg(test)]
+    pub(crate) fn of(key: &str) -> Self {
+        Self([Sha256::digest(key).into()].into())
+    }
+
     fn accept(&self, token: &[u8]) -> bool {
         let shown: [u8; 32] = Sha256::digest(token).into();
         self.0.iter().fold(Choice::from(0), |found, key| found | key.ct_eq(&shown)).into()

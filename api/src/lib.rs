@@ -5,8 +5,10 @@
 
 mod app;
 mod auth;
+mod connections;
 mod error;
 mod extract;
+mod last_write;
 mod limits;
 mod metrics;
 mod openapi;
@@ -75,5 +77,6 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         admin.set_ready(false);
         stopped
     };
-    server::serve(listener, router::router(app, metrics), server::MAX_CONNECTIONS, stop).await
+    let keys = app.keys.clone();
+    server::serve(listener, router::router(app, metrics), keys, server::MAX_CONNECTIONS, stop).await
 }

@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use axum::middleware::Next;
 use axum::response::Response;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
 use crate::error::Error;
@@ -17,42 +17,73 @@ use crate::error::Error;
 const BODY_BYTES: usize = 64 * 1024;
 /// For each step of a request: its headers, its body, and the work.
 pub(crate) const STEP_TIMEOUT: Duration = Duration::from_secs(10);
-/// More would only slow each other down until all run out of time, with writes half done. A request
-/// that gets no permit has changed nothing.
+/// For reads, and again for writes. More would only slow each other down until all run out of time,
+/// with writes half done. A request that gets no permit has changed nothing.
 const MAX_CONCURRENT: usize = 32;
 /// Long enough for the burst of launches with which an event opens.
 const PERMIT_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// The permits to work on a request.
+/// The permits to work on a request. Writes have their own, so that none waits behind a read.
 #[derive(Clone)]
-pub(crate) struct Permits(Arc<Semaphore>);
+pub(crate) struct Permits {
+    reads: Arc<Semaphore>,
+    writes: Arc<Semaphore>,
+}
 
 impl Default for Permits {
     fn default() -> Self {
-        Self(Arc::new(Semaphore::new(MAX_CONCURRENT)))
+        let [reads, writes] = [MAX_CONCURRENT; 2].map(Semaphore::new).map(Arc::new);
+        Self { reads, writes }
+    }
+}
+
+/// What a request asks of the cluster.
+#[derive(Clone, Copy, PartialEq)]
+enum Work {
+    /// A list of instances. All that overlap share one call, so they need no permit.
+    Poll,
+    Read,
+    Write,
+}
+
+impl Work {
+    fn of(request: &Request) -> Self {
+        match (request.method().is_safe(), request.uri().path()) {
+            (true, "/api/v1/instances") => Self::Poll,
+            (true, _) | (false, "/api/v1/flags/verify") => Self::Read,
+            (false, _) => Self::Write,
+        }
     }
 }
 
 /// Runs a request within the limits. The body comes first, so that a slow caller holds no permit.
 pub(crate) async fn enforce(
-    State(Permits(permits)): State<Permits>,
+    State(permits): State<Permits>,
     request: Request,
     next: Next,
 ) -> Result<Response, Error> {
     let (head, body) = request.into_parts();
     let request = Request::from_parts(head, receive(body).await?.into());
-    let _permit = timeout(PERMIT_TIMEOUT, permits.acquire()).await.map_err(|_| {
-        Error::unavailable("overloaded", "too many requests are waiting for the cluster; try again")
-    })?;
-    let is_read = request.method().is_safe();
+    let work = Work::of(&request);
+    let _permit = match work {
+        Work::Poll => None,
+        Work::Read => Some(acquire(&permits.reads).await?),
+        Work::Write => Some(acquire(&permits.writes).await?),
+    };
     timeout(STEP_TIMEOUT, next.run(request)).await.map_err(|_| {
         let cause = format!("the cluster gave no answer within {STEP_TIMEOUT:?}");
-        if is_read {
-            Error::unavailable("unreachable", cause)
-        } else {
+        if work == Work::Write {
             let message = format!("the change may or may not have been made: {cause}");
             Error::unavailable("outcome_unknown", message)
+        } else {
+            Error::unavailable("unreachable", cause)
         }
+    })
+}
+
+async fn acquire(permits: &Semaphore) -> Result<SemaphorePermit<'_>, Error> {
+    timeout(PERMIT_TIMEOUT, permits.acquire()).await.ok().and_then(Result::ok).ok_or_else(|| {
+        Error::unavailable("overloaded", "too many requests are waiting for the cluster; try again")
     })
 }
 

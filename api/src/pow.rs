@@ -137,9 +137,7 @@ impl Spent {
     }
 
     async fn call(&self, request: Built) -> Result<Lease, ClientError> {
-        serde_json::from_slice(&self.send(request).await?).map_err(|error| {
-            ClientError::Unreadable { subject: "a Lease".to_owned(), cause: error.to_string() }
-        })
+        self.client.send_for("Lease", &request?).await
     }
 
     async fn send(&self, request: Built) -> Result<Vec<u8>, ClientError> {

@@ -1,24 +1,35 @@
-//! Reads that come from caches and are never stale.
+//! Reads that come from caches, and show every write that a replica has answered.
 //!
-//! A cache cannot tell that it is behind: the write it lacks may have gone through another replica,
-//! and its watch is as silent when the cluster is down as when nothing happens. Nor does the version
-//! of a list tell, since that moves with every other kind. So a list asks the API server for names
-//! and versions alone, takes from the cache each object that it has in that version, and fetches the
-//! rest. For a single object, the question would cost as much as the object.
+//! A single object is read from the API server. A list of instances comes from the cache, once its
+//! watch has reached the [last write](crate::last_write). Reading that also shows that the cluster is
+//! up, as a watch is as silent in an outage as when nothing happens.
+//!
+//! While the watch lags, and for templates, a list asks the API server for names and versions alone,
+//! takes from the cache each object that it has in that version, and fetches the rest.
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use chrono::Utc;
 use futures::{StreamExt, TryStreamExt, stream};
-use kimo_client::{Client, Error, Filter, Version};
-use kimo_core::{ChallengeInstance, ChallengeTemplate, Code, quota};
+use kimo_client::{Client, Error, Version};
+use kimo_core::keys::{CHALLENGE_LABEL, STOP_ANNOTATION, TEAM_LABEL};
+use kimo_core::quota::Lines;
+use kimo_core::{ChallengeInstance, ChallengeTemplate, Code, RuleContext, names};
 use kimo_runtime::{Cache, Catalog, CatalogView, SingleFlight, Watchable};
+use kube::ResourceExt;
+use parking_lot::RwLock;
+use tokio::time::timeout;
 
-const QUEUED: &str = "queued";
+use crate::last_write::LastWrite;
+
 /// How many objects one list fetches at once.
 const FETCHES: usize = 8;
+/// How long the watch gets to report a write, before the API server is asked instead.
+const WATCH_TIMEOUT: Duration = Duration::from_secs(1);
+/// How long the answer to a write waits for its record.
+const RECORD_TIMEOUT: Duration = Duration::from_secs(2);
 
 type Listed<K> = Result<Vec<Arc<K>>, Error>;
 /// However many callers poll, the API server works on one list of a whole kind at a time.
@@ -30,6 +41,10 @@ pub(crate) struct Reader {
     client: Client,
     catalog: Catalog,
     instances: Arc<Cache<ChallengeInstance>>,
+    lines: Arc<RwLock<Lines>>,
+    last_write: LastWrite,
+    /// The last write before the cache was filled. If it was a deletion, the watch never reports it.
+    last_write_at_start: Option<u64>,
     all_instances: SharedList<ChallengeInstance>,
     all_templates: SharedList<ChallengeTemplate>,
 }
@@ -38,8 +53,16 @@ impl Reader {
     /// Returns once every cache has synced.
     pub(crate) async fn sync(kube: &kube::Client, client: &Client, namespace: &str) -> Self {
         let served = [namespace.to_owned()];
-        let instances = Cache::new(kube).within(&served).indexed(|instance| {
-            quota::is_queued(instance).then(|| QUEUED.to_owned()).into_iter().collect()
+        let last_write = LastWrite::new(client, namespace);
+        let last_write_at_start = last_write.read().await.ok();
+        let lines = Arc::<RwLock<Lines>>::default();
+        let instances = Cache::new(kube).within(&served).indexed(terms).observed_by({
+            let lines = Arc::clone(&lines);
+            move |change| {
+                let mut lines = lines.write();
+                change.old.iter().for_each(|old| lines.leave(old));
+                change.new.iter().for_each(|new| lines.join(new));
+            }
         });
         let ((catalog, _), instances) =
             tokio::join!(Catalog::sync(kube, &served), instances.sync());
@@ -48,6 +71,9 @@ impl Reader {
             client: client.clone(),
             catalog,
             instances,
+            lines,
+            last_write,
+            last_write_at_start,
             all_instances: SingleFlight::default(),
             all_templates: SingleFlight::default(),
         }
@@ -61,31 +87,90 @@ impl Reader {
     }
 
     pub(crate) async fn instance(&self, name: &str) -> Result<Arc<ChallengeInstance>, Error> {
-        Ok(self.write_through(self.client.instance(&self.namespace, name).await?.value))
+        Ok(self.instances.write_through(self.client.instance(&self.namespace, name).await?.value))
     }
 
     /// By name.
     pub(crate) async fn templates(&self) -> Listed<ChallengeTemplate> {
         let fetch = |name: String| async move { self.template(&name).await };
-        self.all_templates
-            .get((), Instant::now(), self.list(&self.catalog.templates, &Filter::default(), fetch))
-            .await
+        self.all_templates.get((), Instant::now(), self.list(&self.catalog.templates, fetch)).await
     }
 
-    /// By name.
-    pub(crate) async fn instances(&self, filter: &Filter) -> Listed<ChallengeInstance> {
-        let fetch = |name: String| async move { self.instance(&name).await };
-        let list = self.list(&self.instances, filter, fetch);
-        if *filter == Filter::default() {
-            self.all_instances.get((), Instant::now(), list).await
-        } else {
-            list.await
-        }
+    /// The instances of a team, of a challenge, of both or of all, by name.
+    pub(crate) async fn instances(
+        &self,
+        team: Option<&str>,
+        challenge: Option<&str>,
+    ) -> Listed<ChallengeInstance> {
+        let wanted: Vec<_> = [(TEAM_LABEL, team), (CHALLENGE_LABEL, challenge)]
+            .into_iter()
+            .filter_map(|(key, text)| Some((key, names::label_value(text?))))
+            .collect();
+        let mut found = match (self.is_current().await?, wanted.first()) {
+            (true, Some((key, value))) => self.instances.find(&self.namespace, &term(key, value)),
+            (true, None) => self.instances.all(&self.namespace),
+            (false, _) => {
+                let fetch = |name: String| async move { self.instance(&name).await };
+                self.all_instances
+                    .get((), Instant::now(), self.list(&self.instances, fetch))
+                    .await?
+            }
+        };
+        found.retain(|it| wanted.iter().all(|(key, value)| it.labels().get(*key) == Some(value)));
+        found.sort_by(|a, b| a.metadata.name.cmp(&b.metadata.name));
+        Ok(found)
     }
 
-    /// Takes in what a write has returned, so that the next list need not fetch it.
-    pub(crate) fn write_through(&self, instance: ChallengeInstance) -> Arc<ChallengeInstance> {
-        self.instances.write_through(instance)
+    /// Takes in what a write has returned, and sees to it that every replica shows it from now on.
+    pub(crate) async fn note_write(&self, instance: ChallengeInstance) -> Arc<ChallengeInstance> {
+        let instance = self.instances.write_through(instance);
+        self.record(async { Ok(version(instance.resource_version())) }).await;
+        instance
+    }
+
+    /// Sees to it that every replica shows that `stopped`, which [`Self::instance`] has read, is
+    /// stopped. The reply to a deletion has no version, so that is taken from the watch.
+    pub(crate) async fn note_stop(&self, stopped: &ChallengeInstance) {
+        let cached = || self.instances.get(&self.namespace, &stopped.name_any());
+        let is_shown = || {
+            cached().is_none_or(|it| {
+                it.uid() != stopped.uid()
+                    || it.is_deleted()
+                    || it.annotations().contains_key(STOP_ANNOTATION)
+            })
+        };
+        self.record(async {
+            if timeout(WATCH_TIMEOUT, self.instances.wait_until(is_shown)).await.is_err() {
+                return Ok(version(
+                    self.client.revision::<ChallengeInstance>(&self.namespace).await?,
+                ));
+            }
+            let shown = version(cached().and_then(|it| it.resource_version()));
+            Ok(shown.max(self.instances.watermark(&self.namespace)))
+        })
+        .await;
+    }
+
+    /// The write has succeeded, so its caller is told so whatever becomes of the record.
+    async fn record(&self, version: impl Future<Output = Result<u64, Error>>) {
+        let record = async { self.last_write.raise_to(version.await?).await };
+        let error = match timeout(RECORD_TIMEOUT, record).await {
+            Ok(Ok(())) => return,
+            Ok(Err(error)) => error.to_string(),
+            Err(elapsed) => elapsed.to_string(),
+        };
+        tracing::warn!(error, "cannot record a write; other replicas may show it a moment late");
+    }
+
+    /// Whether the cache of instances has every write that was answered before this call.
+    async fn is_current(&self) -> Result<bool, Error> {
+        let needed = match self.last_write.read().await {
+            Err(Error::Forbidden(_)) => return Ok(false),
+            outcome => outcome?,
+        };
+        let has_reached = || self.instances.watermark(&self.namespace) >= needed;
+        Ok(self.last_write_at_start == Some(needed)
+            || timeout(WATCH_TIMEOUT, self.instances.wait_until(has_reached)).await.is_ok())
     }
 
     /// The template, rounds and policies that bear on instances of `challenge`, from the caches.
@@ -105,20 +190,19 @@ impl Reader {
         contexts
     }
 
-    /// The instances that wait for a slot, from the cache.
-    pub(crate) fn queued(&self) -> Vec<Arc<ChallengeInstance>> {
-        self.instances.find(&self.namespace, QUEUED)
+    /// The place of an instance that waits for a slot, from the cache.
+    pub(crate) fn place(&self, instance: &ChallengeInstance, ctx: RuleContext) -> Option<usize> {
+        self.lines.read().place(instance, ctx)
     }
 
     async fn list<K: Watchable + PartialEq, F: Future<Output = Result<Arc<K>, Error>>>(
         &self,
         cache: &Cache<K>,
-        filter: &Filter,
         fetch: impl Fn(String) -> F,
     ) -> Listed<K> {
         let (mut found, mut lacking) = (Vec::new(), Vec::new());
         for Version { name, resource_version, .. } in
-            self.client.versions::<K>(&self.namespace, filter).await?.value
+            self.client.versions::<K>(&self.namespace).await?.value
         {
             match cache.get(&self.namespace, &name) {
                 Some(copy) if copy.meta().resource_version == Some(resource_version) => {
@@ -132,6 +216,19 @@ impl Reader {
         found.sort_by(|a, b| a.meta().name.cmp(&b.meta().name));
         Ok(found)
     }
+}
+
+fn terms(instance: &ChallengeInstance) -> Vec<String> {
+    let label = |key| Some(term(key, instance.labels().get(key)?));
+    [TEAM_LABEL, CHALLENGE_LABEL].into_iter().filter_map(label).collect()
+}
+
+fn term(label: &str, value: &str) -> String {
+    format!("{label}={value}")
+}
+
+fn version(resource_version: Option<String>) -> u64 {
+    resource_version.and_then(|text| text.parse().ok()).unwrap_or(0)
 }
 
 /// An object that has just gone, or that cannot be read, must not hide the others.

@@ -1,13 +1,12 @@
 //! Templates and instances as callers see them.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use chrono::Utc;
 use kimo_client::Reply;
-use kimo_core::{ChallengeInstance, ChallengeTemplate, deadline, policy, quota, time};
+use kimo_core::{ChallengeInstance, ChallengeTemplate, deadline, policy, time};
 use kimo_runtime::CatalogView;
-use kube::ResourceExt;
+
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -41,31 +40,28 @@ pub(crate) struct Instance {
 
 impl Instance {
     pub(crate) fn of(stored: &Arc<ChallengeInstance>, reader: &Reader) -> Self {
-        let places = places(std::slice::from_ref(stored), reader);
-        Self::new(stored, &reader.context(&stored.spec.template_ref), &places)
+        Self::new(stored, &reader.context(&stored.spec.template_ref), reader)
     }
 
     pub(crate) fn all(stored: &[Arc<ChallengeInstance>], reader: &Reader) -> Vec<Self> {
-        let (contexts, places) = (reader.contexts(stored), places(stored, reader));
+        let contexts = reader.contexts(stored);
         stored
             .iter()
-            .map(|one| Self::new(one, &contexts[&*one.spec.template_ref], &places))
+            .map(|one| Self::new(one, &contexts[&*one.spec.template_ref], reader))
             .collect()
     }
 
     /// The answer to a write.
-    pub(crate) fn written(reply: Reply<ChallengeInstance>, reader: &Reader) -> Self {
-        Self { warnings: reply.warnings, ..Self::of(&reader.write_through(reply.value), reader) }
+    pub(crate) async fn written(reply: Reply<ChallengeInstance>, reader: &Reader) -> Self {
+        Self { warnings: reply.warnings, ..Self::of(&reader.note_write(reply.value).await, reader) }
     }
 
-    fn new(stored: &Arc<ChallengeInstance>, context: &CatalogView, places: &Places) -> Self {
+    fn new(stored: &Arc<ChallengeInstance>, context: &CatalogView, reader: &Reader) -> Self {
         Self {
             stored: Arc::clone(stored),
             expires_at: deadline::of(stored, context.rule_context()).map(time::format),
             ttl: deadline::ttl(stored, context.rule_context()),
-            queue_position: quota::is_queued(stored)
-                .then(|| places.get(&stored.name_any()).copied())
-                .flatten(),
+            queue_position: reader.place(stored, context.rule_context()),
             allowance: Allowance::of(stored, context),
             warnings: Vec::new(),
         }
@@ -103,20 +99,6 @@ impl Allowance {
         };
         (shown != Self::default()).then_some(shown)
     }
-}
-
-type Places = HashMap<String, usize>;
-
-/// The places in every queue, if any of the `shown` is in one.
-fn places(shown: &[Arc<ChallengeInstance>], reader: &Reader) -> Places {
-    if !shown.iter().any(|instance| quota::is_queued(instance)) {
-        return Places::new();
-    }
-    let queued = reader.queued();
-    let contexts = reader.contexts(&queued);
-    let ctx = |one: &ChallengeInstance| contexts[&*one.spec.template_ref].rule_context();
-    let places = quota::places(queued.iter().map(Arc::as_ref), ctx);
-    places.into_iter().map(|(name, place)| (name.to_owned(), place)).collect()
 }
 
 /// A ChallengeTemplate as Kubernetes stores it, without its literal `env` values, which may hold

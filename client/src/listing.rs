@@ -55,6 +55,15 @@ impl<K> Listing<K> {
 }
 
 impl Client {
+    /// Sends `request`, and decodes the object in its reply. Messages call that a `noun`.
+    pub async fn send_for<K: DeserializeOwned>(
+        &self,
+        noun: &str,
+        request: &http::Request<Vec<u8>>,
+    ) -> Result<K, Error> {
+        decode(noun, &self.send(request).await?.value)
+    }
+
     /// Lists the objects in one namespace, or in the whole cluster. Messages call one a `noun`.
     pub(crate) async fn list_all<K: Resource<DynamicType = ()> + DeserializeOwned>(
         &self,

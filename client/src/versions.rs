@@ -1,9 +1,11 @@
 //! Asking which objects exist right now, for a caller that has copies of them.
 
 use kube::Resource;
+use kube::api::ListParams;
+use kube::core::ListMeta;
 use serde::Deserialize;
 
-use crate::{Client, Error, Filter, Reply, address, listing};
+use crate::{Client, Error, Reply, address, listing};
 
 /// Which version of an object is stored.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -18,6 +20,7 @@ pub struct Version {
 
 #[derive(Deserialize)]
 struct Page {
+    metadata: ListMeta,
     /// An empty list of metadata has null here.
     items: Option<Vec<Item>>,
 }
@@ -28,19 +31,28 @@ struct Item {
 }
 
 impl Client {
-    /// The version of each object of kind `K` that `filter` takes, as of a moment during this call.
+    /// The version of each object of kind `K`, as of a moment during this call.
     ///
     /// Only metadata is sent, and only two of its fields are decoded.
     pub async fn versions<K: Resource<DynamicType = ()>>(
         &self,
         namespace: &str,
-        filter: &Filter,
     ) -> Result<Reply<Vec<Version>>, Error> {
-        let params = filter.params();
+        let params = ListParams::default();
         let request = address::collection::<K>(Some(namespace))?.list_metadata(&params)?;
         self.send(&request).await?.try_map(|body| {
-            let Page { items } = listing::decode("list", &body)?;
+            let Page { items, .. } = listing::decode("list", &body)?;
             Ok(items.into_iter().flatten().map(|item| item.metadata).collect())
         })
+    }
+
+    /// The version of the cluster's storage, which no earlier write of kind `K` is above.
+    pub async fn revision<K: Resource<DynamicType = ()>>(
+        &self,
+        namespace: &str,
+    ) -> Result<Option<String>, Error> {
+        let request = address::collection::<K>(Some(namespace))?
+            .list_metadata(&ListParams::default().limit(1))?;
+        Ok(self.send_for::<Page>("list", &request).await?.metadata.resource_version)
     }
 }

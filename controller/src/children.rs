@@ -20,6 +20,7 @@ use serde_json::Value;
 
 use crate::index::By;
 
+#[derive(Default)]
 pub(crate) struct Children(RwLock<Vec<(ChildKind, Arc<dyn OneKind>)>>);
 
 /// The cache of one kind of child.
@@ -39,7 +40,7 @@ pub(crate) trait OneKind: Send + Sync {
 impl Children {
     /// Watches only objects with KIMO's labels, however many others the cluster has. The kinds of
     /// route are [added](Self::add) later.
-    pub(crate) async fn sync(client: &Client, served: &[String]) -> (Self, Vec<Changes<Child>>) {
+    pub(crate) async fn sync(&self, client: &Client, served: &[String]) -> Vec<Changes<Child>> {
         // The default-deny policy belongs to no instance, and
         // Kubernetes copies the labels of each Service to its own EndpointSlices.
         let [managed, own_slices] = [MANAGED_LABEL, SLICE_LABEL]
@@ -68,7 +69,8 @@ impl Children {
         .into_iter()
         .unzip();
         let (caches, changes): (Vec<_>, _) = join_all(syncs).await.into_iter().unzip();
-        (Self(RwLock::new(kinds.into_iter().zip(caches).collect())), changes)
+        self.0.write().extend(kinds.into_iter().zip(caches));
+        changes
     }
 
     pub(crate) fn add(&self, kind: ChildKind, cache: Arc<dyn OneKind>) {

@@ -3,7 +3,6 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
-use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kimo_core::context::network::{Discovered, NetworkConfig};
 use kimo_core::render::{Child, SourceVersions};
 use kimo_core::{ChallengeInstance, ChallengeTemplate, ChildKind};
@@ -12,9 +11,8 @@ use kimo_runtime::retry::CallError;
 use kimo_runtime::work_queue::Key;
 use kimo_runtime::{Cache, Catalog, CatalogChanges, Changes, SingleFlight};
 use kube::Client;
-use kube::core::{Expression, PartialObjectMeta};
 use parking_lot::{Mutex, RwLock};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{SetOnce, mpsc, watch};
 
 use crate::children::Children;
 use crate::discovery;
@@ -24,14 +22,14 @@ use crate::limiter::Limiter;
 use crate::metrics::Metrics;
 use crate::routes::{self, Listing};
 use crate::slots::{Enqueue, Queues};
+use crate::sources::Sources;
 
 pub(crate) struct Context {
     pub(crate) client: Client,
     pub(crate) instances: Arc<Cache<ChallengeInstance>>,
     pub(crate) catalog: Catalog,
-    /// Only the version of each Secret and ConfigMap. Their data is not watched.
-    secrets: Arc<Cache<PartialObjectMeta<Secret>, String>>,
-    config_maps: Arc<Cache<PartialObjectMeta<ConfigMap>, String>>,
+    /// Set once they and the children have been listed.
+    sources: SetOnce<Sources>,
     pub(crate) children: Children,
     /// It changes with the kinds of route that can be listed.
     network: RwLock<Arc<NetworkConfig>>,
@@ -50,21 +48,24 @@ pub(crate) struct Context {
     pub(crate) metrics: Metrics,
 }
 
-/// The changes of each cache of a [`Context`].
+/// The changes of the caches that [`Context::sync`] fills.
 pub(crate) struct Watches {
     pub(crate) instances: Changes<ChallengeInstance>,
     pub(crate) catalog: CatalogChanges,
+    pub(crate) enqueued: mpsc::UnboundedReceiver<Enqueue>,
+}
+
+/// The changes of the caches that [`Context::sync_children`] fills.
+pub(crate) struct ChildWatches {
     pub(crate) secrets: Changes<String>,
     pub(crate) config_maps: Changes<String>,
     pub(crate) children: Vec<Changes<Child>>,
     pub(crate) routes: mpsc::UnboundedReceiver<(ChildKind, Listing)>,
     pub(crate) discoveries: mpsc::UnboundedReceiver<Discovered>,
-    pub(crate) enqueued: mpsc::UnboundedReceiver<Enqueue>,
 }
 
 impl Context {
-    /// Returns once every cache has synced: a child that is merely not listed yet would be made again.
-    /// It does not wait for those of routes, which may never be.
+    /// Returns once all that a deadline depends on has been listed.
     pub(crate) async fn sync(
         client: Client,
         served: &[String],
@@ -72,34 +73,24 @@ impl Context {
         outbox: Arc<Outbox>,
         metrics: Metrics,
     ) -> (Arc<Self>, Watches) {
-        let routes = routes::follow(&client, served, &network.wanted().collect::<Vec<_>>());
         network.unlisted =
             ChildKind::ROUTES.map(|kind| (kind, "it has not tried yet".to_owned())).into();
-        let discoveries = discovery::follow(&client, network.gateway.clone());
-        let not_a_ledger = Expression::DoesNotExist(kimo_notify::LEDGER_LABEL.to_owned());
         let listener = Arc::clone(&outbox);
-        let (instances, catalog, secrets, config_maps, children) = tokio::join!(
+        let (instances, catalog) = tokio::join!(
             Cache::new(&client)
                 .within(served)
                 .indexed(instance_terms)
                 .observed_by(move |change| listener.observe(change))
                 .sync_and_watch(),
             Catalog::sync(&client, served),
-            Cache::transforming(&client, version).within(served).sync_and_watch(),
-            Cache::transforming(&client, version)
-                .within(served)
-                .selecting(not_a_ledger)
-                .sync_and_watch(),
-            Children::sync(&client, served),
         );
         let (queues, enqueued) = Queues::new();
         let ctx = Self {
             client,
             instances: instances.0,
             catalog: catalog.0,
-            secrets: secrets.0,
-            config_maps: config_maps.0,
-            children: children.0,
+            sources: SetOnce::new(),
+            children: Children::default(),
             network: RwLock::new(Arc::new(network)),
             untried_routes: watch::Sender::new(ChildKind::ROUTES.into()),
             is_discovered: watch::Sender::new(false),
@@ -111,17 +102,23 @@ impl Context {
             limiter: Limiter::new(),
             metrics,
         };
-        let watches = Watches {
-            instances: instances.1,
-            catalog: catalog.1,
-            secrets: secrets.1,
-            config_maps: config_maps.1,
-            children: children.1,
-            routes,
-            discoveries,
-            enqueued,
-        };
-        (Arc::new(ctx), watches)
+        (Arc::new(ctx), Watches { instances: instances.1, catalog: catalog.1, enqueued })
+    }
+
+    /// Lists the rest. It does not wait for routes, which may never be listed.
+    pub(crate) async fn sync_children(&self, served: &[String]) -> ChildWatches {
+        let (client, network) = (&self.client, self.network());
+        let routes = routes::follow(client, served, &network.wanted().collect::<Vec<_>>());
+        let discoveries = discovery::follow(client, network.gateway.clone());
+        let ((sources, [secrets, config_maps]), children) =
+            tokio::join!(Sources::sync(client, served), self.children.sync(client, served));
+        let _ = self.sources.set(sources);
+        ChildWatches { secrets, config_maps, children, routes, discoveries }
+    }
+
+    /// Until this is true, a child that is merely not listed yet would be made again.
+    pub(crate) fn has_listed_children(&self) -> bool {
+        self.sources.initialized()
     }
 
     pub(crate) fn network(&self) -> Arc<NetworkConfig> {
@@ -158,12 +155,13 @@ impl Context {
         changes
     }
 
-    /// Resolves once the cluster's facts have been read, and the first list of each kind of route has
-    /// succeeded, failed or timed out.
+    /// Resolves once the children have been listed, the cluster's facts have been read, and the first
+    /// list of each kind of route has succeeded, failed or timed out.
     ///
     /// Until then it is not known which templates are ready, or what a NetworkPolicy should say, so all
     /// but a deadline waits for this.
     pub(crate) async fn network_known(&self) {
+        self.sources.wait().await;
         // These fail only without their senders, which are fields of `self`.
         let _ = self.untried_routes.subscribe().wait_for(BTreeSet::is_empty).await;
         let _ = self.is_discovered.subscribe().wait_for(|it| *it).await;
@@ -179,14 +177,14 @@ impl Context {
         template: &'a ChallengeTemplate,
     ) -> Option<&'a str> {
         let namespace = template.metadata.namespace.as_deref().unwrap_or_default();
-        template.spec.config_maps().find(|name| self.config_maps.get(namespace, name).is_none())
+        template.spec.config_maps().find(|name| self.config_map_version(namespace, name).is_none())
     }
 
     /// The versions of the template's flag Secret and ConfigMaps.
     pub(crate) fn source_versions(&self, template: &ChallengeTemplate) -> SourceVersions {
         let namespace = template.metadata.namespace.as_deref().unwrap_or_default();
         let config_maps = template.spec.config_maps().filter_map(|name| {
-            Some((name.to_owned(), Arc::unwrap_or_clone(self.config_maps.get(namespace, name)?)))
+            Some((name.to_owned(), Arc::unwrap_or_clone(self.config_map_version(namespace, name)?)))
         });
         SourceVersions {
             flag_secret: self.flag_secret_version(namespace, template).map(Arc::unwrap_or_clone),
@@ -203,10 +201,10 @@ impl Context {
         namespace: &str,
         template: &ChallengeTemplate,
     ) -> Option<Arc<String>> {
-        self.secrets.get(namespace, template.spec.flag_secret()?)
+        self.sources.get()?.secrets.get(namespace, template.spec.flag_secret()?)
     }
-}
 
-fn version<K>(object: PartialObjectMeta<K>) -> String {
-    object.metadata.resource_version.unwrap_or_default()
+    fn config_map_version(&self, namespace: &str, name: &str) -> Option<Arc<String>> {
+        self.sources.get()?.config_maps.get(namespace, name)
+    }
 }

@@ -1,18 +1,19 @@
 //! Which workers each change in the cluster concerns.
 
 use std::collections::BTreeSet;
+use std::convert::Infallible;
 use std::sync::Arc;
 
-use chrono::Utc;
+use chrono::{TimeDelta, Utc};
 use futures::{StreamExt, stream};
 use kimo_core::render::{Child, DEFAULT_DENY_POLICY};
 use kimo_core::{
     ChallengeInstance, ChallengeSet, ChallengeTemplate, LifecyclePolicy, RuleContext, deadline,
 };
-use kimo_runtime::work_queue::WorkQueue;
+use kimo_runtime::work_queue::{WorkQueue, sleep_until};
 use kimo_runtime::{Catalog, Change, Changes};
 
-use crate::context::{Context, Watches};
+use crate::context::{ChildWatches, Context, Watches};
 use crate::events;
 use crate::index::By;
 use crate::instance::InstanceWorker;
@@ -22,63 +23,10 @@ use crate::round::RoundWorker;
 use crate::slots::Enqueue;
 use crate::template::TemplateWorker;
 
-/// Enqueues workers for as long as changes come. The first changes are the objects that already
-/// exist, so whatever fell due while no controller ran is handled at once.
-pub(crate) async fn run(ctx: Arc<Context>, watches: Watches) {
-    let Watches {
-        mut instances,
-        mut catalog,
-        mut secrets,
-        mut config_maps,
-        children,
-        mut routes,
-        mut discoveries,
-        mut enqueued,
-    } = watches;
-    let as_stream = |mut changes: Changes<Child>| stream::poll_fn(move |cx| changes.poll_recv(cx));
-    let mut children = stream::select_all(children.into_iter().map(as_stream));
-    let dispatcher = Dispatcher {
-        instances: WorkQueue::new(&ctx),
-        templates: WorkQueue::new(&ctx),
-        sets: WorkQueue::new(&ctx),
-        queues: WorkQueue::new(&ctx),
-        policies: WorkQueue::new(&ctx),
-        ctx,
-    };
-    dispatcher.enqueue_overdue();
-    loop {
-        tokio::select! {
-            Some(change) = instances.recv() => dispatcher.instance_changed(&change),
-            Some(change) = children.next() => dispatcher.child_changed(&change),
-            Some((kind, listing)) = routes.recv() => {
-                let before = dispatcher.ctx.network();
-                children.extend(dispatcher.ctx.note_listing(kind, listing).map(as_stream));
-                if dispatcher.ctx.network() != before {
-                    dispatcher.enqueue_everything();
-                }
-            }
-            Some(discovered) = discoveries.recv() => {
-                dispatcher.ctx.note_discovery(discovered);
-                dispatcher.enqueue_everything();
-            }
-            Some(change) = catalog.templates.recv() => dispatcher.template_changed(&change),
-            Some(change) = catalog.sets.recv() => dispatcher.set_changed(&change),
-            Some(change) = catalog.policies.recv() => dispatcher.policy_changed(&change),
-            Some(change) = catalog.namespaces.recv() => dispatcher.enqueue_namespace(&change.name),
-            Some(change) = secrets.recv() => dispatcher.enqueue_users(&change.namespace, &change.name),
-            Some(change) = config_maps.recv() => {
-                dispatcher.enqueue_users(&change.namespace, &Catalog::config_map_term(&change.name));
-            }
-            Some(enqueue) = enqueued.recv() => match enqueue {
-                Enqueue::Queue { namespace } => dispatcher.enqueue_queue(&namespace),
-                Enqueue::Instance(key) => dispatcher.instances.enqueue(&key.namespace, &key.id),
-            },
-            else => return,
-        }
-    }
-}
+/// How soon a deadline that moves is noticed while the children are being listed.
+const RESCAN_INTERVAL: TimeDelta = TimeDelta::seconds(1);
 
-struct Dispatcher {
+pub(crate) struct Dispatcher {
     ctx: Arc<Context>,
     /// By the instance's UID, so that a relaunch under the same name has a worker of its own.
     instances: WorkQueue<InstanceWorker>,
@@ -89,6 +37,78 @@ struct Dispatcher {
 }
 
 impl Dispatcher {
+    pub(crate) fn new(ctx: Arc<Context>) -> Self {
+        Self {
+            instances: WorkQueue::new(&ctx),
+            templates: WorkQueue::new(&ctx),
+            sets: WorkQueue::new(&ctx),
+            queues: WorkQueue::new(&ctx),
+            policies: WorkQueue::new(&ctx),
+            ctx,
+        }
+    }
+
+    /// Enqueues each live instance that is overdue, and no other. That is all that can be done while
+    /// the children are being listed.
+    pub(crate) async fn keep_deadlines(&self) -> Infallible {
+        let instances = &self.ctx.instances;
+        loop {
+            let now = Utc::now();
+            let mut next = now + RESCAN_INTERVAL;
+            for namespace in instances.namespaces() {
+                for instance in instances.all(&namespace).iter().filter(|it| it.is_live()) {
+                    match deadline::of(instance, RuleContext::status_only()) {
+                        Some(at) if at <= now => self.enqueue_instances(&namespace, [instance]),
+                        Some(at) => next = next.min(at),
+                        None => {}
+                    }
+                }
+            }
+            sleep_until(Some(next)).await;
+        }
+    }
+
+    /// Enqueues workers for as long as changes come. The first changes are the objects that already
+    /// exist, so whatever else fell due while no controller ran is handled at once.
+    pub(crate) async fn run(&self, watches: Watches, child_watches: ChildWatches) {
+        let Watches { mut instances, mut catalog, mut enqueued } = watches;
+        let ChildWatches { mut secrets, mut config_maps, children, mut routes, mut discoveries } =
+            child_watches;
+        let as_stream =
+            |mut changes: Changes<Child>| stream::poll_fn(move |cx| changes.poll_recv(cx));
+        let mut children = stream::select_all(children.into_iter().map(as_stream));
+        loop {
+            tokio::select! {
+                Some(change) = instances.recv() => self.instance_changed(&change),
+                Some(change) = children.next() => self.child_changed(&change),
+                Some((kind, listing)) = routes.recv() => {
+                    let before = self.ctx.network();
+                    children.extend(self.ctx.note_listing(kind, listing).map(as_stream));
+                    if self.ctx.network() != before {
+                        self.enqueue_everything();
+                    }
+                }
+                Some(discovered) = discoveries.recv() => {
+                    self.ctx.note_discovery(discovered);
+                    self.enqueue_everything();
+                }
+                Some(change) = catalog.templates.recv() => self.template_changed(&change),
+                Some(change) = catalog.sets.recv() => self.set_changed(&change),
+                Some(change) = catalog.policies.recv() => self.policy_changed(&change),
+                Some(change) = catalog.namespaces.recv() => self.enqueue_namespace(&change.name),
+                Some(change) = secrets.recv() => self.enqueue_users(&change.namespace, &change.name),
+                Some(change) = config_maps.recv() => {
+                    self.enqueue_users(&change.namespace, &Catalog::config_map_term(&change.name));
+                }
+                Some(enqueue) = enqueued.recv() => match enqueue {
+                    Enqueue::Queue { namespace } => self.enqueue_queue(&namespace),
+                    Enqueue::Instance(key) => self.instances.enqueue(&key.namespace, &key.id),
+                },
+                else => return,
+            }
+        }
+    }
+
     fn instance_changed(&self, change: &Change<ChallengeInstance>) {
         let Change { namespace, old, new, .. } = change;
         self.enqueue_instances(namespace, old.iter().chain(new));
@@ -168,17 +188,6 @@ impl Dispatcher {
         namespaces.extend(self.ctx.catalog.templates.namespaces());
         for namespace in namespaces.into_iter().collect::<BTreeSet<_>>() {
             self.enqueue_namespace(&namespace);
-        }
-    }
-
-    /// Puts the overdue instances first at the start, so that they need not wait for a first look at all the others.
-    fn enqueue_overdue(&self) {
-        let (instances, now) = (&self.ctx.instances, Utc::now());
-        let is_due = |instance: &&Arc<ChallengeInstance>| {
-            deadline::of(instance, RuleContext::status_only()).is_some_and(|at| at <= now)
-        };
-        for namespace in instances.namespaces() {
-            self.enqueue_instances(&namespace, instances.all(&namespace).iter().filter(is_due));
         }
     }
 

@@ -4,15 +4,20 @@
 //! lost still gets its Event, and no worker waits for one.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use chrono::Utc;
 use kimo_core::history::{self, END_LABEL, Entry, LIFE_ANNOTATION, Life};
 use kimo_core::keys::{CHALLENGE_LABEL, TEAM_LABEL};
-use kimo_core::{ChallengeInstance, names, printable, time};
+use kimo_core::plan::Priority;
+use kimo_core::{ChallengeInstance, Phase, names, printable, time};
 use kimo_runtime::{Change, Notice};
 use kube::{Resource, ResourceExt};
 
 use crate::context::Context;
+
+/// How long the Events of a launch give way to other launches. They keep their own times.
+const LAUNCH_EVENT_DELAY: Duration = Duration::from_mins(2);
 
 /// Logs and publishes what `change` calls for.
 pub(crate) fn announce(ctx: &Arc<Context>, change: &Change<ChallengeInstance>) {
@@ -44,7 +49,16 @@ fn publish(ctx: &Arc<Context>, instance: &ChallengeInstance, entry: &Entry) {
             .with_label(TEAM_LABEL, names::label_value(&life.team))
             .with_annotation(LIFE_ANNOTATION, printable::json(life));
     }
-    spawn(ctx, notice);
+    if [Phase::Creating, Phase::Running].map(Phase::as_str).contains(reason) {
+        let ctx = Arc::clone(ctx);
+        tokio::spawn(async move {
+            let launches = ctx.limiter.of(Priority::Launch);
+            let _ = tokio::time::timeout(LAUNCH_EVENT_DELAY, launches.idle()).await;
+            spawn(&ctx, notice);
+        });
+    } else {
+        spawn(ctx, notice);
+    }
 }
 
 fn log_end(namespace: &str, life: &Life) {

@@ -21,6 +21,7 @@ mod secrets;
 mod session;
 mod settings;
 mod slots;
+mod sources;
 mod status;
 mod template;
 

@@ -8,11 +8,15 @@ use kimo_notify::Outbox;
 use kimo_runtime::{Admin, LeaderSession, LeaseGuard, Scope};
 
 use crate::context::Context;
+use crate::dispatch::Dispatcher;
+use crate::expiry;
 use crate::metrics::Metrics;
-use crate::{dispatch, expiry};
 
-/// Each session lists everything afresh. Caches that a standby had kept might lag behind the last
+/// Each session lists everything afresh: caches that a standby had kept might lag behind the last
 /// leader's writes, and a quota would be exceeded.
+///
+/// Instances and what their deadlines depend on come first, even before the Lease is free. A write
+/// that is still under way then only makes the conditional write of an end fail.
 pub(crate) struct Session {
     scope: Scope,
     network: NetworkConfig,
@@ -28,7 +32,6 @@ impl Session {
         admin: &Admin,
         metrics: &Metrics,
     ) -> Self {
-        metrics.begin_session();
         let (network, admin, metrics) = (network.clone(), admin.clone(), metrics.clone());
         Self { scope: scope.clone(), network, admin, metrics, outbox: OnceLock::new() }
     }
@@ -41,17 +44,29 @@ impl LeaderSession for Session {
             Err(error) => return error,
         };
         let outbox = Outbox::open(&client, guard.clone(), self.metrics.events.clone()).await;
-        let (ctx, watches) = Box::pin(Context::sync(
+        let sync = Box::pin(Context::sync(
             client,
             &self.scope.namespaces,
             self.network.clone(),
             Arc::clone(&outbox),
             self.metrics.clone(),
-        ))
-        .await;
-        self.outbox.get_or_init(|| outbox).begin().await;
+        ));
+        let begin = async {
+            guard.acquired().await;
+            self.admin.set_ready(false);
+            self.metrics.begin_session();
+            outbox.read_stored().await
+        };
+        let ((ctx, watches), stored) = tokio::join!(sync, begin);
+        self.outbox.get_or_init(|| outbox).begin(stored);
+        let dispatcher = Dispatcher::new(Arc::clone(&ctx));
+        let child_watches = tokio::select! {
+            biased;
+            never = dispatcher.keep_deadlines() => match never {},
+            watches = Box::pin(ctx.sync_children(&self.scope.namespaces)) => watches,
+        };
         if !self.scope.expiry_kinds.is_empty() {
-            tokio::spawn(expiry::run(Arc::clone(&ctx), self.scope.expiry_kinds.clone()));
+            tokio::spawn(expiry::run(ctx, self.scope.expiry_kinds.clone()));
         }
         self.admin.set_ready(true);
         let report = async {
@@ -61,7 +76,7 @@ impl LeaderSession for Session {
             }
         };
         tokio::select! {
-            () = dispatch::run(ctx, watches) => {}
+            () = dispatcher.run(watches, child_watches) => {}
             () = report => {}
         }
         anyhow::anyhow!("the watches have ended")

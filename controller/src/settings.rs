@@ -41,6 +41,9 @@ pub(crate) struct Settings {
     /// Where the ingress controller connects from, if it is not an ordinary pod
     #[arg(long, value_name = "CIDR", value_delimiter = ',')]
     ingress_ranges: Vec<Range>,
+    /// Give each new Service a cluster IP, for a proxy that cannot use a headless one
+    #[arg(long)]
+    cluster_ips: bool,
     /// Have each container request all the disk that it may use, as GKE Autopilot gives it no more
     #[arg(long)]
     gke_autopilot: bool,
@@ -60,6 +63,7 @@ impl From<Settings> for NetworkConfig {
         network.node_address = settings.node_address;
         network.cluster_ranges = settings.cluster_ranges;
         network.ingress_ranges = settings.ingress_ranges;
+        network.has_cluster_ips = settings.cluster_ips;
         network.is_autopilot = settings.gke_autopilot;
         let own = std::fs::read_to_string("/etc/resolv.conf");
         network.resolver = own.ok().as_deref().and_then(Resolver::parse);

@@ -40,6 +40,7 @@ network:
   nodeAddress: ""
   clusterRanges: []
   ingressRanges: []
+  clusterIPs: false
 
 # No server has a memory limit, as its caches grow with the number of instances.
 controller:

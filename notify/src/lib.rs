@@ -28,6 +28,6 @@ mod tests;
 pub use event::{Endpoint, Event, EventType, is_cut_short};
 pub use ledger::Ledger;
 pub use metrics::Metrics;
-pub use outbox::Outbox;
+pub use outbox::{Outbox, StoredLedgers};
 pub use receiver::Receiver;
 pub use store::LEDGER_LABEL;

@@ -35,6 +35,9 @@ pub struct Outbox {
     pub(crate) metrics: Metrics,
 }
 
+/// What [`Outbox::read_stored`] found, unless it failed.
+pub struct StoredLedgers(Option<Vec<(Ledger, Stored)>>);
+
 impl Outbox {
     /// Follows the receivers. Instances come next, by [`Self::observe`].
     pub async fn open(client: &Client, guard: LeaseGuard, metrics: Metrics) -> Arc<Self> {
@@ -71,10 +74,17 @@ impl Outbox {
         }
     }
 
-    /// Reads the stored ledgers, and reports what happened while no controller ran. Every instance
-    /// must have been observed. If the reading fails, it is tried again after this returns.
-    pub async fn begin(self: &Arc<Self>) {
-        if let Ok(Ok(stored)) = tokio::time::timeout(STORE_TIMEOUT, self.store.list()).await {
+    /// Makes one try to read the stored ledgers. No other controller may write them any more.
+    pub async fn read_stored(&self) -> StoredLedgers {
+        StoredLedgers(
+            tokio::time::timeout(STORE_TIMEOUT, self.store.list()).await.ok().and_then(Result::ok),
+        )
+    }
+
+    /// Reports what happened while no controller ran. Every instance must have been observed. If the
+    /// ledgers could not be read, that is tried again after this returns.
+    pub fn begin(self: &Arc<Self>, stored: StoredLedgers) {
+        if let Some(stored) = stored.0 {
             return self.resume(stored);
         }
         let outbox = Arc::clone(self);

@@ -113,7 +113,10 @@ async fn both_policies_come_before_the_pod_and_open_only_the_exposed_ports() {
         json!({"podSelector": {"matchLabels": own}, "policyTypes": both, "ingress": ingress}),
     );
     let service = sandbox.get::<Service>("alpha").await.spec.unwrap();
-    assert_includes(&json!(service), &json!({"type": "ClusterIP", "selector": own}));
+    assert_includes(
+        &json!(service),
+        &json!({"type": "ClusterIP", "clusterIP": "None", "selector": own}),
+    );
     assert_eq!(service.ports.unwrap().iter().map(|port| port.port).collect::<Vec<_>>(), [1337]);
 }
 

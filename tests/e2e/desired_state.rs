@@ -30,7 +30,10 @@ async fn edited_children_are_repaired_and_keep_what_kimo_does_not_set() {
         );
     }
 
-    let before: Service = sandbox.get("alpha").await;
+    // A headless Service cannot get a node port. By way of another type it gets a cluster IP, and can.
+    let alias = json!({"spec": {"type": "ExternalName", "externalName": "example.org"}});
+    sandbox.patch::<Service>("alpha", alias).await.accepted();
+    let before = sandbox.wait("alpha", |it: &Service| json!(it.spec)["type"] == "ClusterIP").await;
     sandbox.patch::<Service>("alpha", json!({"spec": {"type": "NodePort"}})).await.accepted();
     sandbox.wait("alpha", |it: &Service| it.spec == before.spec).await;
 

@@ -4,11 +4,13 @@ use chrono::Utc;
 use futures::future::join_all;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::events::v1::Event;
+use k8s_openapi::api::rbac::v1::ClusterRole;
 use kimo_core::extension::Change;
 use kimo_core::{ChallengeInstance, ChallengeTemplate, Phase};
 use kimo_tests::kubelet::PodState;
-use kube::ResourceExt;
+use kube::api::{Patch, PatchParams};
 use kube::runtime::watcher::Config;
+use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 
 use crate::fixture::{Sandbox, StallingWebhook, in_phase, signal, sleep_until};
@@ -20,6 +22,7 @@ async fn outages_end_no_instance_early_and_keep_none_alive() {
     sandbox.template("web", json!({})).await;
 
     a_new_controller_catches_up_and_leaves_the_rest_alone(&sandbox).await;
+    a_new_controller_expires_instances_before_it_has_listed_their_children(&sandbox).await;
     a_frozen_controller_honours_the_time_granted_meanwhile(&sandbox).await;
     instances_end_while_the_webhook_is_dead(&sandbox).await;
 }
@@ -67,6 +70,43 @@ async fn a_new_controller_catches_up_and_leaves_the_rest_alone(sandbox: &Sandbox
     assert!(writes.iter().any(|write| write.name == "retained"), "{writes:#?}");
     assert!(writes.iter().all(|write| !write.name.starts_with("steady")), "{writes:#?}");
     assert_eq!(sandbox.get::<ChallengeInstance>("steady").await, steady);
+}
+
+/// The controller is kept from listing pods until the instance has expired.
+async fn a_new_controller_expires_instances_before_it_has_listed_their_children(sandbox: &Sandbox) {
+    let mut events = sandbox.record_all::<Event>(Config::default()).await;
+    let (overdue, spared) = tokio::join!(
+        sandbox.run_instance("overdue", ending_by("Delete")),
+        sandbox.run_instance("spared", json!({})),
+    );
+    let api = Api::<ClusterRole>::all(sandbox.client.clone());
+    let rules = api.get("kimo-controller").await.unwrap().rules.unwrap();
+    let grant = async |rules| {
+        let patch = Patch::Merge(json!({"rules": rules}));
+        api.patch("kimo-controller", &PatchParams::default(), &patch).await.unwrap();
+    };
+    let mut without_pods = rules.clone();
+    for resources in without_pods.iter_mut().filter_map(|rule| rule.resources.as_mut()) {
+        resources.iter_mut().filter(|it| *it == "pods").for_each(|it| it.push_str("/none"));
+    }
+
+    sandbox.cluster.controller().kill();
+    grant(without_pods).await;
+    sandbox.expire_in("overdue", 1).await;
+    let (started, ()) = tokio::join!(sandbox.cluster.controller().start(), async {
+        wait_expired(sandbox, "overdue").await;
+        assert!(sandbox.cluster.controller().log().contains("cannot list resource \\\"pods"));
+        grant(rules).await;
+    });
+    started.unwrap();
+
+    sandbox.wait_gone::<ChallengeInstance>("overdue").await;
+    let is_its_end = |event: &Event| {
+        event.reason.as_deref() == Some("Expired")
+            && event.regarding.iter().any(|it| it.uid == overdue.uid())
+    };
+    events.until(is_its_end).await;
+    assert_eq!(sandbox.get::<ChallengeInstance>("spared").await.status(), spared.status());
 }
 
 /// On waking, its timers are overdue and its caches are behind.

@@ -20,7 +20,7 @@ pub(crate) async fn settle(cluster: &Cluster, limit: Duration) -> Vec<String> {
         let mut left = Vec::new();
         for (kinds, label) in [
             ("challengeinstances", "kimo.io/team"),
-            ("deployments,replicasets,pods,services,networkpolicies", "kimo.io/uid"),
+            ("deployments,replicasets,pods,services,endpointslices,networkpolicies", "kimo.io/uid"),
             ("configmaps", "kimo.io/ledger"),
             ("configmaps", MARKED_LABEL),
         ] {

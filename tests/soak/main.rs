@@ -60,7 +60,7 @@ async fn main() -> Result<()> {
         "spec": {"ttl": format!("{TTL_SECONDS}s"), "maxInstances": CAP, "container": {
             "image": "example.org/web:1",
             "ports": [{"containerPort": 8080, "expose": true}],
-        }},
+        }, "services": [{"name": "db", "image": "example.org/db:1", "aliases": ["database"]}]},
     });
     plane.kubectl().apply(&[template]).await?;
     let history = History::follow(plane.etcd_url()).await?;

@@ -1,5 +1,6 @@
 //! Finding the other objects that a verdict depends on.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -54,18 +55,19 @@ impl Lookup {
         Ok(self.catalog.context(namespace, write.template_ref(), Utc::now()))
     }
 
-    /// From the API server, for a write that the caches would refuse.
+    /// From the API server, for a write that the caches would refuse. The sets, of which there may be
+    /// many, are read only if `with_sets`.
     pub(crate) async fn find_again(
         &self,
         namespace: &str,
         write: Write<'_>,
+        with_sets: bool,
     ) -> anyhow::Result<CatalogView> {
         let Catalog { sets, policies, .. } = &self.catalog;
         if write.needs_context() && !namespace.is_empty() {
             let read = self.read(namespace, write.template_ref(), Some(namespace));
-            let reads = async {
-                tokio::try_join!(read, sets.refresh_all(namespace), policies.refresh_all(""))
-            };
+            let sets = async { if with_sets { sets.refresh_all(namespace).await } else { Ok(()) } };
+            let reads = async { tokio::try_join!(read, sets, policies.refresh_all("")) };
             patiently(Box::pin(reads)).await?;
         }
         Ok(self.catalog.context(namespace, write.template_ref(), Utc::now()))
@@ -73,9 +75,13 @@ impl Lookup {
 
     /// The names of the templates in `namespace`, if `write` is of a set. They are listed afresh if it
     /// names another, which the same `kubectl apply` may have created a millisecond ago.
-    pub(crate) async fn template_names(&self, namespace: &str, write: Write<'_>) -> Vec<String> {
+    pub(crate) async fn template_names(
+        &self,
+        namespace: &str,
+        write: Write<'_>,
+    ) -> BTreeSet<String> {
         let templates = &self.catalog.templates;
-        let Some(mut listed) = write.listed_challenges() else { return Vec::new() };
+        let Some(mut listed) = write.listed_challenges() else { return BTreeSet::new() };
         if write.needs_context() && listed.any(|name| templates.get(namespace, name).is_none()) {
             // They serve only a warning, so the cache's will do if this fails.
             let _ = tokio::time::timeout(TIMEOUT / 4, templates.refresh_all(namespace)).await;

@@ -1,5 +1,6 @@
 //! The routes: each looks up what a request needs, and answers it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -88,10 +89,10 @@ async fn judge(
         return Ok(Err(refusal));
     }
     let template_names = match webhook {
-        Webhook::Mutate => Vec::new(),
+        Webhook::Mutate => BTreeSet::new(),
         Webhook::Validate => lookup.template_names(namespace, write).await,
     };
-    let decide = |context: &CatalogView| {
+    let decide = |context: &CatalogView| -> Result<_, Denial> {
         let live = lookup.live_instances(namespace, &request.fields.name);
         let ctx =
             context.rule_context().with_live_instances(live).with_template_names(&template_names);
@@ -103,7 +104,8 @@ async fn judge(
         }
         Ok(admitted)
     };
-    let mut verdict = decide(&lookup.find(namespace, write).await?);
+    let cached = lookup.find(namespace, write).await?;
+    let mut verdict = decide(&cached);
     if let (Webhook::Validate, Ok(admitted)) = (webhook, &mut verdict)
         && request.fields.kind.kind == "LifecyclePolicy"
         && write.needs_context()
@@ -111,9 +113,11 @@ async fn judge(
         admitted.warnings.extend(Box::pin(policy_report::warnings(&request.object, lookup)).await);
     }
     // The same `kubectl apply` may have edited a template, a set or a policy, and the caches not
-    // have heard yet.
-    if verdict.is_err()
-        && let Ok(context) = lookup.find_again(namespace, write).await
+    // have heard yet. A challenge's first round only restricts it, and so lifts no refusal.
+    if let Err(denial) = &verdict
+        && let with_sets = cached.has_rounds()
+        && !denial.code().is_malformed()
+        && let Ok(context) = lookup.find_again(namespace, write, with_sets).await
     {
         return Ok(decide(&context));
     }

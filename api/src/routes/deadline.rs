@@ -123,5 +123,5 @@ async fn apply(app: &App, name: &str, change: Change) -> Result<Json<Instance>, 
     let reader = app.reader().await?;
     let Reply { value, warnings, now } =
         app.client.move_deadline(&app.namespace, name, change).await?;
-    Ok(Json(Instance::written(Reply { value: value.instance, warnings, now }, reader)))
+    Ok(Json(Instance::written(Reply { value: value.instance, warnings, now }, reader).await))
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
-use axum::response::{AppendHeaders, IntoResponse};
-use kimo_client::{Effect, Filter};
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use kimo_client::Effect;
 use kimo_core::Phase;
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
@@ -17,6 +17,9 @@ use crate::app::App;
 use crate::error::Error;
 use crate::extract::{Name, NoQuery, Query};
 use crate::view::Instance;
+
+/// A longer list takes milliseconds to render, for which it must not hold up other requests.
+const SHORT_LIST: usize = 100;
 
 /// An empty value is the same as none.
 #[derive(Deserialize, IntoParams)]
@@ -43,16 +46,19 @@ pub(super) struct Selection {
 pub(super) async fn list_instances(
     State(app): State<Arc<App>>,
     Query(Selection { team, challenge, status }): Query<Selection>,
-) -> Result<Json<Vec<Instance>>, Error> {
+) -> Result<Response, Error> {
     let given = |value: Option<String>| value.filter(|value| !value.is_empty());
     let phase = given(status).map(phase).transpose()?;
-    let mut filter = Filter::default();
-    (filter.team, filter.challenge) = (given(team), given(challenge));
-
     let reader = app.reader().await?;
-    let mut instances = reader.instances(&filter).await?;
+    let mut instances =
+        reader.instances(given(team).as_deref(), given(challenge).as_deref()).await?;
     instances.retain(|instance| phase.is_none_or(|phase| instance.phase() == phase));
-    Ok(Json(Instance::all(&instances, reader)))
+    let respond = || Json(Instance::all(&instances, reader)).into_response();
+    if instances.len() <= SHORT_LIST {
+        return Ok(respond());
+    }
+    let _turn = app.long_lists.acquire().await;
+    Ok(tokio::task::block_in_place(respond))
 }
 
 /// Takes `running` for `Running`.
@@ -104,10 +110,8 @@ pub(super) async fn restart(
 ) -> Result<Json<Instance>, Error> {
     let reader = app.reader().await?;
     let seen = app.client.instance(&app.namespace, &name).await?;
-    Ok(Json(Instance::written(
-        app.client.restart(&seen.value, seen.now, Effect::Store).await?,
-        reader,
-    )))
+    let reply = app.client.restart(&seen.value, seen.now, Effect::Store).await?;
+    Ok(Json(Instance::written(reply, reader).await))
 }
 
 /// Stop an instance
@@ -125,8 +129,10 @@ pub(super) async fn stop(
     Name(name): Name,
     _: NoQuery,
 ) -> Result<impl IntoResponse, Error> {
-    let instance = app.client.instance(&app.namespace, &name).await?.value;
+    let reader = app.reader().await?;
+    let instance = reader.instance(&name).await?;
     let warnings = app.client.stop(&instance, Effect::Store).await?;
+    reader.note_stop(&instance).await;
     // As Kubernetes writes them. The quoting leaves no control character.
     let headers = warnings.into_iter().map(|text| (header::WARNING, format!("299 - {text:?}")));
     Ok((StatusCode::NO_CONTENT, AppendHeaders(headers)))

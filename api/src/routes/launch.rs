@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderName, StatusCode, header};
-use kimo_client::{Filter, Reply};
+use kimo_client::Reply;
 use kimo_core::operations::Launch;
 use kimo_core::{ChallengeInstance, ChallengeTemplate, quota};
 use kube::ResourceExt;
@@ -98,7 +98,7 @@ pub(super) async fn launch(
     let solution = pow::check(&template, &app.keys, challenge, request.pow_nonce)?;
     let (client, namespace) = (app.client.clone(), app.namespace.clone());
     let launching = async move { client.launch(&namespace, &request.template, &launch).await };
-    Ok(created(pow::pay_for(&app, solution, launching).await?, reader))
+    Ok(created(pow::pay_for(&app, solution, launching).await?, reader).await)
 }
 
 /// Fork an instance
@@ -127,7 +127,7 @@ pub(super) async fn fork(
     let reader = app.reader().await?;
     let original = reader.instance(&name).await?;
     check_room(&launch.fork(&original)?, reader).await?;
-    Ok(created(app.client.fork(&original, &launch).await?, reader))
+    Ok(created(app.client.fork(&original, &launch).await?, reader).await)
 }
 
 fn order(team: String, player: Option<String>, ttl: Option<String>, at: Option<String>) -> Launch {
@@ -142,17 +142,21 @@ async fn check_room(
     new: &ChallengeInstance,
     reader: &Reader,
 ) -> Result<Arc<ChallengeTemplate>, Error> {
-    let mut of_team = Filter::default();
-    of_team.team = Some(new.spec.team.clone());
-    let (template, existing) =
-        tokio::try_join!(reader.template(&new.spec.template_ref), reader.instances(&of_team))?;
+    let (template, existing) = tokio::try_join!(
+        reader.template(&new.spec.template_ref),
+        reader.instances(Some(&new.spec.team), None)
+    )?;
     let context = reader.context(&new.spec.template_ref);
     let ctx = context.rule_context().with_template(Some(&template));
     quota::check_launch(new, existing.iter().map(Arc::as_ref), ctx)?;
     Ok(template)
 }
 
-fn created(reply: Reply<ChallengeInstance>, reader: &Reader) -> Created {
+async fn created(reply: Reply<ChallengeInstance>, reader: &Reader) -> Created {
     let location = format!("/api/v1/instances/{}", reply.value.name_any());
-    (StatusCode::CREATED, [(header::LOCATION, location)], Json(Instance::written(reply, reader)))
+    (
+        StatusCode::CREATED,
+        [(header::LOCATION, location)],
+        Json(Instance::written(reply, reader).await),
+    )
 }

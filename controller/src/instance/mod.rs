@@ -75,9 +75,12 @@ impl Worker for InstanceWorker {
         self.failed_writes.retry();
         let mut met = Prerequisites::default();
         for _ in 0..MAX_STEPS {
+            let has_children = self.ctx.has_listed_children();
             let snapshot = self.observe();
             let decision = self.decide(&snapshot, met.reads);
             match decision.step {
+                // Every instance is enqueued once the children are listed.
+                _ if decision.needs_children && !has_children => return Next::At(None),
                 Step::Requeue(_) if self.failed_writes.has_given_up() => break,
                 Step::Requeue(until) => return self.requeue(&snapshot, until),
                 Step::DeleteInstance { .. } if self.has_deleted_instance => return Next::At(None),

@@ -40,9 +40,9 @@ pub(super) fn validate(write: Write, ctx: RuleContext, now: Time) -> Result<Vec<
 /// may come later in the same apply.
 fn unknown_challenges(new: &SetSpec, old: Option<&SetSpec>, ctx: RuleContext) -> Vec<String> {
     let Some(templates) = ctx.template_names else { return Vec::new() };
-    let known: HashSet<_> =
-        templates.iter().chain(old.iter().flat_map(|it| &it.challenges)).collect();
-    let unknown = new.challenges.iter().enumerate().filter(|(_, name)| !known.contains(name));
+    let listed: HashSet<_> = old.iter().flat_map(|it| &it.challenges).collect();
+    let is_known = |name| templates.contains(name) || listed.contains(name);
+    let unknown = new.challenges.iter().enumerate().filter(|(_, name)| !is_known(*name));
     let warning = |(index, name): (usize, &String)| {
         let advice = match suggest::closest(name, templates.iter().map(String::as_str)) {
             Some(meant) => format!("did you mean {}?", quote(meant)),

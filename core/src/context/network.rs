@@ -41,6 +41,8 @@ pub struct NetworkConfig {
     pub cluster_ranges: Vec<Range>,
     /// Where an ingress controller that is not an ordinary pod connects from.
     pub ingress_ranges: Vec<Range>,
+    /// Whether every new Service gets a cluster IP. Otherwise only those with node ports do.
+    pub has_cluster_ips: bool,
     /// The cluster's DNS, if the controller runs in a pod and so can tell.
     pub resolver: Option<Resolver>,
     /// What the cluster says about itself.

@@ -1,5 +1,7 @@
 //! The other objects that bear on an instance, and the defaults that it takes from them.
 
+use std::collections::BTreeSet;
+
 use chrono::TimeDelta;
 
 use super::Policies;
@@ -22,7 +24,7 @@ pub struct RuleContext<'a> {
     pub(crate) network: Option<&'a NetworkConfig>,
     pub(crate) missing_config_map: Option<&'a str>,
     pub(crate) live_instances: usize,
-    pub(crate) template_names: Option<&'a [String]>,
+    pub(crate) template_names: Option<&'a BTreeSet<String>>,
 }
 
 impl<'a> RuleContext<'a> {
@@ -71,7 +73,7 @@ impl<'a> RuleContext<'a> {
     }
 
     /// With the names of the templates beside the set that is being judged.
-    pub fn with_template_names(self, names: &'a [String]) -> Self {
+    pub fn with_template_names(self, names: &'a BTreeSet<String>) -> Self {
         Self { template_names: Some(names), ..self }
     }
 

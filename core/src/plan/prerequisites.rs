@@ -20,6 +20,9 @@ pub struct Decision {
     pub priority: Priority,
     /// Whether the outbox must have stored the present phase, as the step leaves no trace of it.
     pub needs_flush: bool,
+    /// Whether the children must have been listed. An instance that has started expires without that,
+    /// so that a new controller ends it sooner.
+    pub needs_children: bool,
     /// What to ask the API server for first.
     pub live_read: Option<LiveRead>,
 }
@@ -124,7 +127,10 @@ impl Decision {
             }
             _ => None,
         };
-        Self { priority: priority(&step, seen), step, needs_flush, live_read }
+        let has_started = instance.is_live() && instance.status().started_at.is_some();
+        let expires = matches!(&step, Step::UpdateStatus(it) if it.phase == Some(Phase::Expired));
+        let needs_children = !(has_started && expires);
+        Self { priority: priority(&step, seen), step, needs_flush, needs_children, live_read }
     }
 
     pub(super) fn for_leftovers(step: Step, reads: LiveReads) -> Self {
@@ -135,7 +141,13 @@ impl Decision {
             }
             _ => None,
         };
-        Self { step, priority: Priority::Teardown, needs_flush: false, live_read }
+        Self {
+            step,
+            priority: Priority::Teardown,
+            needs_flush: false,
+            needs_children: true,
+            live_read,
+        }
     }
 }
 

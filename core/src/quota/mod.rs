@@ -5,13 +5,13 @@
 //! requests race there. The controller does, and an instance over a count waits in Pending.
 
 mod launch;
+mod lines;
 mod slots;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
-
 pub use launch::check_launch;
+pub use lines::Lines;
 pub use slots::Slots;
 
 use crate::context::{RuleContext, schedule};
@@ -205,29 +205,17 @@ pub fn place(
     Some((ahead + 1, rivals.len() + 1))
 }
 
-/// The [`place`] of each queued instance of one namespace, by its name, for the price of one sort.
-pub fn places<'a, 'b>(
-    namespace: impl IntoIterator<Item = &'a ChallengeInstance>,
-    ctx: impl Fn(&ChallengeInstance) -> RuleContext<'b>,
-) -> HashMap<&'a str, usize> {
-    let mut queued: Vec<_> = namespace.into_iter().filter(|one| is_queued(one)).collect();
-    queued.sort_by_cached_key(|instance| queue_order(instance));
-    let mut lengths = HashMap::new();
-    let join = |instance: &'a ChallengeInstance| {
-        let line = (&instance.status().reason, awaited(instance, ctx(instance)));
-        let length: &mut usize = lengths.entry(line).or_default();
-        *length += 1;
-        (instance.metadata.name.as_deref().unwrap_or_default(), *length)
-    };
-    queued.into_iter().map(join).collect()
-}
-
 /// The count that a queued instance waits for.
 fn awaited(instance: &ChallengeInstance, ctx: RuleContext) -> Counter {
+    let mode = ctx.template.map_or(InstanceMode::PerTeam, |t| Quota::set_by(t, ctx).mode);
+    awaited_in(mode, instance)
+}
+
+/// The count that a queued instance waits for, if its template has this `mode`.
+fn awaited_in(mode: InstanceMode, instance: &ChallengeInstance) -> Counter {
     let quota_key = QuotaKey::of(instance);
     match instance.status().reason.as_deref() {
-        Some(SCOPE_FULL) => quota_key
-            .scope(ctx.template.map_or(InstanceMode::PerTeam, |t| Quota::set_by(t, ctx).mode)),
+        Some(SCOPE_FULL) => quota_key.scope(mode),
         Some(TEAM_FULL) => quota_key.team(),
         _ => quota_key.scope(InstanceMode::Shared),
     }

@@ -190,7 +190,7 @@ fn a_launch_is_refused_only_for_what_its_own_team_holds() {
 }
 
 #[test]
-fn all_places_at_once_are_the_places_one_by_one() {
+fn lines_give_the_places_that_counting_gives_as_instances_come_and_go() {
     let reasons = [TEMPLATE_FULL, TEAM_FULL, SCOPE_FULL, TEMPLATE_FULL, "TemplateNotReady"];
     let waiting = |n: usize| {
         let mut instance = arrival(n, ["web", "pwn"][n % 2], ["a", "b", "c"][n % 3], "");
@@ -198,11 +198,22 @@ fn all_places_at_once_are_the_places_one_by_one() {
             from_value(json!({"phase": "Pending", "reason": reasons[n % 5]})).unwrap();
         instance
     };
-    let all: Vec<_> = (0..60).rev().map(waiting).collect();
-    let places = places(&all, |_| RuleContext::status_only());
-    assert_eq!((places.len(), places.values().max()), (48, Some(&12)));
+    let mut all: Vec<_> = (0..60).map(|n| waiting(n * 7 % 60)).collect();
+    let mut lines = Lines::default();
     for instance in &all {
-        let alone = place(instance, &all, RuleContext::status_only()).map(|(place, _)| place);
-        assert_eq!(places.get(instance.metadata.name.as_deref().unwrap()).copied(), alone);
+        lines.join(&std::sync::Arc::new(instance.clone()));
+    }
+    let last = all.iter().filter_map(|it| lines.place(it, RuleContext::status_only())).max();
+    assert_eq!(last, Some(12));
+    while let Some(gone) = all.pop() {
+        lines.leave(&gone);
+        for mode in ["shared", "perTeam", "perPlayer"] {
+            let template = template(&json!({"instanceMode": mode}));
+            let ctx = RuleContext::status_only().with_template(Some(&template));
+            for instance in &all {
+                let counted = place(instance, &all, ctx).map(|(place, _)| place);
+                assert_eq!(lines.place(instance, ctx), counted);
+            }
+        }
     }
 }

@@ -29,7 +29,7 @@ pub(crate) fn entry_points<'a>(
 ) -> Vec<Desired<'a>> {
     let mut desired = Vec::new();
     for pod in network_spec.pods().filter(|pod| network_spec.ports_of(*pod).next().is_some()) {
-        desired.push(Desired::Object(service(instance, network_spec, pod)));
+        desired.push(Desired::Object(service(instance, network_spec, network, pod)));
     }
     let mut pods_with_node_ports = HashSet::new();
     for port in network_spec.ports().filter(|port| port.via != Via::Cluster) {
@@ -102,15 +102,22 @@ pub(super) fn name_for(instance: &ChallengeInstance, port: Exposed) -> String {
     }
 }
 
+/// Headless by default: that takes no address and no kube-proxy rule, and is several times quicker to
+/// create. `clusterIP` is no kept field, so a Service that exists stays as it is.
 fn service(
     instance: &ChallengeInstance,
     network_spec: &NetworkSpec,
+    network: &NetworkConfig,
     pod: Option<&str>,
 ) -> DesiredObject {
     let selector = pod_selector(instance, network_spec, pod);
     let mut spec = service_spec("ClusterIP", &selector, network_spec.ports_of(pod));
-    // An ingress controller takes seconds to load a route, and begins only once it has a backend.
-    if network_spec.ports_of(pod).any(|port| port.via.is_routed()) {
+    if !network.has_cluster_ips {
+        spec["clusterIP"] = json!("None");
+    }
+    // An ingress controller takes seconds to load a route, and begins only once it has a backend. A
+    // headless Service with no address has no name, and resolvers would remember that.
+    if !network.has_cluster_ips || network_spec.ports_of(pod).any(|port| port.via.is_routed()) {
         spec["publishNotReadyAddresses"] = json!(true);
     }
     let metadata = owned(instance, network_spec, name_for_pod(instance, pod));

@@ -38,7 +38,7 @@ pub const REQUEST_ANNOTATION: &str = "kimo.io/request";
 pub(crate) const RECEIPTS_ANNOTATION: &str = "kimo.io/receipts";
 
 /// When `stop` ended an instance that it could not delete. Only admission writes it.
-pub(crate) const STOP_ANNOTATION: &str = "kimo.io/stopped-at";
+pub const STOP_ANNOTATION: &str = "kimo.io/stopped-at";
 /// The user who did that. Only admission writes it.
 pub(crate) const STOPPED_BY_ANNOTATION: &str = "kimo.io/stopped-by";
 

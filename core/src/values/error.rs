@@ -41,6 +41,16 @@ keywords! {
     }
 }
 
+impl Code {
+    /// Whether the fault is in the form of what was written, whenever that was.
+    pub fn is_malformed(self) -> bool {
+        matches!(
+            self,
+            Self::InvalidRequest | Self::InvalidTtl | Self::InvalidTemplate | Self::FixedField
+        )
+    }
+}
+
 /// One thing that is wrong with an object or a request.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -40,7 +40,8 @@ spec:
     - expression: >-
         request.resource.resource != 'leases'
         || (object == null ? oldObject : object).metadata.name.startsWith('kimo-pow-')
-      message: this account may touch only the Leases of proofs of work
+        || (object != null && object.metadata.name == 'kimo-api')
+      message: this account may touch only the Leases of proofs of work and of the last write
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -7,7 +7,7 @@ use kube::api::{GetParams, ListParams, ObjectList};
 use kube::core::{ApiResource, Request, Selector, SelectorExt};
 use kube::{Client, Resource, ResourceExt};
 use parking_lot::RwLock;
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 
 use super::encoded::{Encoded, Watchable};
 use super::store::{Change, Report, Store};
@@ -32,6 +32,7 @@ pub struct Cache<K, T = K> {
     pub(super) stores: HashMap<String, RwLock<Store<T>>>,
     listener: Option<Listener<T>>,
     pub(super) subscriber: Option<mpsc::UnboundedSender<Change<T>>>,
+    updated: Notify,
 }
 
 impl<K: Watchable + PartialEq> Cache<K> {
@@ -63,6 +64,7 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
             stores: HashMap::new(),
             listener: None,
             subscriber: None,
+            updated: Notify::new(),
         }
         .within(&[])
     }
@@ -143,6 +145,22 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
     /// How many objects [`Self::find`] would return, in constant time.
     pub fn count(&self, namespace: &str, term: &str) -> usize {
         self.read(namespace, |store| store.index(namespace).map_or(0, |index| index.count(term)))
+    }
+
+    /// The `resourceVersion` up to which the watch of a namespace has reported every change.
+    pub fn watermark(&self, namespace: &str) -> u64 {
+        self.read(namespace, Store::watermark)
+    }
+
+    /// Resolves once `condition` holds. It is checked now, and after each update of the cache.
+    pub async fn wait_until(&self, condition: impl Fn() -> bool) {
+        loop {
+            let updated = self.updated.notified();
+            if condition() {
+                return;
+            }
+            updated.await;
+        }
     }
 
     /// Takes in an object that the API server has just returned, ahead of the watch.
@@ -243,5 +261,7 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
                 let _ = subscriber.send(change);
             }
         }
+        drop(store);
+        self.updated.notify_waiters();
     }
 }

@@ -106,6 +106,10 @@ impl<T: PartialEq> Store<T> {
         Some(&self.namespaces.get(namespace)?.index)
     }
 
+    pub(super) fn watermark(&self) -> u64 {
+        self.watermark
+    }
+
     /// Takes in an event of the watch.
     pub(super) fn watched(&mut self, report: Report<T>) -> Option<Change<T>> {
         self.watermark = self.watermark.max(report.version);

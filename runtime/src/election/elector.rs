@@ -31,25 +31,55 @@ pub(super) struct Elector {
     identity: String,
     /// The Lease as it was last seen, and since when it has been so. `None` before the first look.
     seen: Option<(Option<Lease>, Instant)>,
+    has_seen_lease: bool,
     is_failing: bool,
 }
 
 impl Elector {
     pub(super) fn new(client: &Client, identity: String) -> Self {
         let leases = Api::namespaced(client.clone(), &process::system_namespace());
-        Self { leases, identity, seen: None, is_failing: false }
+        Self { leases, identity, seen: None, has_seen_lease: false, is_failing: false }
     }
 
-    /// Returns once this controller leads. `on_standby` is called whenever another is seen to.
-    pub(super) async fn campaign(&mut self, on_standby: impl Fn()) -> LeaseGuard {
+    /// Returns once nobody may send a write: the Lease is free, or its holder has missed the renew
+    /// deadline. `on_standby` is called whenever another is seen to lead.
+    pub(super) async fn wait_for_lapse(&mut self, on_standby: impl Fn()) {
         loop {
-            let outcome = self.try_to_take().await;
-            match self.logged(outcome) {
-                Some(Some(began)) => return LeaseGuard::until(began + RENEW_DEADLINE),
-                Some(None) => on_standby(),
-                None => {}
+            let outcome = self.look().await;
+            if self.logged(outcome).is_some() {
+                if self.time_until_free() <= LEASE_DURATION.saturating_sub(RENEW_DEADLINE) {
+                    return;
+                }
+                on_standby();
             }
             sleep(RETRY_INTERVAL).await;
+        }
+    }
+
+    /// Takes the Lease as soon as it is free, and has `guard` begin. Returns false if the Lease has
+    /// changed since [`Self::wait_for_lapse`], as someone may then have written again.
+    pub(super) async fn acquire(&mut self, guard: &LeaseGuard) -> bool {
+        let lapsed = self.lease().cloned();
+        loop {
+            let mut pause = self.time_until_free().min(RETRY_INTERVAL);
+            if pause.is_zero() {
+                let (began, outcome) = (Instant::now(), self.take().await);
+                if outcome.as_ref().is_err_and(CallError::is_outdated) {
+                    return false;
+                }
+                if self.logged(outcome).is_some() {
+                    guard.begin(began + RENEW_DEADLINE);
+                    return true;
+                }
+                pause = RETRY_INTERVAL;
+            }
+            sleep(pause).await;
+            if let Err(error) = self.look().await {
+                self.logged::<()>(Err(error));
+            }
+            if self.lease() != lapsed.as_ref() {
+                return false;
+            }
         }
     }
 
@@ -86,20 +116,21 @@ impl Elector {
         self.logged(outcome);
     }
 
-    /// Returns when the write that won the Lease began, if one did.
-    async fn try_to_take(&mut self) -> Result<Option<Instant>, CallError> {
-        let is_first_look = self.seen.is_none();
-        self.look().await?;
-        let Some((lease, since)) = &self.seen else { return Ok(None) };
+    /// How long the Lease must still stay as it was last seen, before this controller may take it.
+    fn time_until_free(&self) -> Duration {
+        let Some((lease, since)) = &self.seen else { return LEASE_DURATION };
         let is_free = match lease.as_ref().map(holder) {
             // Whoever held a Lease that was deleted may not know yet.
-            None => is_first_look,
+            None => !self.has_seen_lease,
             Some(holder) => holder.is_none_or(|holder| holder == self.identity),
         };
-        if !is_free && since.elapsed() < lease.as_ref().map_or(LEASE_DURATION, duration) {
-            return Ok(None);
-        }
-        let mut lease = lease.clone().unwrap_or_default();
+        let length =
+            if is_free { Duration::ZERO } else { lease.as_ref().map_or(LEASE_DURATION, duration) };
+        length.saturating_sub(since.elapsed())
+    }
+
+    async fn take(&mut self) -> Result<(), CallError> {
+        let mut lease = self.lease().cloned().unwrap_or_default();
         let transitions = lease.spec.and_then(|spec| spec.lease_transitions);
         lease.spec = Some(LeaseSpec {
             holder_identity: Some(self.identity.clone()),
@@ -108,11 +139,7 @@ impl Elector {
             lease_transitions: Some(transitions.map_or(0, |count| count.wrapping_add(1))),
             ..LeaseSpec::default()
         });
-        let began = Instant::now();
-        match self.write(lease).await {
-            Err(error) if error.is_outdated() => Ok(None),
-            outcome => outcome.map(|()| Some(began)),
-        }
+        self.write(lease).await
     }
 
     /// Returns whether the Lease is still this controller's.
@@ -133,6 +160,7 @@ impl Elector {
 
     async fn look(&mut self) -> Result<(), CallError> {
         let found = call(CALL_TIMEOUT, self.leases.get_opt(CONTROLLER_LEASE)).await?;
+        self.has_seen_lease |= found.is_some();
         if self.seen.as_ref().is_none_or(|(seen, _)| *seen != found) {
             self.seen = Some((found, Instant::now()));
         }
@@ -151,11 +179,16 @@ impl Elector {
             None => call(CALL_TIMEOUT, self.leases.create(&params, &lease)).await,
         };
         self.seen = Some((Some(written?), Instant::now()));
+        self.has_seen_lease = true;
         Ok(())
     }
 
+    fn lease(&self) -> Option<&Lease> {
+        self.seen.as_ref()?.0.as_ref()
+    }
+
     fn own(&self) -> Option<&Lease> {
-        self.seen.as_ref()?.0.as_ref().filter(|lease| holder(lease) == Some(&self.identity))
+        self.lease().filter(|lease| holder(lease) == Some(&self.identity))
     }
 
     /// Logs the first of a run of failures.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kube::Client;
 use parking_lot::Mutex;
-use tokio::sync::RwLock;
+use tokio::sync::{RwLock, SetOnce};
 use tokio::time::Instant;
 
 /// A leader's right to write, which runs out by itself unless it is prolonged.
@@ -13,6 +13,7 @@ pub struct LeaseGuard(Arc<Shared>);
 
 struct Shared {
     until: Mutex<Instant>,
+    began: SetOnce<()>,
     /// Each write under way holds a share.
     writes: RwLock<()>,
 }
@@ -22,8 +23,20 @@ struct Shared {
 struct Lapsed;
 
 impl LeaseGuard {
-    pub(super) fn until(end: Instant) -> Self {
-        Self(Arc::new(Shared { until: Mutex::new(end), writes: RwLock::default() }))
+    /// A guard that does not hold before [`Self::begin`].
+    pub(super) fn pending() -> Self {
+        let until = Mutex::new(Instant::now());
+        Self(Arc::new(Shared { until, began: SetOnce::new(), writes: RwLock::default() }))
+    }
+
+    pub(super) fn begin(&self, end: Instant) {
+        self.prolong(end);
+        let _ = self.0.began.set(());
+    }
+
+    /// Resolves once this process has taken the Lease. Every write of the last leader has landed by then.
+    pub async fn acquired(&self) {
+        self.0.began.wait().await;
     }
 
     pub(super) fn prolong(&self, end: Instant) {

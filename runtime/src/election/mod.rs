@@ -27,6 +27,9 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 /// of work can keep the Lease from being renewed.
 pub trait LeaderSession: Send + Sync + 'static {
     /// Works until it is cancelled, and returns only if it cannot go on.
+    ///
+    /// It begins once the last leader may send no more writes, which can be some seconds before
+    /// `guard` is [acquired](LeaseGuard::acquired). It is cancelled if that leader comes back.
     fn work(&self, guard: LeaseGuard) -> impl Future<Output = anyhow::Error> + Send;
 
     /// Makes the last writes of a clean stop. It gets under half a second.
@@ -46,19 +49,24 @@ pub async fn run_as_leader<S: LeaderSession>(
     let mut stop = pin!(process::stop_requested());
 
     let outcome = loop {
-        let guard = tokio::select! {
-            guard = elector.campaign(|| admin.set_ready(true)) => guard,
+        tokio::select! {
+            () = elector.wait_for_lapse(|| admin.set_ready(true)) => {}
             stopped = &mut stop => break stopped,
-        };
-        tracing::info!(identity, "leading");
-        admin.set_ready(false);
+        }
+        let guard = LeaseGuard::pending();
         let (runtime, session) = (process::runtime()?, Arc::new(begin()));
         let mut work = runtime.spawn({
             let (session, guard) = (Arc::clone(&session), guard.clone());
             async move { session.work(guard).await }
         });
+        let lead = async {
+            if elector.acquire(&guard).await {
+                tracing::info!(identity, "leading");
+                elector.keep_renewing(&guard).await;
+            }
+        };
         let outcome = tokio::select! {
-            () = elector.keep_renewing(&guard) => None,
+            () = lead => None,
             failure = &mut work => Some(Err(failure.unwrap_or_else(anyhow::Error::from))),
             stopped = &mut stop => Some(stopped),
         };
@@ -67,7 +75,7 @@ pub async fn run_as_leader<S: LeaderSession>(
             (Some(outcome), true) => break outcome,
             // A write could land after the next leader has listed, so the Lease must run out.
             (Some(outcome), false) => return outcome,
-            (None, _) => tracing::warn!(identity, "another controller has taken over; standing by"),
+            (None, _) => tracing::warn!(identity, "another controller leads; standing by"),
         }
     };
     let _ = timeout(STOP_STEP_TIMEOUT * 5, elector.resign()).await;

@@ -56,3 +56,34 @@ async fn a_replica_with_a_stale_cache_shows_every_write_or_says_503() {
     assert_eq!(write.headers.get("retry-after"), None);
     stale.get("health").await.success(200);
 }
+
+#[tokio::test]
+async fn a_poll_lists_nothing_and_shows_each_write_of_another_replica() {
+    let sandbox = Sandbox::new().await;
+    sandbox.template("web", json!({"ttl": "30m", "instanceMode": "perPlayer"})).await;
+    let relay = Relay::start(&sandbox).await;
+    let through_relay = [("KUBECONFIG", relay.kubeconfig.to_str().unwrap())];
+    let (writer, stale) =
+        tokio::join!(Backend::start(&sandbox), Backend::start_with(&sandbox, &through_relay));
+    let poll = "instances?challenge=web&team=alpha";
+
+    // With no write by the API to wait for, a deaf replica answers from its cache alone.
+    relay.switch(Link::Up);
+    sandbox.instance("by-hand", json!({"team": "beta"})).await;
+    assert!(stale.names("instances?team=beta").await.is_empty());
+
+    let other = Backend::start(&sandbox).await;
+    for player in ["ann", "bob"] {
+        let order = json!({"template": "web", "team": "alpha", "player": player});
+        let launched = writer.post("instances", order).await.success(201).clone();
+        let name = launched["metadata"]["name"].as_str().unwrap();
+        for replica in [&other, &stale, &writer] {
+            assert_eq!(replica.names(poll).await, [name]);
+        }
+        let stopper = if player == "ann" { &writer } else { &stale };
+        stopper.delete(&format!("instances/{name}")).await.success(204);
+        for replica in [&other, &stale, &writer] {
+            assert!(replica.names(poll).await.is_empty());
+        }
+    }
+}

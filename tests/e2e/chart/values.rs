@@ -103,7 +103,7 @@ async fn with_cert_manager_the_webhook_reads_files_and_writes_nothing() {
 async fn each_network_value_is_a_flag_of_the_controller() {
     let all = objects(
         "--set=network.domain=ctf.example.org,network.ingressClass=edge,network.tlsSecret=wildcard \
-         --set=gkeAutopilot=true,namespaces={a,b},network.traefikClass=edge \
+         --set=gkeAutopilot=true,namespaces={a,b},network.traefikClass=edge,network.clusterIPs=true \
          --set=network.httpsPort=8443,network.tlsPort=1337,network.nodeAddress=192.0.2.7 \
          --set=network.clusterRanges={192.0.2.0/24,2001:db8::/32},network.ingressRanges={10.0.0.0/8} \
          --set-string=network.routeAnnotations.team=a=b",
@@ -112,7 +112,7 @@ async fn each_network_value_is_a_flag_of_the_controller() {
     let args = named(&all, "Deployment", "kimo-controller")
         .pointer("/spec/template/spec/containers/0/args");
     let args: Vec<String> = serde_json::from_value(args.unwrap().clone()).unwrap();
-    assert_eq!(args.len(), 12);
+    assert_eq!(args.len(), 13);
     assert!(args.contains(&"--cluster-ranges=192.0.2.0/24,2001:db8::/32".to_owned()), "{args:?}");
 
     // With every flag accepted, it gets as far as looking for a cluster.

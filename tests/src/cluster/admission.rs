@@ -66,15 +66,28 @@ impl Admission {
     pub(super) async fn unregister(&self, plane: &ControlPlane) -> Result<()> {
         let both = format!("{}\n{}", self.mutating, self.validating);
         plane.kubectl().stdin(both).stdout(["delete", "--filename=-"]).await?;
-        let client = plane.client()?;
-        let unchecked = || async {
-            dry_run(&client, BAD_TTL).await?;
-            let instance = dry_run(&client, GOOD_TTL).await?;
-            ensure!(instance.labels().is_empty(), "an instance still gets labels");
-            Ok(())
-        };
-        poll::until("admission to stop", unchecked).await
+        wait_until_unchecked(plane).await
     }
+
+    pub(super) async fn redirect(&self, plane: &ControlPlane, client_config: &Value) -> Result<()> {
+        let mut both = [self.mutating.clone(), self.validating.clone()];
+        for hook in both.iter_mut().filter_map(|it| it["webhooks"].as_array_mut()).flatten() {
+            hook["clientConfig"] = client_config.clone();
+        }
+        plane.kubectl().apply(&both).await?;
+        wait_until_unchecked(plane).await
+    }
+}
+
+async fn wait_until_unchecked(plane: &ControlPlane) -> Result<()> {
+    let client = plane.client()?;
+    let unchecked = || async {
+        dry_run(&client, BAD_TTL).await?;
+        let instance = dry_run(&client, GOOD_TTL).await?;
+        ensure!(instance.labels().is_empty(), "an instance still gets labels");
+        Ok(())
+    };
+    poll::until("admission to stop", unchecked).await
 }
 
 async fn dry_run(client: &Client, ttl: &str) -> kube::Result<DynamicObject> {

@@ -152,6 +152,11 @@ impl Cluster {
         self.admission.unregister(&self.control_plane).await
     }
 
+    /// Points both webhook configurations at a server that allows everything, and waits for the effect.
+    pub async fn redirect_admission(&self, client_config: &Value) -> Result<()> {
+        self.admission.redirect(&self.control_plane, client_config).await
+    }
+
     /// Puts both webhook configurations back, and waits until they are in force.
     pub async fn restore_admission(&self) -> Result<()> {
         self.admission.register(&self.control_plane, &self.webhook).await

@@ -66,7 +66,7 @@ fn a_round_that_names_no_template_is_a_warning_with_the_near_miss() {
     let set = |challenges: &[&str]| {
         crate::fixtures::object_json("ChallengeSet", "finals", &json!({"challenges": challenges}))
     };
-    let names = ["heap-note".to_owned(), "web".to_owned()];
+    let names = ["heap-note".to_owned(), "web".to_owned()].into();
     let ctx = crate::RuleContext::status_only().with_template_names(&names);
     let warnings = |new: &serde_json::Value, old| {
         crate::admission::Write::new(new, old).validate(ctx, crate::fixtures::NOW).unwrap()

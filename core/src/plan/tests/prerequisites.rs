@@ -5,13 +5,14 @@ use crate::plan::{Decision, LiveRead, Step};
 
 /// Each step of the last `settle` as its priority, after `read` and `flush` where it needs those.
 fn prerequisites(sim: &Simulator) -> String {
-    let word =
-        |Decision { step, priority, needs_flush, live_read }: &Decision| match (step, live_read) {
-            (Step::Requeue(_), _) => None,
-            (_, Some(LiveRead::Instance(_))) => Some("read:instance".to_owned()),
-            (_, Some(LiveRead::Challenge { .. })) => Some("read:challenge".to_owned()),
-            _ => Some(format!("{}{priority:?}", if *needs_flush { "flush:" } else { "" })),
-        };
+    let word = |Decision { step, priority, needs_flush, live_read, .. }: &Decision| match (
+        step, live_read,
+    ) {
+        (Step::Requeue(_), _) => None,
+        (_, Some(LiveRead::Instance(_))) => Some("read:instance".to_owned()),
+        (_, Some(LiveRead::Challenge { .. })) => Some("read:challenge".to_owned()),
+        _ => Some(format!("{}{priority:?}", if *needs_flush { "flush:" } else { "" })),
+    };
     sim.decisions.iter().filter_map(word).collect::<Vec<_>>().join(" ")
 }
 
@@ -48,4 +49,23 @@ fn an_end_that_its_own_spec_decides_needs_no_read() {
         Simulator::running(&merged(policy("Delete"), &json!({"ttlOverride": "1h"})), &json!({}));
     sim.at(3600);
     assert_eq!(prerequisites(&sim), "flush:Deadline flush:Teardown");
+}
+
+#[test]
+fn only_the_expiry_of_a_started_instance_does_without_its_children() {
+    let without_children = |sim: &Simulator| {
+        let steps = sim.decisions.iter().filter(|it| !it.needs_children);
+        steps.map(|it| it.priority).collect::<Vec<_>>()
+    };
+    let spec = merged(policy("Delete"), &json!({"expiresAt": at(600)}));
+    let mut unstarted = Simulator::creating(&spec, &json!({}));
+    assert_eq!(without_children(&unstarted), []);
+    assert!(unstarted.at(600).contains("Expired"));
+    assert_eq!(without_children(&unstarted), []);
+
+    let mut started = Simulator::running(&spec, &json!({}));
+    assert_eq!(started.at(599), "Expiring");
+    assert_eq!(without_children(&started), []);
+    started.at(600);
+    assert_eq!(without_children(&started), [crate::plan::Priority::Deadline]);
 }

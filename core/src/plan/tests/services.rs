@@ -115,7 +115,8 @@ fn all_pods_restart_as_one_and_keep_their_endpoints() {
 #[test]
 fn after_a_restart_the_pods_look_one_another_up_where_no_old_pod_ever_was() {
     let subdomains = |sim: &Simulator| {
-        let headless = sim.objects.iter().filter(|it| it["spec"]["clusterIP"] == "None");
+        let is_for_names = |it: &&Value| it["kind"] == "Service" && it["spec"]["ports"].is_null();
+        let headless = sim.objects.iter().filter(is_for_names);
         let of_pods = sim.objects.iter().map(|it| &it["spec"]["template"]["spec"]["subdomain"]);
         let names = headless.map(|it| &it["metadata"]["name"]).chain(of_pods);
         names.filter_map(Value::as_str).map(str::to_owned).collect::<BTreeSet<_>>()
@@ -143,4 +144,20 @@ fn the_services_end_when_the_first_container_has_run_to_completion() {
     let mut sim = running(&merged(shop(), &json!({"container": {"restartPolicy": "Never"}})));
     assert!(sim.pod_named("challenge", &completed(0)).starts_with("Finished"));
     assert_eq!((count(&sim, "Pod"), count(&sim, "Deployment")), (1, 0));
+}
+
+#[test]
+fn a_service_is_headless_unless_the_settings_say_otherwise_and_then_stays_as_it_is() {
+    let ports = json!({"container": {"ports": [{"containerPort": 80, "expose": true}]}});
+    for (has_cluster_ips, address) in [(false, json!("None")), (true, Value::Null)] {
+        let mut sim = Simulator::new(&json!({}), &ports);
+        sim.network.has_cluster_ips = has_cluster_ips;
+        sim.settle();
+        let spec = &sim.objects.iter().find(|it| it["kind"] == "Service").unwrap()["spec"];
+        assert_eq!(spec["clusterIP"], address);
+        assert_eq!(spec["publishNotReadyAddresses"] == true, !has_cluster_ips);
+
+        sim.network.has_cluster_ips = !has_cluster_ips;
+        assert_eq!(sim.settle(), "");
+    }
 }

@@ -84,6 +84,14 @@ rules:
   - apiGroups: [kimo.kimo.io]
     resources: [challengetemplates, challengesets]
     verbs: [get, list, watch]
+  # The record of the last write, by which a replica knows that its cache is current.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kimo-api]
+    verbs: [get, update]
 {{- range list "kimo-api-flags" "kimo-api-instances" }}
 {{- include "kimo.binding" (dict "root" $ "account" "kimo-api" "role" . "namespaces" (list $.Values.api.namespace)) }}
 {{- end }}

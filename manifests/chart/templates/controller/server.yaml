@@ -7,6 +7,8 @@
 {{- range $key, $text := $value }}
 {{- $args = append $args (printf "--route-annotation=%s=%s" $key $text) }}
 {{- end }}
+{{- else if eq $name "clusterIPs" }}
+{{- $args = concat $args (ternary (list "--cluster-ips") list $value) }}
 {{- else if $value }}
 {{- /* Each of the other values is the flag of the same name. */}}
 {{- $args = append $args (printf "--%s=%s" (kebabcase $name) (join "," $value)) }}

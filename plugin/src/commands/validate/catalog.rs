@@ -38,7 +38,29 @@ struct Namespace {
     /// `None` if the Namespace object itself is nowhere to be seen.
     labels: Option<Labels>,
     templates: BTreeMap<String, ChallengeTemplate>,
+    template_names: BTreeSet<String>,
     sets: BTreeMap<String, ChallengeSet>,
+    /// The names of the sets that list each challenge, or did before a file replaced them.
+    sets_by_challenge: BTreeMap<String, BTreeSet<String>>,
+}
+
+impl Namespace {
+    fn add_template(&mut self, template: ChallengeTemplate) {
+        self.template_names.insert(template.name_any());
+        self.templates.insert(template.name_any(), template);
+    }
+
+    fn add_set(&mut self, set: ChallengeSet) {
+        for challenge in &set.spec.challenges {
+            self.sets_by_challenge.entry(challenge.clone()).or_default().insert(set.name_any());
+        }
+        self.sets.insert(set.name_any(), set);
+    }
+
+    fn sets_of(&self, challenge: &str) -> impl Iterator<Item = &ChallengeSet> {
+        let names = self.sets_by_challenge.get(challenge).into_iter().flatten();
+        names.filter_map(|name| self.sets.get(name))
+    }
 }
 
 impl Catalog {
@@ -68,8 +90,10 @@ impl Catalog {
             let sets = console::wait_for(client.sets(Some(name))).await?;
             warn_of_unreadable(&[templates.value.unreadable, sets.value.unreadable].concat());
             catalog.now = sets.now;
-            let (templates, sets) = (by_name(templates.value.items), by_name(sets.value.items));
-            catalog.namespaces.insert(name.to_owned(), Namespace { labels, templates, sets });
+            let known = catalog.namespace(name);
+            known.labels = labels;
+            templates.value.items.into_iter().for_each(|it| known.add_template(it));
+            sets.value.items.into_iter().for_each(|it| known.add_set(it));
         }
         Ok(catalog)
     }
@@ -82,16 +106,14 @@ impl Catalog {
     /// What both webhooks make of creating `object`.
     pub(super) fn admit(&self, namespace: &str, object: &Value) -> Result<Mutated, Denial> {
         let write = Write::new(object, None);
-        let known = self.namespaces.get(namespace);
+        let unknown = Namespace::default();
+        let known = self.namespaces.get(namespace).unwrap_or(&unknown);
         let challenge = write.template_ref().unwrap_or_default();
         let policies = self.policies_of(namespace);
-        let schedule =
-            Schedule::of(challenge, known.iter().flat_map(|n| n.sets.values()), self.now);
-        let templates = write.listed_challenges().and(known).map(|known| &known.templates);
-        let names: Vec<_> = templates.into_iter().flat_map(BTreeMap::keys).cloned().collect();
+        let schedule = Schedule::of(challenge, known.sets_of(challenge), self.now);
         let ctx = RuleContext::status_only()
-            .with_template_names(&names)
-            .with_template(known.and_then(|known| known.templates.get(challenge)))
+            .with_template_names(&known.template_names)
+            .with_template(known.templates.get(challenge))
             .with_policies(&policies)
             .with_schedule(&schedule);
 
@@ -111,14 +133,14 @@ impl Catalog {
         let object = json!({"metadata": {"name": name}, "spec": spec.unwrap_or(&json!({}))});
         // Admission has decoded it once already, so this does not fail.
         match kind {
-            ResourceKind::Policy => self.policies.extend(Some(name).zip(decode(object))),
-            ResourceKind::Template => {
-                self.namespace(namespace).templates.extend(Some(name).zip(decode(object)));
+            ResourceKind::Policy => self.policies.extend(Some(name).zip(decode(&object))),
+            ResourceKind::Template if let Some(it) = decode(&object) => {
+                self.namespace(namespace).add_template(it);
             }
-            ResourceKind::Set => {
-                self.namespace(namespace).sets.extend(Some(name).zip(decode(object)));
+            ResourceKind::Set if let Some(it) = decode(&object) => {
+                self.namespace(namespace).add_set(it);
             }
-            ResourceKind::Instance => {}
+            _ => {}
         }
     }
 
@@ -171,10 +193,6 @@ impl Catalog {
     }
 }
 
-fn by_name<K: ResourceExt>(objects: Vec<K>) -> BTreeMap<String, K> {
-    objects.into_iter().map(|object| (object.name_any(), object)).collect()
-}
-
-fn decode<K: serde::de::DeserializeOwned>(object: Value) -> Option<K> {
-    serde_json::from_value(object).ok()
+fn decode<K: serde::de::DeserializeOwned>(object: &Value) -> Option<K> {
+    K::deserialize(object).ok()
 }

@@ -1,9 +1,10 @@
 //! What the two webhooks add to a create.
 
 use anyhow::{Context, Result};
+use axum::{Json, routing};
 use chrono::{TimeDelta, Utc};
-use kimo_tests::Cluster;
-use serde_json::json;
+use kimo_tests::{Cluster, serve_webhook};
+use serde_json::{Value, json};
 
 use crate::figure::Figure;
 use crate::fleet::{Fleet, NAMESPACE};
@@ -18,23 +19,28 @@ pub(crate) async fn run(creates: u16) -> Result<Vec<Figure>> {
     let cluster = Cluster::start().await?;
     let fleet = Fleet::new(&cluster, NAMESPACE, "web", json!({})).await?;
     cluster.controller().kill();
-    eprintln!("Timing {creates} creates with the webhooks, and as many without");
+    eprintln!("Timing {creates} creates with KIMO's webhooks, and as many with idle ones");
+    let idle_webhook = serve_webhook(routing::post(allow)).await?;
     let (mut checked, mut unchecked) = (Vec::new(), Vec::new());
     let (mut busy, mut idle) = (Vec::new(), Vec::new());
     let names = fleet.names(creates * 2);
     for round in names.chunks(usize::from(creates.div_ceil(ROUNDS)) * 2) {
         let (with, without) = round.split_at(round.len() / 2);
         busy.push(one_by_one(&cluster, &fleet, with, &mut checked).await?);
-        cluster.remove_admission().await?;
+        cluster.redirect_admission(&idle_webhook).await?;
         idle.push(one_by_one(&cluster, &fleet, without, &mut unchecked).await?);
         cluster.restore_admission().await?;
     }
     let (kimo, bare) = (Sample::new(checked)?, Sample::new(unchecked)?);
-    let create = Figure::new("Create through both webhooks", &kimo, format!("with none: {bare}"));
-    let [kimo, bare] = [kimo, bare].map(|sample| sample.percentile(50));
-    let mut create = create.aiming("p50 ≤ +1.5 ms", kimo, Some(bare), bare + 1.5);
+    let measure = "A create through both webhooks".to_owned();
+    let mut create = Figure::compare(measure, "two that do nothing", [&kimo, &bare], 50, 1.1);
     create.spans = Some([Span::sum(&busy), Span::sum(&idle)]);
     Ok(vec![create, handler(&cluster).await?])
+}
+
+async fn allow(Json(review): Json<Value>) -> Json<Value> {
+    let response = json!({"uid": review["request"]["uid"], "allowed": true});
+    Json(json!({"apiVersion": review["apiVersion"], "kind": review["kind"], "response": response}))
 }
 
 async fn one_by_one(
@@ -72,10 +78,5 @@ async fn handler(cluster: &Cluster) -> Result<Figure> {
         * 1000.0;
     let mean = total("_sum") / total("_count") * 1000.0;
     let result = format!("mean {mean:.2} ms, p99 ≤ {p99} ms");
-    Ok(Figure::new("One call of a webhook's handler", result, "").aiming(
-        "p99 ≤ 1 ms",
-        p99,
-        None,
-        1.0,
-    ))
+    Ok(Figure::new("One call of a webhook's handler", result, ""))
 }

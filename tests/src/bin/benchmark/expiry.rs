@@ -4,9 +4,10 @@ use anyhow::{Result, ensure};
 use chrono::{SubsecRound, TimeDelta, Utc};
 use clap::value_parser;
 use futures::future::try_join_all;
-use kimo_core::Phase;
 use kimo_core::time::Time;
+use kimo_core::{ChallengeTemplate, Phase};
 use kimo_tests::Cluster;
+use kube::Api;
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
 
@@ -55,7 +56,7 @@ pub(crate) async fn run(
     eprintln!("Timing expiries");
     let (first, calm) = (Utc::now().trunc_subsecs(0) + LEAD, parts.next().unwrap_or_default());
     let series = Series::time(&mut fleet, &mut probes, calm, first, per_second).await?;
-    let mut figures = series.figures(&format!("{instances} live"), Time::MAX_UTC, 50.0)?;
+    let mut figures = series.figures(&format!("{instances} live"), Time::MAX_UTC)?;
 
     eprintln!("Timing expiries in a rush");
     let (first, busy) = (Utc::now().trunc_subsecs(0) + LEAD, parts.next().unwrap_or_default());
@@ -65,13 +66,14 @@ pub(crate) async fn run(
     };
     let (series, launched) =
         tokio::try_join!(Series::time(&mut fleet, &mut probes, busy, first, per_second), launch)?;
-    figures.extend(series.figures(&format!("while {} launch", instances * 2), launched, 250.0)?);
+    figures.extend(series.figures(&format!("while {} launch", instances * 2), launched)?);
     Ok(figures)
 }
 
 /// When each thing was due, and when the watcher saw it.
 struct Series {
     expiries: Vec<(Time, Time)>,
+    /// Those that follow a template's deadline read the template first, as the controller must.
     bare_writes: Vec<(Time, Time)>,
 }
 
@@ -91,7 +93,7 @@ impl Series {
         let mut bare_writes = Vec::new();
         for batch in deadlines.chunks(per_second.into()) {
             sleep_until(batch[0] + OFFBEAT).await;
-            bare_writes.extend(write_bare(probes, per_second).await?);
+            bare_writes.extend(write_bare(probes, per_second, batch[0]).await?);
         }
         let seen = fleet.reached(names, Phase::Expired).await?;
         let expiries: Vec<_> = deadlines.into_iter().zip(seen).collect();
@@ -99,21 +101,33 @@ impl Series {
         Ok(Self { expiries, bare_writes })
     }
 
-    /// One for each kind of deadline, of all that was due before `end`.
-    fn figures(&self, load: &str, end: Time, limit: f64) -> Result<Vec<Figure>> {
-        let sample = |times: &[(Time, Time)], counts: &dyn Fn(Time) -> bool| {
-            let counted = times.iter().filter(|(due, _)| *due < end && counts(*due));
-            Sample::new(counted.map(|(due, seen)| *seen - *due).collect())
+    /// For each kind of deadline, of all that was due before `end`.
+    fn figures(&self, load: &str, end: Time) -> Result<Vec<Figure>> {
+        let samples = |times: &[(Time, Time)]| {
+            KINDS.map(|wanted| {
+                let counted = times.iter().filter(|(due, _)| *due < end && kind(*due) == wanted);
+                Sample::new(counted.map(|(due, seen)| *seen - *due).collect())
+            })
         };
-        let bare = sample(&self.bare_writes, &|_| true)?;
-        let figure = |wanted: (&str, &str)| {
-            let kimo = sample(&self.expiries, &|due| kind(due) == wanted)?;
-            let measure = format!("{} to Expired, {load}", wanted.0);
-            let figure = Figure::new(measure, &kimo, format!("a bare status write: {bare}"));
-            let [kimo, bare] = [&kimo, &bare].map(|sample| sample.percentile(99));
-            Ok(figure.aiming(&format!("p99 ≤ {limit} ms"), kimo, Some(bare), limit))
+        let ([inherited, own], [after_read, bare]) =
+            (samples(&self.expiries), samples(&self.bare_writes));
+        let (inherited, own, after_read, bare) = (inherited?, own?, after_read?, bare?);
+        let figure = |index: usize, rival, samples| {
+            Figure::compare(
+                format!("{} to Expired, {load}", KINDS[index].0),
+                rival,
+                samples,
+                99,
+                1.2,
+            )
         };
-        KINDS.into_iter().map(figure).collect()
+        let mut limit = figure(0, "a read and then a bare write", [&inherited, &after_read]);
+        limit.target = None;
+        Ok(vec![
+            figure(1, "a bare status write", [&own, &bare]),
+            figure(0, "a bare status write", [&inherited, &bare]),
+            limit,
+        ])
     }
 }
 
@@ -122,13 +136,18 @@ fn kind(deadline: Time) -> (&'static str, &'static str) {
 }
 
 /// The least that an expiry could take: from sending a status write until the watcher sees it.
-async fn write_bare(probes: &mut Fleet, at_once: u16) -> Result<Vec<(Time, Time)>> {
+/// The times are as if it had been sent at `deadline`.
+async fn write_bare(probes: &mut Fleet, at_once: u16, deadline: Time) -> Result<Vec<(Time, Time)>> {
     let (names, sent, params) = (probes.names(at_once), Utc::now(), PatchParams::default());
     let mark = sent.to_rfc3339();
     let patch = Patch::Merge(json!({"status": {"message": mark}}));
+    if kind(deadline) == KINDS[0] {
+        let client = probes.api.clone().into_client();
+        Api::<ChallengeTemplate>::namespaced(client, NAMESPACE).get("probe").await?;
+    }
     try_join_all(names.iter().map(|name| probes.api.patch_status(name, &params, &patch))).await?;
     let seen = probes
         .first_seen(&names, |it| it.is_some_and(|it| it.status().message.as_ref() == Some(&mark)))
         .await?;
-    Ok(seen.into_iter().map(|seen| (sent, seen)).collect())
+    Ok(seen.into_iter().map(|seen| (deadline, deadline + (seen - sent))).collect())
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::sample::Sample;
 use crate::usage::Span;
 
 pub(crate) struct Figure {
@@ -47,6 +48,20 @@ impl Figure {
         let figure = Self::new(measure, result, format!("{rival}: {theirs:.2} s"));
         let figure = figure.aiming(&format!("≤ {factor}×"), ours, Some(theirs), theirs * factor);
         Self { spans: Some([kimo, bare]), ..figure }
+    }
+
+    /// A comparison of two samples at one percentile, where KIMO's should be at most `factor` times the other.
+    pub(crate) fn compare(
+        measure: String,
+        rival: &str,
+        [kimo, bare]: [&Sample; 2],
+        percent: usize,
+        factor: f64,
+    ) -> Self {
+        let [ours, theirs] = [kimo, bare].map(|sample| sample.percentile(percent));
+        let result = format!("{kimo}: {:.2}×", ours / theirs);
+        let figure = Self::new(measure, result, format!("{rival}: {bare}"));
+        figure.aiming(&format!("p{percent} ≤ {factor}×"), ours, Some(theirs), theirs * factor)
     }
 
     pub(crate) fn aiming(self, text: &str, kimo: f64, baseline: Option<f64>, limit: f64) -> Self {

@@ -23,7 +23,7 @@ use crate::usage::Span;
 pub(crate) async fn run(size: u16) -> Result<Vec<Figure>> {
     let spans = [by_kimo(size).await?, Box::pin(by_hand(size)).await?];
     let measure = format!("{size} launches, until all are Running");
-    Ok(vec![Figure::race(measure, "creating their children directly", spans, 1.3)])
+    Ok(vec![Figure::race(measure, "creating their children directly", spans, 1.1)])
 }
 
 async fn by_kimo(size: u16) -> Result<Span> {
@@ -33,7 +33,8 @@ async fn by_kimo(size: u16) -> Result<Span> {
     Span::of(&cluster, fleet.launch(&fleet.names(size), Phase::Running)).await
 }
 
-/// Copies the children of a real instance, so that they are the same but for having no owner.
+/// Copies the children of a real instance, so that they are the same but for having no owner, and
+/// an ordinary Service with a cluster IP.
 async fn by_hand(size: u16) -> Result<Span> {
     let cluster = Cluster::start().await?;
     let client = cluster.control_plane().client()?;
@@ -51,7 +52,7 @@ async fn by_hand(size: u16) -> Result<Span> {
         let mut child = json!(api.get(model).await?);
         let assigned = json!({
             "metadata": {"uid": null, "resourceVersion": null, "ownerReferences": null, "managedFields": null},
-            "spec": {"clusterIP": null, "clusterIPs": null},
+            "spec": {"clusterIP": null, "clusterIPs": null, "publishNotReadyAddresses": null},
             "status": null,
         });
         json_patch::merge(&mut child, &assigned);

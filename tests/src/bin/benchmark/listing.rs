@@ -27,7 +27,7 @@ pub(crate) async fn run(size: u16) -> Result<Vec<Figure>> {
         get.push(time(&cluster, ["get", "challengeinstances"], size).await?);
     }
     let spans = [Span::median(status.split_off(1))?, Span::median(get.split_off(1))?];
-    Ok(vec![Figure::race(format!("`kubectl kimo status` on {size}"), "`kubectl get`", spans, 0.5)])
+    Ok(vec![Figure::race(format!("`kubectl kimo status` on {size}"), "`kubectl get`", spans, 0.4)])
 }
 
 async fn time(cluster: &Cluster, command: [&str; 2], size: u16) -> Result<Span> {

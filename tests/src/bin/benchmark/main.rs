@@ -2,6 +2,7 @@
 
 mod admission;
 mod chart;
+mod clutter;
 mod expiry;
 mod extension;
 mod figure;
@@ -10,6 +11,7 @@ mod herd;
 mod launch;
 mod listing;
 mod marks;
+mod rest;
 mod sample;
 mod scale;
 mod usage;
@@ -36,6 +38,14 @@ struct Options {
 
 #[derive(Subcommand)]
 enum Benchmark {
+    /// Polls, launches and extensions through the REST API, beside a long queue
+    Rest {
+        /// How many players poll; twice as many instances wait, and ten times as many in the end
+        #[arg(long, default_value_t = 1000, value_parser = value_parser!(u16).range(10..=2000))]
+        players: u16,
+    },
+    /// What many sets and large Secrets cost that have nothing to do with an instance
+    Clutter,
     /// How late instances expire, in calm and in a rush of launches
     Expiry(expiry::Options),
     /// How long instances with one deadline take to go
@@ -46,7 +56,7 @@ enum Benchmark {
     Admission(Size),
     /// What the controller writes in an instance's life
     Writes,
-    /// Memory, idle writes and a restart, with many instances
+    /// The rate of launches, memory, idle writes, a restart and a failover, with many instances
     Scale {
         /// How many instances there are in the end; a tenth of them at first
         #[arg(long, default_value_t = 10_000, value_parser = value_parser!(u16).range(100..=20_000))]
@@ -55,7 +65,7 @@ enum Benchmark {
     /// How long `kubectl kimo status` takes, beside `kubectl get`
     Status {
         /// How many instances there are
-        #[arg(long, default_value_t = 5000, value_parser = value_parser!(u16).range(1..=10_000))]
+        #[arg(long, default_value_t = 3000, value_parser = value_parser!(u16).range(1..=10_000))]
         instances: u16,
     },
     /// How long `kubectl kimo extend --all` takes
@@ -85,6 +95,8 @@ impl Benchmark {
     /// Each with its defaults.
     fn all() -> Vec<Self> {
         [
+            "rest",
+            "clutter",
             "expiry",
             "herd",
             "launch",
@@ -103,6 +115,8 @@ impl Benchmark {
 
     async fn run(self) -> Result<Vec<Figure>> {
         match self {
+            Self::Rest { players } => rest::run(players).await,
+            Self::Clutter => clutter::run().await,
             Self::Expiry(options) => expiry::run(options).await,
             Self::Herd(size) => herd::run(size.instances).await,
             Self::Launch(size) => launch::run(size.instances).await,

@@ -77,17 +77,13 @@ pub(crate) async fn lateness(count: u16) -> Result<Vec<Figure>> {
         Sample::new(times)
     };
     let (kimo, bare) = (sample("marked", TimeDelta::zero())?, sample("bare", OFFBEAT)?);
-    let figure = Figure::new(
-        "A marked object's deadline to its deletion",
-        &kimo,
-        format!("a bare conditional delete: {bare}"),
-    );
-    let [kimo, bare] = [&kimo, &bare].map(|sample| sample.percentile(99));
-    Ok(vec![figure.aiming(
-        &format!("p99 ≤ {LATENESS_FACTOR}×"),
-        kimo,
-        Some(bare),
-        bare * LATENESS_FACTOR,
+    let measure = "A marked object's deadline to its deletion".to_owned();
+    Ok(vec![Figure::compare(
+        measure,
+        "a bare conditional delete",
+        [&kimo, &bare],
+        99,
+        LATENESS_FACTOR,
     )])
 }
 

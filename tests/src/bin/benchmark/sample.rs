@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use chrono::TimeDelta;
+use chrono::{TimeDelta, Utc};
 
 /// Sorted, and never empty.
 pub(crate) struct Sample(Vec<TimeDelta>);
@@ -12,6 +12,20 @@ impl Sample {
         anyhow::ensure!(!times.is_empty(), "nothing was measured");
         times.sort();
         Ok(Self(times))
+    }
+
+    /// Of `count` calls, one after the other. Each gets its number.
+    pub(crate) async fn of(
+        count: usize,
+        call: impl AsyncFn(usize) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Self> {
+        let mut times = Vec::new();
+        for number in 0..count {
+            let began = Utc::now();
+            call(number).await?;
+            times.push(Utc::now() - began);
+        }
+        Self::new(times)
     }
 
     /// By the nearest rank, in milliseconds.

@@ -1,13 +1,9 @@
-//! Memory, idle writes and a restart, with very many instances.
+//! The rate of launches, memory, idle writes, a restart and a failover, with very many instances.
 
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use chrono::{SubsecRound, TimeDelta, Utc};
-use futures::future::try_join_all;
-use k8s_openapi::api::apps::v1::{Deployment, ReplicaSet};
-use k8s_openapi::api::core::v1::{Pod, Service};
-use k8s_openapi::api::networking::v1::NetworkPolicy;
 use kimo_core::time::Time;
 use kimo_core::{ChallengeInstance, Phase};
 use kimo_tests::{Cluster, Write};
@@ -25,20 +21,21 @@ use crate::writes;
 /// one would take hours to set up.
 const NAMESPACES: u16 = 10;
 const RESTARTS: usize = 3;
+const LEASE_SECONDS: f64 = 15.0;
 /// Longer than a watch lasts, so that it covers the renewal of each.
 const IDLE: Duration = Duration::from_secs(65);
 
 pub(crate) async fn run(size: u16) -> Result<Vec<Figure>> {
     let (cluster, part) = (Cluster::start().await?, size / NAMESPACES);
-    let (mut last, mut at_first) = (None, None);
+    let (mut last, mut at_first, mut launches) = (None, None, Vec::new());
     for number in 1..=NAMESPACES {
         eprintln!("Launching up to {} instances", part * number);
         let mut fleet = Fleet::new(&cluster, &format!("event{number}"), "web", json!({})).await?;
-        fleet.launch(&fleet.names(part), Phase::Running).await?;
+        launches.push(Span::of(&cluster, fleet.launch(&fleet.names(part), Phase::Running)).await?);
         at_first = at_first.or(Some(peaks(&cluster)?));
         last = Some(fleet);
+        usage::settle(&cluster).await?;
     }
-    usage::settle(&cluster).await?;
     let (mut fleet, at_first) = last.zip(at_first).context("there is no fleet")?;
     let (size, began) = (part * NAMESPACES, Utc::now());
     tokio::time::sleep(IDLE).await;
@@ -51,6 +48,12 @@ pub(crate) async fn run(size: u16) -> Result<Vec<Figure>> {
     cluster.webhook().kill();
     cluster.webhook().start().await?;
     let restarted = peaks(&cluster)?;
+    let failover = failover(&cluster, &mut fleet, size).await?;
+    let (measure, spans) = (
+        format!("The last {part} launches of {size}"),
+        [launches[launches.len() - 1], launches[0]],
+    );
+    let rate = Figure::race(measure, &format!("the first {part}"), spans, 1.1);
 
     let memory = |server: usize, name: &str, limit: f64| {
         let (first, grown, restarted) = (at_first[server], grown[server], restarted[server]);
@@ -61,7 +64,8 @@ pub(crate) async fn run(size: u16) -> Result<Vec<Figure>> {
         )
         .aiming(&format!("≤ {limit} MiB"), grown.max(restarted), Some(first), limit)
     };
-    Ok(vec![idle, memory(0, "controller", 150.0), memory(1, "webhook", 20.0), restart, rewrites])
+    let [controller, webhook] = [memory(0, "controller", 150.0), memory(1, "webhook", 20.0)];
+    Ok(vec![rate, idle, controller, webhook, restart, rewrites, failover])
 }
 
 fn peaks(cluster: &Cluster) -> Result<[f64; 2]> {
@@ -95,7 +99,7 @@ async fn restarts(
         cluster.controller().kill();
         let deadline = Utc::now().trunc_subsecs(0) + TimeDelta::seconds(3);
         fleet.set_time(&name[0], "expiresAt", deadline).await?;
-        bare.push(Span::of(cluster, list_all(&client)).await?);
+        bare.push(Span::of(cluster, list_instances(&client)).await?);
         sleep_until(deadline).await;
         usage::settle(cluster).await?;
         let expire = async { fleet.reached(name, Phase::Expired).await.map(drop) };
@@ -105,33 +109,37 @@ async fn restarts(
     }
     let measure = format!("Restart at {size}, until an overdue one expires");
     let spans = [Span::median(kimo)?, Span::median(bare)?];
-    Ok(Figure::race(measure, "listing the same objects", spans, 1.5))
+    Ok(Figure::race(measure, "listing the instances", spans, 1.3))
 }
 
-/// All kinds at once, in pages as kubectl asks for them. The objects are not decoded.
-async fn list_all(client: &Client) -> Result<()> {
-    try_join_all([
-        list(client, ChallengeInstance::url_path(&(), None), false),
-        list(client, NetworkPolicy::url_path(&(), None), false),
-        list(client, Service::url_path(&(), None), false),
-        list(client, Deployment::url_path(&(), None), false),
-        list(client, ReplicaSet::url_path(&(), None), true),
-        list(client, Pod::url_path(&(), None), false),
-    ])
-    .await
-    .map(drop)
+/// The leader is killed, and a deadline passes while its Lease runs out.
+async fn failover(cluster: &Cluster, fleet: &mut Fleet, size: u16) -> Result<Figure> {
+    eprintln!("Timing a failover");
+    let _standby = cluster.start_rival(&[]).await?;
+    let doomed = &fleet.names(size / NAMESPACES)[RESTARTS..=RESTARTS];
+    let deadline = Utc::now().trunc_subsecs(0) + TimeDelta::seconds(5);
+    fleet.set_time(&doomed[0], "expiresAt", deadline).await?;
+    let killed = Utc::now();
+    cluster.controller().kill();
+    let seconds = (fleet.reached(doomed, Phase::Expired).await?[0] - killed).as_seconds_f64();
+    let figure = Figure::new(
+        format!("From SIGKILL of the leader at {size}, until an overdue one expires"),
+        format!("{seconds:.2} s ({:.2}×)", seconds / LEASE_SECONDS),
+        format!("the Lease: {LEASE_SECONDS} s"),
+    );
+    Ok(figure.aiming("≤ 1.1×", seconds, Some(LEASE_SECONDS), LEASE_SECONDS * 1.1))
 }
 
-async fn list(client: &Client, path: String, only_metadata: bool) -> Result<()> {
+/// In pages, as kubectl asks for them. The objects are not decoded.
+async fn list_instances(client: &Client) -> Result<()> {
     #[derive(serde::Deserialize)]
     struct Page {
         metadata: ListMeta,
     }
-    let (requests, mut params) = (Request::new(path), ListParams::default().limit(500));
+    let requests = Request::new(ChallengeInstance::url_path(&(), None));
+    let mut params = ListParams::default().limit(500);
     loop {
-        let request =
-            if only_metadata { requests.list_metadata(&params) } else { requests.list(&params) };
-        let Page { metadata } = client.request(request?).await?;
+        let Page { metadata } = client.request(requests.list(&params)?).await?;
         params.continue_token = metadata.continue_.filter(|token| !token.is_empty());
         if params.continue_token.is_none() {
             return Ok(());
