@@ -855,6 +855,4 @@ spec:
   matchResources:
     matchPolicy: Equivalent
     objectSelector: {}
-    namespaceSelector:
-      matchLabels:
-        kubernetes.io/metadata.name: "kimo-system"
+    namespaceSelector: {}

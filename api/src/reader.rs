@@ -9,6 +9,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use chrono::Utc;
@@ -43,8 +44,9 @@ pub(crate) struct Reader {
     instances: Arc<Cache<ChallengeInstance>>,
     lines: Arc<RwLock<Lines>>,
     last_write: LastWrite,
-    /// The last write before the cache was filled. If it was a deletion, the watch never reports it.
-    last_write_at_start: Option<u64>,
+    /// A recorded write that a list has shown the cache to have. The watch may never reach its
+    /// version, as when it was a deletion from before the cache's own list.
+    verified_write: AtomicU64,
     all_instances: SharedList<ChallengeInstance>,
     all_templates: SharedList<ChallengeTemplate>,
 }
@@ -54,7 +56,7 @@ impl Reader {
     pub(crate) async fn sync(kube: &kube::Client, client: &Client, namespace: &str) -> Self {
         let served = [namespace.to_owned()];
         let last_write = LastWrite::new(client, namespace);
-        let last_write_at_start = last_write.read().await.ok();
+        let verified_write = AtomicU64::new(last_write.read().await.unwrap_or(0));
         let lines = Arc::<RwLock<Lines>>::default();
         let instances = Cache::new(kube).within(&served).indexed(terms).observed_by({
             let lines = Arc::clone(&lines);
@@ -73,7 +75,7 @@ impl Reader {
             instances,
             lines,
             last_write,
-            last_write_at_start,
+            verified_write,
             all_instances: SingleFlight::default(),
             all_templates: SingleFlight::default(),
         }
@@ -106,15 +108,14 @@ impl Reader {
             .into_iter()
             .filter_map(|(key, text)| Some((key, names::label_value(text?))))
             .collect();
-        let mut found = match (self.is_current().await?, wanted.first()) {
+        let needed = match self.last_write.read().await {
+            Err(Error::Forbidden(_)) => None,
+            outcome => Some(outcome?),
+        };
+        let mut found = match (self.has_write(needed).await, wanted.first()) {
             (true, Some((key, value))) => self.instances.find(&self.namespace, &term(key, value)),
             (true, None) => self.instances.all(&self.namespace),
-            (false, _) => {
-                let fetch = |name: String| async move { self.instance(&name).await };
-                self.all_instances
-                    .get((), Instant::now(), self.list(&self.instances, fetch))
-                    .await?
-            }
+            (false, _) => self.list_instances(needed).await?,
         };
         found.retain(|it| wanted.iter().all(|(key, value)| it.labels().get(*key) == Some(value)));
         found.sort_by(|a, b| a.metadata.name.cmp(&b.metadata.name));
@@ -135,7 +136,7 @@ impl Reader {
         let is_shown = || {
             cached().is_none_or(|it| {
                 it.uid() != stopped.uid()
-                    || it.is_deleted()
+                    || it.is_over()
                     || it.annotations().contains_key(STOP_ANNOTATION)
             })
         };
@@ -162,15 +163,31 @@ impl Reader {
         tracing::warn!(error, "cannot record a write; other replicas may show it a moment late");
     }
 
-    /// Whether the cache of instances has every write that was answered before this call.
-    async fn is_current(&self) -> Result<bool, Error> {
-        let needed = match self.last_write.read().await {
-            Err(Error::Forbidden(_)) => return Ok(false),
-            outcome => outcome?,
+    /// Whether the cache of instances has the write of this version, or gets it within a moment.
+    async fn has_write(&self, version: Option<u64>) -> bool {
+        let Some(version) = version else { return false };
+        let has_reached = || self.instances.watermark(&self.namespace) >= version;
+        self.verified_write.load(Ordering::SeqCst) == version
+            || timeout(WATCH_TIMEOUT, self.instances.wait_until(has_reached)).await.is_ok()
+    }
+
+    /// Asks the API server, which gives the cache what it lacks. If the cache holds nothing else
+    /// either, it has the `recorded` write, and later polls need not ask again.
+    async fn list_instances(&self, recorded: Option<u64>) -> Listed<ChallengeInstance> {
+        let fetch = |name: String| async move { self.instance(&name).await };
+        let list = async {
+            let found = self.list(&self.instances, fetch).await?;
+            let is_found = |cached: &Arc<ChallengeInstance>| {
+                found.binary_search_by(|it| it.metadata.name.cmp(&cached.metadata.name)).is_ok()
+            };
+            if let Some(version) = recorded
+                && self.instances.all(&self.namespace).iter().all(is_found)
+            {
+                self.verified_write.store(version, Ordering::SeqCst);
+            }
+            Ok(found)
         };
-        let has_reached = || self.instances.watermark(&self.namespace) >= needed;
-        Ok(self.last_write_at_start == Some(needed)
-            || timeout(WATCH_TIMEOUT, self.instances.wait_until(has_reached)).await.is_ok())
+        self.all_instances.get((), Instant::now(), list).await
     }
 
     /// The template, rounds and policies that bear on instances of `challenge`, from the caches.

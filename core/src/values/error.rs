@@ -42,7 +42,7 @@ keywords! {
 }
 
 impl Code {
-    /// Whether the fault is in the form of what was written, whenever that was.
+    /// Whether the fault is in what was written, and not in when that was.
     pub fn is_malformed(self) -> bool {
         matches!(
             self,

@@ -56,6 +56,4 @@ spec:
   matchResources:
     matchPolicy: Equivalent
     objectSelector: {}
-    namespaceSelector:
-      matchLabels:
-        kubernetes.io/metadata.name: {{ .Release.Namespace | quote }}
+    namespaceSelector: {}

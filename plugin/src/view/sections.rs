@@ -56,11 +56,9 @@ pub(super) fn owned(instance: &ChallengeInstance, description: &Description) -> 
     let pods =
         description.pods.iter().map(|pod| child(ChildKind::Pod, &pod.metadata, pod_state(pod)));
     let services = description.services.iter().map(|service| {
-        child(
-            ChildKind::Service,
-            &service.metadata,
-            service.spec.as_ref().and_then(|s| s.cluster_ip.clone()),
-        )
+        let address = service.spec.as_ref().and_then(|spec| spec.cluster_ip.as_deref());
+        let state = address.map(|it| if it == "None" { "headless" } else { it }.to_owned());
+        child(ChildKind::Service, &service.metadata, state)
     });
     let policies = (description.network_policies.iter())
         .map(|policy| child(ChildKind::NetworkPolicy, &policy.metadata, None));

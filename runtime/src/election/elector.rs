@@ -64,10 +64,9 @@ impl Elector {
             let mut pause = self.time_until_free().min(RETRY_INTERVAL);
             if pause.is_zero() {
                 let (began, outcome) = (Instant::now(), self.take().await);
-                if outcome.as_ref().is_err_and(CallError::is_outdated) {
-                    return false;
-                }
-                if self.logged(outcome).is_some() {
+                // A lost race is no fault, and the next look shows the winner.
+                let is_lost = matches!(&outcome, Err(CallError::Refused(it)) if it.code == 409);
+                if !is_lost && self.logged(outcome).is_some() {
                     guard.begin(began + RENEW_DEADLINE);
                     return true;
                 }

@@ -63,8 +63,10 @@ async fn the_api_sets_one_receiver_and_repeats_no_secret() {
 }
 
 #[tokio::test]
-async fn its_account_can_touch_no_other_secret() {
+async fn its_account_can_touch_no_other_secret_or_lease() {
     let sandbox = Sandbox::new().await;
+    // This binds its roles in the sandbox.
+    let _backend = Backend::start(&sandbox).await;
     let control_plane = sandbox.cluster.control_plane();
     let kubeconfig = control_plane.kubeconfig_of("kimo-system", "kimo-api").await.unwrap();
     let client = control_plane.client_from(&kubeconfig).await.unwrap();
@@ -92,12 +94,16 @@ async fn its_account_can_touch_no_other_secret() {
     }
 
     // An admission policy forbids what RBAC cannot. The API server takes a moment to load one.
-    let leases = Api::<Lease>::namespaced(client.clone(), "kimo-system");
+
     let lease = serde_json::from_value(json!({"metadata": {"name": "not-a-puzzle"}})).unwrap();
     let dry_run = PostParams { dry_run: true, field_manager: None };
     eventually(async || {
-        let error = leases.create(&dry_run, &lease).await.err().context("a Lease was allowed")?;
-        assert_mentions(error, &["only the Leases of proofs of work"]);
+        for namespace in ["kimo-system", &sandbox.namespace] {
+            let leases = Api::<Lease>::namespaced(client.clone(), namespace);
+            let error =
+                leases.create(&dry_run, &lease).await.err().context("a Lease was allowed")?;
+            assert_mentions(error, &["only the Leases of proofs of work"]);
+        }
         Ok(())
     })
     .await;

@@ -87,3 +87,20 @@ async fn a_poll_lists_nothing_and_shows_each_write_of_another_replica() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_write_that_the_watch_never_reports_costs_one_list_and_no_more() {
+    let sandbox = Sandbox::new().await;
+    sandbox.template("web", json!({})).await;
+    let relay = Relay::start(&sandbox).await;
+    let through_relay = [("KUBECONFIG", relay.kubeconfig.to_str().unwrap())];
+    let (writer, deaf) =
+        tokio::join!(Backend::start(&sandbox), Backend::start_with(&sandbox, &through_relay));
+    relay.switch(Link::Up);
+    writer.post("instances", json!({"template": "web", "team": "alpha"})).await.success(201);
+    assert_eq!(deaf.names("instances").await, ["web-alpha"]);
+
+    // Only another list would find this one.
+    sandbox.instance("by-hand", json!({"team": "beta"})).await;
+    assert_eq!(deaf.names("instances").await, ["web-alpha"]);
+}

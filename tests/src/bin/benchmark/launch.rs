@@ -11,7 +11,7 @@ use k8s_openapi::api::core::v1::{Pod, Service};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use kimo_core::Phase;
 use kimo_tests::Cluster;
-use kube::api::{ApiResource, DynamicObject, PostParams};
+use kube::api::{ApiResource, DynamicObject, Patch, PatchParams, PostParams};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, ResourceExt};
 use serde_json::json;
@@ -21,9 +21,24 @@ use crate::fleet::{Fleet, NAMESPACE, concurrently};
 use crate::usage::Span;
 
 pub(crate) async fn run(size: u16) -> Result<Vec<Figure>> {
-    let spans = [by_kimo(size).await?, Box::pin(by_hand(size)).await?];
+    let kimo = by_kimo(size).await?;
+    let bare = Box::pin(by_hand(size, Writes::Children)).await?;
+    let least = Box::pin(by_hand(size, Writes::ChildrenAndInstance)).await?;
     let measure = format!("{size} launches, until all are Running");
-    Ok(vec![Figure::race(measure, "creating their children directly", spans, 1.1)])
+    let mut limit =
+        Figure::race(measure.clone(), "their least writes, directly", [kimo, least], 1.0);
+    limit.target = None;
+    Ok(vec![Figure::race(measure, "creating their children directly", [kimo, bare], 1.1), limit])
+}
+
+/// What the bare client writes for each launch.
+#[derive(Clone, Copy, PartialEq)]
+enum Writes {
+    /// With an ordinary Service, which has a cluster IP.
+    Children,
+    /// The least that any controller must: the instance, its children with a headless Service, and
+    /// the statuses Creating and Running.
+    ChildrenAndInstance,
 }
 
 async fn by_kimo(size: u16) -> Result<Span> {
@@ -33,13 +48,13 @@ async fn by_kimo(size: u16) -> Result<Span> {
     Span::of(&cluster, fleet.launch(&fleet.names(size), Phase::Running)).await
 }
 
-/// Copies the children of a real instance, so that they are the same but for having no owner, and
-/// an ordinary Service with a cluster IP.
-async fn by_hand(size: u16) -> Result<Span> {
+/// Copies the children of a real instance, so that they are the same but for having no owner.
+async fn by_hand(size: u16, writes: Writes) -> Result<Span> {
     let cluster = Cluster::start().await?;
     let client = cluster.control_plane().client()?;
     let (fleet, names) = Fleet::running(&cluster, 1).await?;
-    let (model, uid) = (&names[0], fleet.api.get(&names[0]).await?.uid().unwrap_or_default());
+    let (model, instance) = (&names[0], fleet.api.get(&names[0]).await?);
+    let uid = instance.uid().unwrap_or_default();
     cluster.controller().kill();
 
     let mut children = Vec::new();
@@ -52,23 +67,40 @@ async fn by_hand(size: u16) -> Result<Span> {
         let mut child = json!(api.get(model).await?);
         let assigned = json!({
             "metadata": {"uid": null, "resourceVersion": null, "ownerReferences": null, "managedFields": null},
-            "spec": {"clusterIP": null, "clusterIPs": null, "publishNotReadyAddresses": null},
             "status": null,
         });
         json_patch::merge(&mut child, &assigned);
+        if writes == Writes::Children {
+            let headless =
+                json!({"clusterIP": null, "clusterIPs": null, "publishNotReadyAddresses": null});
+            json_patch::merge(&mut child["spec"], &headless);
+        }
         children.push((api, child.to_string()));
     }
     let create = concurrently(0..size, async |number| {
         let name = format!("copy{number}");
+        if writes == Writes::ChildrenAndInstance {
+            fleet.create(&name).await?;
+        }
         for (api, child) in &children {
             let copy = serde_json::from_str(&child.replace(model, &name).replace(&uid, &name))?;
             api.create(&PostParams::default(), &copy).await?;
+        }
+        if writes == Writes::ChildrenAndInstance {
+            for phase in [Phase::Creating, Phase::Running] {
+                let mut patch = json!({"status": instance.status});
+                patch["status"]["phase"] = json!(phase);
+                fleet
+                    .api
+                    .patch_status(&name, &PatchParams::default(), &Patch::Merge(patch))
+                    .await?;
+            }
         }
         Ok(())
     });
     eprintln!("Timing {size} sets of children");
     let both = async { tokio::try_join!(create, pods_run(&client, usize::from(size) + 1)) };
-    Span::of(&cluster, async { both.await.map(drop) }).await
+    Box::pin(Span::of(&cluster, async { both.await.map(drop) })).await
 }
 
 async fn pods_run(client: &Client, count: usize) -> Result<()> {
