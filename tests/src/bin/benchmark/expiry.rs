@@ -44,7 +44,7 @@ pub(crate) async fn run(
     ensure!(expiries > per_second, "{expiries} expiries at {per_second} a second are one deadline");
     let cluster = Cluster::start().await?;
     let mut fleet = Fleet::new(&cluster, NAMESPACE, "web", json!({"ttl": "1s"})).await?;
-    fleet.extended_until = Some(Utc::now() + TimeDelta::hours(8));
+    fleet.ttl_override = Some("8h");
     let names = fleet.fill(&cluster, instances).await?;
     let mut parts = names.chunks(expiries.into());
     // These wait for a Secret, and so have a status but no pod.

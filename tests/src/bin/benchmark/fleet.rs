@@ -32,8 +32,8 @@ type Sighting = (Time, String, Option<ChallengeInstance>);
 pub(crate) struct Fleet {
     pub(crate) api: Api<ChallengeInstance>,
     template: String,
-    /// The `extendedUntil` that instances are created with.
-    pub(crate) extended_until: Option<Time>,
+    /// The `ttlOverride` that instances are created with.
+    pub(crate) ttl_override: Option<&'static str>,
     sightings: mpsc::UnboundedReceiver<Sighting>,
     _watch: JoinSet<()>,
 }
@@ -77,7 +77,7 @@ impl Fleet {
             async {}
         }));
         let template = template.to_owned();
-        Ok(Self { api, template, extended_until: None, sightings, _watch: watch })
+        Ok(Self { api, template, ttl_override: None, sightings, _watch: watch })
     }
 
     /// Launches `size` instances, and returns their names once all run and the cluster is calm.
@@ -103,7 +103,7 @@ impl Fleet {
     pub(crate) async fn create(&self, name: &str) -> Result<()> {
         let spec = serde_json::from_value(json!({"templateRef": self.template, "team": name}))?;
         let mut instance = ChallengeInstance::new(name, spec);
-        instance.spec.extended_until = self.extended_until.map(time::format);
+        instance.spec.ttl_override = self.ttl_override.map(str::to_owned);
         // So that the watch has the same work when no webhook stamps it.
         instance.labels_mut().insert(CHALLENGE_LABEL.to_owned(), self.template.clone());
         self.api.create(&PostParams::default(), &instance).await?;
@@ -116,9 +116,13 @@ impl Fleet {
         self.reached(names, phase).await.map(drop)
     }
 
-    /// `field` is a path in the spec, with dots.
+    /// Puts `time` in `field`, a path in the spec with dots. It replaces the `ttlOverride`, if it is `extendedUntil`.
     pub(crate) async fn set_time(&self, name: &str, field: &str, time: Time) -> Result<()> {
-        let spec = field.rsplit('.').fold(json!(time::format(time)), |to, key| json!({key: to}));
+        let mut spec =
+            field.rsplit('.').fold(json!(time::format(time)), |to, key| json!({key: to}));
+        if field == "extendedUntil" {
+            spec["ttlOverride"] = Value::Null;
+        }
         let patch = Patch::Merge(json!({"spec": spec}));
         self.api.patch(name, &PatchParams::default(), &patch).await?;
         Ok(())
