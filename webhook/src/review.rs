@@ -113,13 +113,13 @@ async fn judge(
         admitted.warnings.extend(Box::pin(policy_report::warnings(&request.object, lookup)).await);
     }
     // The same `kubectl apply` may have edited a template, a set or a policy, and the caches not
-    // have heard yet. A challenge's first round only restricts it, and no round mends what is malformed.
-    if let Err(denial) = &verdict
-        && let with_sets = cached.has_rounds()
-        && !denial.code().is_malformed()
-        && let Ok(context) = lookup.find_again(namespace, write, with_sets).await
-    {
-        return Ok(decide(&context));
+    // have heard yet.
+    if let Err(denial) = &verdict {
+        // A challenge's first round only restricts it, and no round mends what is malformed.
+        let with_sets = cached.has_rounds() && !denial.code().is_malformed();
+        if let Ok(context) = lookup.find_again(namespace, write, with_sets).await {
+            return Ok(decide(&context));
+        }
     }
     Ok(verdict)
 }

@@ -1,11 +1,12 @@
-//! The servers' own ports: big and bad bodies, probes and metrics.
+//! The servers' own ports: big and bad bodies, lagging caches, probes and metrics.
 
 use k8s_openapi::api::admissionregistration::v1::MutatingWebhookConfiguration;
 use kimo_core::{ChallengeInstance, ChallengeTemplate};
+use kimo_tests::Replica;
 use kube::Api;
 use serde_json::{Value, json};
 
-use crate::fixture::{Sandbox, assert_mentions, instance, template};
+use crate::fixture::{Link, Relay, Sandbox, assert_mentions, instance, template};
 
 const MIB: usize = 1024 * 1024;
 
@@ -18,33 +19,68 @@ async fn get(url: String) -> (u16, String) {
     answer(reqwest::Client::builder().no_proxy().build().unwrap().get(url)).await
 }
 
-/// Posts to the mutating webhook, where the API server does.
-async fn post(sandbox: &Sandbox, body: impl Into<reqwest::Body>) -> (u16, String) {
+/// A client that trusts the webhook, and the URL of the mutating one.
+async fn mutating_webhook(sandbox: &Sandbox) -> (reqwest::Client, String) {
     let configurations = Api::<MutatingWebhookConfiguration>::all(sandbox.client.clone());
     let target =
         configurations.get("kimo").await.unwrap().webhooks.unwrap().remove(0).client_config;
     let ca = reqwest::Certificate::from_pem(&target.ca_bundle.unwrap().0).unwrap();
     let client = reqwest::Client::builder().no_proxy().tls_certs_only([ca]).build().unwrap();
-    answer(client.post(target.url.unwrap()).body(body)).await
+    (client, target.url.unwrap())
+}
+
+/// Posts to the mutating webhook, where the API server does.
+async fn post(sandbox: &Sandbox, body: impl Into<reqwest::Body>) -> (u16, String) {
+    let (client, url) = mutating_webhook(sandbox).await;
+    answer(client.post(url).body(body)).await
+}
+
+/// The review of a new object.
+fn review_of(namespace: Option<&str>, object: &Value) -> String {
+    let (group, version) = ("kimo.kimo.io", "v1alpha1");
+    let resource = format!("{}s", object["kind"].as_str().unwrap().to_lowercase());
+    let request = json!({
+        "uid": "1",
+        "kind": {"group": group, "version": version, "kind": object["kind"]},
+        "resource": {"group": group, "version": version, "resource": resource},
+        "namespace": namespace,
+        "name": object["metadata"]["name"],
+        "operation": "CREATE",
+        "userInfo": {},
+        "object": object,
+    });
+    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request})
+        .to_string()
 }
 
 /// The review of a new template, padded to `size` bytes.
 fn review(size: usize) -> Vec<u8> {
-    let (group, version) = ("kimo.kimo.io", "v1alpha1");
-    let request = json!({
-        "uid": "1",
-        "kind": {"group": group, "version": version, "kind": "ChallengeTemplate"},
-        "resource": {"group": group, "version": version, "resource": "challengetemplates"},
-        "name": "web",
-        "operation": "CREATE",
-        "userInfo": {},
-        "object": template("web", json!({})),
-    });
-    let review =
-        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
-    let mut body = review.to_string().into_bytes();
+    let mut body = review_of(None, &template("web", json!({}))).into_bytes();
     body.resize(size, b' ');
     body
+}
+
+#[tokio::test]
+async fn a_webhook_whose_watches_lag_asks_the_cluster_before_it_refuses() {
+    let sandbox = Sandbox::new().await;
+    sandbox.template("web", json!({})).await;
+    let relay = Relay::start(&sandbox, "kimo-webhook").await;
+    let deaf = Replica::through(&sandbox.cluster, &relay.kubeconfig).await.unwrap();
+    deaf.daemon.start().await.unwrap();
+    relay.switch(Link::Up);
+
+    let env = json!({"env": [{"name": "LEVEL", "value": "1"}]});
+    let review = review_of(Some(&sandbox.namespace), &instance("alpha", env.clone()));
+    let (client, _) = mutating_webhook(&sandbox).await;
+    let validate = async || {
+        let request = client.post(format!("{}/validate", deaf.url())).body(review.clone());
+        serde_json::from_str::<Value>(&answer(request).await.1).unwrap()["response"].take()
+    };
+    assert_mentions(validate().await["status"].to_string(), &["invalid_request", "LEVEL"]);
+    let edit = json!({"spec": {"container": env}});
+    sandbox.patch::<ChallengeTemplate>("web", edit).await.accepted();
+    let response = validate().await;
+    assert_eq!(response["allowed"], true, "{response}");
 }
 
 #[tokio::test]

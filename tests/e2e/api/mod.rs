@@ -6,7 +6,7 @@ mod guards;
 mod instances;
 mod pow;
 mod receiver;
-mod relay;
+
 mod replicas;
 mod rounds;
 

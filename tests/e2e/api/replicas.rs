@@ -5,8 +5,16 @@ use kimo_core::{Phase, time};
 use serde_json::json;
 
 use super::Backend;
-use super::relay::{Link, Relay};
-use crate::fixture::{Sandbox, in_phase};
+use crate::fixture::{Link, Relay, Sandbox, in_phase};
+
+/// The second reaches the cluster through the relay.
+async fn two_replicas(sandbox: &Sandbox) -> (Backend, Backend, Relay) {
+    let relay = Relay::start(sandbox, "kimo-api").await;
+    let through_relay = [("KUBECONFIG", relay.kubeconfig.to_str().unwrap())];
+    let (direct, relayed) =
+        tokio::join!(Backend::start(sandbox), Backend::start_with(sandbox, &through_relay));
+    (direct, relayed, relay)
+}
 
 #[tokio::test]
 async fn a_replica_with_a_stale_cache_shows_every_write_or_says_503() {
@@ -14,10 +22,7 @@ async fn a_replica_with_a_stale_cache_shows_every_write_or_says_503() {
     sandbox.template("web", json!({"ttl": "30m"})).await;
     let started = sandbox.run_instance("extended", json!({})).await.status().started_at.unwrap();
     sandbox.run_instance("stopped", json!({})).await;
-    let relay = Relay::start(&sandbox).await;
-    let through_relay = [("KUBECONFIG", relay.kubeconfig.to_str().unwrap())];
-    let (fresh, stale) =
-        tokio::join!(Backend::start(&sandbox), Backend::start_with(&sandbox, &through_relay));
+    let (fresh, stale, relay) = two_replicas(&sandbox).await;
 
     // From here on its watches hear nothing, and its other requests work.
     relay.switch(Link::Up);
@@ -61,10 +66,7 @@ async fn a_replica_with_a_stale_cache_shows_every_write_or_says_503() {
 async fn a_poll_lists_nothing_and_shows_each_write_of_another_replica() {
     let sandbox = Sandbox::new().await;
     sandbox.template("web", json!({"ttl": "30m", "instanceMode": "perPlayer"})).await;
-    let relay = Relay::start(&sandbox).await;
-    let through_relay = [("KUBECONFIG", relay.kubeconfig.to_str().unwrap())];
-    let (writer, stale) =
-        tokio::join!(Backend::start(&sandbox), Backend::start_with(&sandbox, &through_relay));
+    let (writer, stale, relay) = two_replicas(&sandbox).await;
     let poll = "instances?challenge=web&team=alpha";
 
     // With no write by the API to wait for, a deaf replica answers from its cache alone.
@@ -92,10 +94,7 @@ async fn a_poll_lists_nothing_and_shows_each_write_of_another_replica() {
 async fn a_write_that_the_watch_never_reports_costs_one_list_and_no_more() {
     let sandbox = Sandbox::new().await;
     sandbox.template("web", json!({})).await;
-    let relay = Relay::start(&sandbox).await;
-    let through_relay = [("KUBECONFIG", relay.kubeconfig.to_str().unwrap())];
-    let (writer, deaf) =
-        tokio::join!(Backend::start(&sandbox), Backend::start_with(&sandbox, &through_relay));
+    let (writer, deaf, relay) = two_replicas(&sandbox).await;
     relay.switch(Link::Up);
     writer.post("instances", json!({"template": "web", "team": "alpha"})).await.success(201);
     assert_eq!(deaf.names("instances").await, ["web-alpha"]);

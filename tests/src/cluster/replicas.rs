@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::net::SocketAddr;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -31,6 +32,14 @@ impl Replica {
         let daemon = daemon.flag("listen", admission.to_string());
         let daemon = flags.iter().fold(daemon, |daemon, (name, value)| daemon.flag(name, value));
         Ok(Self { daemon, admission, admin })
+    }
+
+    /// With the certificate of the cluster's own webhook, and another way to the API server.
+    pub async fn through(cluster: &Cluster, kubeconfig: &Path) -> Result<Self> {
+        let credentials = cluster.control_plane().credentials();
+        let (cert, key) = (credentials.tls_cert.as_os_str(), credentials.tls_key.as_os_str());
+        let replica = Self::new(cluster, &[("tls-cert", cert), ("tls-key", key)]).await?;
+        Ok(Self { daemon: replica.daemon.env("KUBECONFIG", kubeconfig), ..replica })
     }
 
     /// Where it serves admission.
