@@ -53,7 +53,7 @@ pub struct Container {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unhealthy_threshold: Option<i64>,
     /// Always (the default) keeps the container running, in a Deployment. OnFailure and Never run
-    /// it to completion, in one Pod.
+    /// it to completion, in one Pod. Only spec.container may set it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restart_policy: Option<String>,
     /// Where it sees the template's volumes.

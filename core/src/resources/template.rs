@@ -85,7 +85,7 @@ pub struct TemplateSpec {
     /// What the pods may connect to. The default is nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub egress: Option<Egress>,
-    /// Gives containers the flag: one for all, or one for each team. Only the first needs
+    /// Gives containers the flag: one for all, or one for each team. One for all needs
     /// flagSecretRef.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flag: Option<Flag>,

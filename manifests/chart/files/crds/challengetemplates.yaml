@@ -329,7 +329,7 @@ spec:
                   restartPolicy:
                     description: >-
                       Always (the default) keeps the container running, in a Deployment. OnFailure
-                      and Never run it to completion, in one Pod.
+                      and Never run it to completion, in one Pod. Only spec.container may set it.
                     type: string
                   security:
                     description: What it may do beyond the default.
@@ -428,7 +428,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               flag:
-                description: "Gives containers the flag: one for all, or one for each team. Only the first needs flagSecretRef."
+                description: "Gives containers the flag: one for all, or one for each team. One for all needs flagSecretRef."
                 properties:
                   containers:
                     description: The containers that get it. The default is the first, which is called challenge.
@@ -877,7 +877,7 @@ spec:
                     restartPolicy:
                       description: >-
                         Always (the default) keeps the container running, in a Deployment. OnFailure
-                        and Never run it to completion, in one Pod.
+                        and Never run it to completion, in one Pod. Only spec.container may set it.
                       type: string
                     security:
                       description: What it may do beyond the default.
@@ -1223,7 +1223,7 @@ spec:
                     restartPolicy:
                       description: >-
                         Always (the default) keeps the container running, in a Deployment. OnFailure
-                        and Never run it to completion, in one Pod.
+                        and Never run it to completion, in one Pod. Only spec.container may set it.
                       type: string
                     security:
                       description: What it may do beyond the default.

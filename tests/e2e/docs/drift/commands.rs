@@ -57,7 +57,12 @@ async fn help(command: &[&str]) -> Vec<Section> {
 
     let mut sections: Vec<Section> = Vec::new();
     for line in String::from_utf8(output.stdout).unwrap().lines() {
-        if line.is_empty() || line.starts_with(' ') {
+        let goes_on = |it: &&mut Section| it.body.is_empty() && !it.head.ends_with(':');
+        if line.starts_with(char::is_alphanumeric)
+            && let Some(paragraph) = sections.last_mut().filter(goes_on)
+        {
+            paragraph.head = format!("{}\n{line}", paragraph.head);
+        } else if line.is_empty() || line.starts_with(' ') {
             sections.last_mut().unwrap().body.push(line.to_owned());
         } else {
             sections.push(Section { head: line.to_owned(), body: Vec::new() });

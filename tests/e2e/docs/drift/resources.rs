@@ -41,10 +41,15 @@ fn rows(parent: &str, schema: &Value) -> Vec<[String; 3]> {
     for (name, field) in properties(object) {
         let path = format!("{parent}.{name}");
         all.push([format!("`{path}`"), type_name(field), description(field).to_owned()]);
-        if path == "spec.sidecars" {
+        if path == "spec.sidecars" || path == "spec.services" {
             let rest = "Every field of `spec.container` but `restartPolicy`.";
-            let name = &field["items"]["properties"]["name"];
-            all.push([format!("`{path}[].name`"), type_name(name), description(name).to_owned()]);
+            let shared = &object["properties"]["container"]["properties"];
+            for (name, own) in
+                properties(&field["items"]).into_iter().filter(|(it, _)| shared[it].is_null())
+            {
+                let about = description(own).to_owned();
+                all.push([format!("`{path}[].{name}`"), type_name(own), about]);
+            }
             all.push([format!("`{path}[].*`"), String::new(), rest.to_owned()]);
         } else if !KUBERNETES_TYPES.contains(&path.as_str()) {
             all.extend(rows(&path, field));
