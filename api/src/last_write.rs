@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 use axum::http;
 use k8s_openapi::api::coordination::v1::Lease;
 use kimo_client::{Client, Error};
-use kimo_core::Code;
 use kimo_runtime::SingleFlight;
 use kube::api::{GetParams, ObjectMeta, PostParams};
 use kube::core::{Request, request};
@@ -90,7 +89,7 @@ impl LastWrite {
             match outcome {
                 Ok(lease) => known = Some(lease),
                 // Another replica was quicker, or someone has deleted the Lease.
-                Err(error) if error.is_conflict() || is_not_found(&error) => {}
+                Err(error) if error.is_conflict() || error.is_not_found() => {}
                 Err(error) => return Err(error),
             }
         }
@@ -98,7 +97,7 @@ impl LastWrite {
 
     async fn get(&self) -> Result<Option<Lease>, Error> {
         match self.call(self.leases.get(LEASE, &GetParams::default())).await {
-            Err(error) if is_not_found(&error) => Ok(None),
+            Err(error) if error.is_not_found() => Ok(None),
             outcome => outcome.map(Some),
         }
     }
@@ -134,8 +133,4 @@ fn recorded(lease: &Lease) -> u64 {
 
 fn body(lease: &Lease) -> Vec<u8> {
     serde_json::json!(lease).to_string().into()
-}
-
-fn is_not_found(error: &Error) -> bool {
-    matches!(error, Error::Refused { code: Code::NotFound, .. })
 }

@@ -18,7 +18,7 @@ use kimo_client::{Client, Error, Version};
 use kimo_core::keys::{CHALLENGE_LABEL, STOP_ANNOTATION, TEAM_LABEL};
 use kimo_core::quota::Lines;
 use kimo_core::{ChallengeInstance, ChallengeTemplate, Code, RuleContext, names};
-use kimo_runtime::{Cache, Catalog, CatalogView, SingleFlight, Watchable};
+use kimo_runtime::{Cache, Catalog, CatalogView, SingleFlight, Watchable, version_number};
 use kube::ResourceExt;
 use parking_lot::RwLock;
 use tokio::time::timeout;
@@ -125,7 +125,8 @@ impl Reader {
     /// Takes in what a write has returned, and sees to it that every replica shows it from now on.
     pub(crate) async fn note_write(&self, instance: ChallengeInstance) -> Arc<ChallengeInstance> {
         let instance = self.instances.write_through(instance);
-        self.record(async { Ok(version(instance.resource_version())) }).await;
+        self.record(async { Ok(version_number(instance.metadata.resource_version.as_deref())) })
+            .await;
         instance
     }
 
@@ -142,11 +143,10 @@ impl Reader {
         };
         self.record(async {
             if timeout(WATCH_TIMEOUT, self.instances.wait_until(is_shown)).await.is_err() {
-                return Ok(version(
-                    self.client.revision::<ChallengeInstance>(&self.namespace).await?,
-                ));
+                let revision = self.client.revision::<ChallengeInstance>(&self.namespace).await?;
+                return Ok(version_number(revision.as_deref()));
             }
-            let shown = version(cached().and_then(|it| it.resource_version()));
+            let shown = version_number(cached().and_then(|it| it.resource_version()).as_deref());
             Ok(shown.max(self.instances.watermark(&self.namespace)))
         })
         .await;
@@ -242,10 +242,6 @@ fn terms(instance: &ChallengeInstance) -> Vec<String> {
 
 fn term(label: &str, value: &str) -> String {
     format!("{label}={value}")
-}
-
-fn version(resource_version: Option<String>) -> u64 {
-    resource_version.and_then(|text| text.parse().ok()).unwrap_or(0)
 }
 
 /// An object that has just gone, or that cannot be read, must not hide the others.

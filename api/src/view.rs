@@ -6,7 +6,6 @@ use chrono::Utc;
 use kimo_client::Reply;
 use kimo_core::{ChallengeInstance, ChallengeTemplate, deadline, policy, time};
 use kimo_runtime::CatalogView;
-
 use serde::Serialize;
 use utoipa::ToSchema;
 

@@ -102,9 +102,18 @@ impl Error {
         }
     }
 
-    /// Whether a conditional write found that the object had changed.
+    /// Whether a conditional write found that the object had changed, be it through an earlier attempt
+    /// whose reply was lost.
     pub fn is_conflict(&self) -> bool {
-        crate::writing::is_conflict(self)
+        match self {
+            Self::OutcomeUnknown(last) => last.is_conflict(),
+            other => matches!(other, Self::Cluster { status: StatusCode::CONFLICT, .. }),
+        }
+    }
+
+    /// Whether the object does not exist, or no longer does.
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, Self::Refused { code: Code::NotFound, .. } | Self::Gone(_))
     }
 
     /// Reads a reply that is no success. Its body is a `Status`, unless no handler was reached.

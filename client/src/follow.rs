@@ -6,7 +6,6 @@ use futures::StreamExt;
 use kimo_core::ChallengeInstance;
 use kube::ResourceExt;
 
-use crate::writing::is_not_found;
 use crate::{Client, Error, Filter, WatchEvent};
 
 impl Client {
@@ -32,7 +31,7 @@ impl Client {
                 Some(Ok(WatchEvent::Changed(version))) => Some(*version),
                 Some(Ok(WatchEvent::Deleted(_))) => None,
                 _ => match self.instance(&namespace, &name).await {
-                    Err(error) if is_not_found(&error) => None,
+                    Err(error) if error.is_not_found() => None,
                     outcome => Some(outcome?.value),
                 },
             };

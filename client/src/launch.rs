@@ -8,7 +8,7 @@ use kimo_core::{ChallengeInstance, ChallengeTemplate, Code, names, suggest};
 use kube::ResourceExt;
 use kube::api::{GetParams, PostParams};
 
-use crate::writing::{self, is_conflict, is_not_found};
+use crate::writing;
 use crate::{Client, Effect, Error, Reply, address};
 
 /// Tells a launch whose reply was lost from someone else's launch of the same.
@@ -85,7 +85,7 @@ impl Client {
                 NameCheck::Free(name) => {
                     new.metadata.name = Some(name);
                     match self.create(namespace, &new, Effect::Store).await {
-                        Err(error) if is_conflict(&error) => {
+                        Err(error) if error.is_conflict() => {
                             *may_exist |= matches!(error, Error::OutcomeUnknown(_));
                         }
                         outcome => return outcome,
@@ -116,7 +116,7 @@ impl Client {
                     ended = Some(NameCheck::Ended(holder.value));
                 }
                 Ok(_) => {}
-                Err(error) if is_not_found(&error) => {
+                Err(error) if error.is_not_found() => {
                     free.get_or_insert_with(|| NameCheck::Free(name.clone()));
                 }
                 Err(error) => return Err(error),
@@ -150,11 +150,11 @@ impl Client {
         // A launch that will be refused must not cost the record and the logs of the last one.
         // Admission comes before storage, so a conflict means that it has agreed.
         match self.create(namespace, new, Effect::DryRun).await {
-            Err(error) if !is_conflict(&error) => return Err(error),
+            Err(error) if !error.is_conflict() => return Err(error),
             _ => {}
         }
         match self.stop(holder, Effect::Store).await {
-            Err(error) if !is_not_found(&error) => Err(error),
+            Err(error) if !error.is_not_found() => Err(error),
             _ => Ok(()),
         }
     }
@@ -183,7 +183,7 @@ impl Client {
         let templates = address::collection::<ChallengeTemplate>(Some(namespace))?;
         match self.send(&templates.get(name, &GetParams::default())?).await {
             Ok(_) | Err(Error::Forbidden(_)) => Ok(false),
-            Err(error) if is_not_found(&error) => Ok(true),
+            Err(error) if error.is_not_found() => Ok(true),
             Err(error) => Err(error),
         }
     }

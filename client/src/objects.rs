@@ -7,7 +7,6 @@ use kube::api::{DeleteParams, GetParams, LogParams, PostParams};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::writing::is_not_found;
 use crate::{Client, Error, address, listing};
 
 impl Client {
@@ -41,7 +40,7 @@ impl Client {
     {
         let all = address::collection::<K>(Some(namespace))?;
         match self.send(&all.delete(name, &DeleteParams::background())?).await {
-            Err(error) if !is_not_found(&error) => Err(error),
+            Err(error) if !error.is_not_found() => Err(error),
             _ => Ok(()),
         }
     }

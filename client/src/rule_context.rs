@@ -6,7 +6,6 @@ use k8s_openapi::api::core::v1::Namespace;
 use kimo_core::{ChallengeSet, ChallengeTemplate, LifecyclePolicy, names};
 use kube::api::GetParams;
 
-use crate::writing::is_not_found;
 use crate::{Client, Error, Listing, Reply, address, listing};
 
 type Labels = BTreeMap<String, String>;
@@ -21,7 +20,7 @@ impl Client {
         if names::is_object_name(name) {
             let templates = address::collection::<ChallengeTemplate>(Some(namespace))?;
             match self.send(&templates.get(name, &GetParams::default())?).await {
-                Err(error) if is_not_found(&error) => {}
+                Err(error) if error.is_not_found() => {}
                 reply => return reply?.try_map(|body| listing::decode("template", &body)),
             }
         }

@@ -5,7 +5,7 @@ use kimo_core::{ChallengeInstance, operations};
 use kube::ResourceExt;
 use kube::api::{DeleteParams, Preconditions};
 
-use crate::writing::{self, is_conflict, is_not_found};
+use crate::writing;
 use crate::{Client, Effect, Error, address};
 
 impl Client {
@@ -36,8 +36,8 @@ impl Client {
         match self.send(&write).await {
             Ok(reply) => Ok(reply.warnings),
             // Perhaps by an attempt whose reply was lost.
-            Err(error) if is_not_found(&error) => Ok(Vec::new()),
-            Err(error) if is_conflict(&error) => Err(writing::relaunched(&name)),
+            Err(error) if error.is_not_found() => Ok(Vec::new()),
+            Err(error) if error.is_conflict() => Err(writing::relaunched(&name)),
             Err(error) => Err(error),
         }
     }

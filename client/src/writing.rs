@@ -92,18 +92,6 @@ pub(crate) fn written(reply: Reply<Vec<u8>>) -> Result<Reply<ChallengeInstance>,
     })
 }
 
-/// Whether the last attempt met a conflict, be it with an earlier attempt whose reply was lost.
-pub(crate) fn is_conflict(error: &Error) -> bool {
-    match error {
-        Error::OutcomeUnknown(last) => is_conflict(last),
-        other => matches!(other, Error::Cluster { status: StatusCode::CONFLICT, .. }),
-    }
-}
-
-pub(crate) fn is_not_found(error: &Error) -> bool {
-    matches!(error, Error::Refused { code: Code::NotFound, .. } | Error::Gone(_))
-}
-
 pub(crate) fn relaunched(name: &str) -> Error {
     let message =
         format!("{name:?} was relaunched meanwhile, and the new instance was not touched");

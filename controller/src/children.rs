@@ -20,6 +20,9 @@ use serde_json::Value;
 
 use crate::index::By;
 
+/// All kinds are listed at once, and a page of pods takes a few times its size while it is decoded.
+const PAGE_SIZE: u32 = 250;
+
 #[derive(Default)]
 pub(crate) struct Children(RwLock<Vec<(ChildKind, Arc<dyn OneKind>)>>);
 
@@ -128,6 +131,7 @@ async fn sync<K: kimo_runtime::Watchable>(
     let (cache, changes) = Cache::transforming(client, transform)
         .within(served)
         .selecting(labels)
+        .in_pages_of(PAGE_SIZE)
         .indexed(|child| child.owner.iter().map(|owner| By::Uid(&owner.uid).term()).collect())
         .sync_and_watch()
         .await;

@@ -21,6 +21,7 @@ use crate::index::{By, instance_terms};
 use crate::limiter::Limiter;
 use crate::metrics::Metrics;
 use crate::routes::{self, Listing};
+use crate::rush::Rush;
 use crate::slots::{Enqueue, Queues};
 use crate::sources::Sources;
 
@@ -45,6 +46,7 @@ pub(crate) struct Context {
     /// The live reads of a template and its rounds, which all that expire at one moment share.
     pub(crate) challenge_reads: SingleFlight<Key, (), CallError>,
     pub(crate) limiter: Limiter,
+    pub(crate) rush: Rush,
     pub(crate) metrics: Metrics,
 }
 
@@ -100,6 +102,7 @@ impl Context {
             outbox,
             challenge_reads: SingleFlight::default(),
             limiter: Limiter::new(),
+            rush: Rush::default(),
             metrics,
         };
         (Arc::new(ctx), Watches { instances: instances.1, catalog: catalog.1, enqueued })

@@ -7,11 +7,13 @@ use std::sync::Arc;
 use chrono::{TimeDelta, Utc};
 use futures::{StreamExt, stream};
 use kimo_core::render::{Child, DEFAULT_DENY_POLICY};
+use kimo_core::time::Time;
 use kimo_core::{
     ChallengeInstance, ChallengeSet, ChallengeTemplate, LifecyclePolicy, RuleContext, deadline,
 };
 use kimo_runtime::work_queue::{WorkQueue, sleep_until};
 use kimo_runtime::{Catalog, Change, Changes};
+use kube::ResourceExt;
 
 use crate::context::{ChildWatches, Context, Watches};
 use crate::events;
@@ -48,24 +50,43 @@ impl Dispatcher {
         }
     }
 
-    /// Enqueues each live instance that is overdue, and no other. That is all that can be done while
+    /// Enqueues the live instances that are overdue now, and resolves once they have all ended.
+    pub(crate) async fn end_overdue(&self) {
+        let (overdue, _) = self.enqueue_overdue();
+        for instance in overdue {
+            let (namespace, name) = (instance.namespace().unwrap_or_default(), instance.name_any());
+            let has_ended =
+                || self.ctx.instances.get(&namespace, &name).is_none_or(|it| !it.is_live());
+            self.ctx.instances.wait_until(has_ended).await;
+        }
+    }
+
+    /// Enqueues each live instance as it falls due, and no other. That is all that can be done while
     /// the children are being listed.
     pub(crate) async fn keep_deadlines(&self) -> Infallible {
-        let instances = &self.ctx.instances;
         loop {
-            let now = Utc::now();
-            let mut next = now + RESCAN_INTERVAL;
-            for namespace in instances.namespaces() {
-                for instance in instances.all(&namespace).iter().filter(|it| it.is_live()) {
-                    match deadline::of(instance, RuleContext::status_only()) {
-                        Some(at) if at <= now => self.enqueue_instances(&namespace, [instance]),
-                        Some(at) => next = next.min(at),
-                        None => {}
-                    }
-                }
-            }
+            let (_, next) = self.enqueue_overdue();
             sleep_until(Some(next)).await;
         }
+    }
+
+    /// Returns the instances that it has enqueued, and when to look again.
+    fn enqueue_overdue(&self) -> (Vec<Arc<ChallengeInstance>>, Time) {
+        let (instances, now) = (&self.ctx.instances, Utc::now());
+        let (mut overdue, mut next) = (Vec::new(), now + RESCAN_INTERVAL);
+        for namespace in instances.namespaces() {
+            for instance in instances.all(&namespace).into_iter().filter(|it| it.is_live()) {
+                match deadline::of(&instance, RuleContext::status_only()) {
+                    Some(at) if at <= now => {
+                        self.enqueue_instances(&namespace, [&instance]);
+                        overdue.push(instance);
+                    }
+                    Some(at) => next = next.min(at),
+                    None => {}
+                }
+            }
+        }
+        (overdue, next)
     }
 
     /// Enqueues workers for as long as changes come. The first changes are the objects that already
@@ -101,7 +122,7 @@ impl Dispatcher {
                     self.enqueue_users(&change.namespace, &Catalog::config_map_term(&change.name));
                 }
                 Some(enqueue) = enqueued.recv() => match enqueue {
-                    Enqueue::Queue { namespace } => self.enqueue_queue(&namespace),
+                    Enqueue::Queue { namespace } => self.queues.enqueue(&namespace, ""),
                     Enqueue::Instance(key) => self.instances.enqueue(&key.namespace, &key.id),
                 },
                 else => return,
@@ -206,7 +227,7 @@ impl Dispatcher {
     }
 
     fn enqueue_queue(&self, namespace: &str) {
-        self.queues.enqueue(namespace, "");
+        self.ctx.queues.review(namespace);
     }
 
     fn enqueue_found(&self, namespace: &str, by: By) {

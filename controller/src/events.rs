@@ -9,14 +9,14 @@ use std::time::Duration;
 use chrono::Utc;
 use kimo_core::history::{self, END_LABEL, Entry, LIFE_ANNOTATION, Life};
 use kimo_core::keys::{CHALLENGE_LABEL, TEAM_LABEL};
-use kimo_core::plan::Priority;
+
 use kimo_core::{ChallengeInstance, Phase, names, printable, time};
 use kimo_runtime::{Change, Notice};
 use kube::{Resource, ResourceExt};
 
 use crate::context::Context;
 
-/// How long the Events of a launch give way to other launches. They keep their own times.
+/// How long the Events of a launch wait for the end of a rush. They keep their own times.
 const LAUNCH_EVENT_DELAY: Duration = Duration::from_mins(2);
 
 /// Logs and publishes what `change` calls for.
@@ -50,11 +50,13 @@ fn publish(ctx: &Arc<Context>, instance: &ChallengeInstance, entry: &Entry) {
             .with_annotation(LIFE_ANNOTATION, printable::json(life));
     }
     if [Phase::Creating, Phase::Running].map(Phase::as_str).contains(reason) {
+        ctx.rush.note_transition();
         let ctx = Arc::clone(ctx);
         tokio::spawn(async move {
-            let launches = ctx.limiter.of(Priority::Launch);
-            let _ = tokio::time::timeout(LAUNCH_EVENT_DELAY, launches.idle()).await;
-            spawn(&ctx, notice);
+            let turn = ctx.rush.wait_turn(LAUNCH_EVENT_DELAY).await;
+            let _permit = ctx.limiter.kubernetes_events.acquire().await;
+            drop(turn);
+            Box::pin(notice.publish(&ctx.client)).await;
         });
     } else {
         spawn(ctx, notice);

@@ -17,6 +17,7 @@ mod policy;
 mod queue;
 mod round;
 mod routes;
+mod rush;
 mod secrets;
 mod session;
 mod settings;

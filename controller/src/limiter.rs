@@ -17,8 +17,8 @@ impl Limiter {
         Self {
             deadline: limiter.level(32, Scheduling::Urgent),
             teardown: limiter.level(16, Scheduling::Normal),
-            // More calls would only wait in the API server, which hands out cluster IPs one at a
-            // time, and use up the concurrency that a deadline needs.
+            // More calls would only wait in the API server, and use up the concurrency that a
+            // deadline needs.
             launch: limiter.level(8, Scheduling::Patient),
             status: limiter.level(16, Scheduling::Normal),
             kubernetes_events: limiter.level(2, Scheduling::Normal),

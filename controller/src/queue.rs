@@ -30,6 +30,52 @@ impl Worker for QueueWorker {
 
     async fn reconcile(&mut self, _: &Trigger) -> Next {
         self.ctx.network_known().await;
+        if !self.deny_arrivals() {
+            self.review();
+        }
+        Next::Never
+    }
+}
+
+impl QueueWorker {
+    /// Tells the newcomers that they must wait, and returns whether that was all there is to do. So
+    /// joining a long queue costs as little as joining a short one.
+    fn deny_arrivals(&self) -> bool {
+        let (ctx, namespace) = (&self.ctx, &self.namespace);
+        let arrivals = {
+            let mut queues = ctx.queues.by_namespace.lock();
+            let queue = queues.entry(namespace.clone()).or_default();
+            let arrivals = std::mem::take(&mut queue.arrivals);
+            if std::mem::take(&mut queue.needs_review) || !queue.is_complete {
+                return false;
+            }
+            arrivals
+        };
+        // One that finds room may have others before it, which only a review can tell.
+        arrivals.into_iter().all(|uid| self.deny(uid))
+    }
+
+    /// Denies one instance a slot if it is in line and a count leaves it no room, and returns whether
+    /// it did.
+    fn deny(&self, uid: String) -> bool {
+        let (ctx, namespace, now) = (&self.ctx, &self.namespace, Utc::now());
+        let Some(instance) = ctx.instance(namespace, &uid) else { return false };
+        let context = ctx.catalog.context(namespace, Some(&instance.spec.template_ref), now);
+        if instance.is_waiting()
+            && !plan::is_held(&instance, context.rule_context(), now)
+            && let Some(quota) = self.quota_of(&context)
+            && let Some(queue) = ctx.queues.by_namespace.lock().get_mut(namespace)
+            && let Some(full) = queue.slots.blocks(&instance, &quota)
+        {
+            queue.denied.insert(uid.clone(), full);
+            ctx.queues.enqueue(Enqueue::Instance(Key { namespace: namespace.clone(), id: uid }));
+            return true;
+        }
+        false
+    }
+
+    /// Goes through all that wait, oldest first.
+    fn review(&self) {
         let (ctx, namespace) = (&self.ctx, &self.namespace);
         // From the cache and not from the reports, which come in no order.
         let waiting = ctx.instances.find(namespace, &By::Waiting.term());
@@ -69,11 +115,8 @@ impl Worker for QueueWorker {
         if queue.slots.is_empty() && ctx.instances.is_empty(namespace) {
             queues.remove(namespace);
         }
-        Next::Never
     }
-}
 
-impl QueueWorker {
     fn quota_of(&self, context: &CatalogView) -> Option<Quota> {
         let (template, network) = (context.template()?, self.ctx.network());
         let ctx = context

@@ -12,6 +12,10 @@ use crate::dispatch::Dispatcher;
 use crate::expiry;
 use crate::metrics::Metrics;
 
+/// How long the ends that are overdue may have the API server to themselves, before the children are
+/// listed.
+const HEAD_START: Duration = Duration::from_secs(1);
+
 /// Each session lists everything afresh: caches that a standby had kept might lag behind the last
 /// leader's writes, and a quota would be exceeded.
 ///
@@ -60,10 +64,14 @@ impl LeaderSession for Session {
         let ((ctx, watches), stored) = tokio::join!(sync, begin);
         self.outbox.get_or_init(|| outbox).begin(stored);
         let dispatcher = Dispatcher::new(Arc::clone(&ctx));
+        let sync_children = Box::pin(async {
+            let _ = tokio::time::timeout(HEAD_START, dispatcher.end_overdue()).await;
+            ctx.sync_children(&self.scope.namespaces).await
+        });
         let child_watches = tokio::select! {
             biased;
+            watches = sync_children => watches,
             never = dispatcher.keep_deadlines() => match never {},
-            watches = Box::pin(ctx.sync_children(&self.scope.namespaces)) => watches,
         };
         if !self.scope.expiry_kinds.is_empty() {
             tokio::spawn(expiry::run(ctx, self.scope.expiry_kinds.clone()));

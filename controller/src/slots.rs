@@ -4,7 +4,7 @@
 //! deleted, and after a restart the workloads themselves say which slots are taken. So no count is
 //! ever exceeded, and a place in the queue costs no write.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use kimo_core::ChallengeInstance;
 use kimo_core::plan::{Need, Slot};
@@ -32,6 +32,10 @@ pub(crate) struct Queue {
     pub(crate) denied: HashMap<String, Full>,
     /// Whether `slots` has all that held one before this process started.
     pub(crate) is_complete: bool,
+    /// The UIDs of the instances that have asked for a slot since the queue's worker last ran.
+    pub(crate) arrivals: HashSet<String>,
+    /// Whether a slot may have come free since then, or a limit changed.
+    pub(crate) needs_review: bool,
 }
 
 impl Queues {
@@ -52,7 +56,7 @@ impl Queues {
         let Key { namespace, id: uid } = key;
         let mut queues = self.by_namespace.lock();
         let queue = queues.entry(namespace.clone()).or_default();
-        let (slot, needs_review) = match need {
+        let (slot, has_news) = match need {
             Need::Holds => {
                 if let Some(instance) = instance {
                     queue.slots.hold(instance);
@@ -60,17 +64,30 @@ impl Queues {
                 (Slot::Granted, false)
             }
             Need::Wants if queue.slots.is_held_by(uid) => (Slot::Granted, false),
-            Need::Wants => match queue.denied.get(uid) {
-                Some(full) => return Slot::Denied(full.clone()),
-                None => (Slot::Undecided, true),
-            },
-            Need::Nothing => (Slot::Undecided, queue.slots.release(uid) || instance.is_none()),
+            Need::Wants => {
+                if let Some(full) = queue.denied.get(uid) {
+                    return Slot::Denied(full.clone());
+                }
+                queue.arrivals.insert(uid.clone());
+                (Slot::Undecided, true)
+            }
+            Need::Nothing => {
+                let has_left = queue.slots.release(uid) || instance.is_none();
+                queue.needs_review |= has_left;
+                (Slot::Undecided, has_left)
+            }
         };
         queue.denied.remove(uid);
-        if needs_review {
+        if has_news {
             self.enqueue(Enqueue::Queue { namespace: namespace.clone() });
         }
         slot
+    }
+
+    /// Has the whole queue of a namespace gone through again.
+    pub(crate) fn review(&self, namespace: &str) {
+        self.by_namespace.lock().entry(namespace.to_owned()).or_default().needs_review = true;
+        self.enqueue(Enqueue::Queue { namespace: namespace.to_owned() });
     }
 
     pub(crate) fn enqueue(&self, enqueue: Enqueue) {

@@ -99,7 +99,7 @@ impl Outbox {
             let key = Key::new(ledger.namespace(), ledger.instance());
             observations.extend((!observed.contains(&key)).then(|| (key.clone(), None, now)));
             self.metrics.dropped(Loss::TooOld, &ledger.remove_stale(now));
-            state.entries.insert(key, Entry::new(ledger, Some(stored)));
+            state.entries.insert(key, Box::new(Entry::new(ledger, Some(stored))));
         }
         for observation in observations {
             self.note(&mut state, observation);
@@ -116,7 +116,7 @@ impl Outbox {
     }
 
     fn note(self: &Arc<Self>, state: &mut State, (key, holder, at): Observation) {
-        let new = || Entry::new(Ledger::new(&key.namespace, &key.id), None);
+        let new = || Box::new(Entry::new(Ledger::new(&key.namespace, &key.id), None));
         let entry = state.entries.entry(key.clone()).or_insert_with(new);
         entry.ledger.observe(holder.as_deref(), state.clients.keys(), at);
         self.schedule(state, &key);

@@ -13,8 +13,8 @@ use crate::ledger::Ledger;
 use crate::store::Stored;
 
 pub(crate) struct State {
-    /// By the name of the instance.
-    pub(crate) entries: HashMap<Key, Entry>,
+    /// By the name of the instance. Boxed, as up to half of a hash table is empty.
+    pub(crate) entries: HashMap<Key, Box<Entry>>,
     /// By the name of the receiver's Secret.
     pub(crate) clients: BTreeMap<String, Arc<ReceiverClient>>,
     /// What has been observed while the stored ledgers are still to be read.

@@ -16,7 +16,7 @@ mod single_flight;
 pub mod work_queue;
 
 pub use admin::Admin;
-pub use cache::{Cache, Change, Changes, Watchable};
+pub use cache::{Cache, Change, Changes, Watchable, version_number};
 pub use catalog::{Catalog, CatalogChanges, CatalogView};
 pub use connection::connect;
 pub use election::{LeaderSession, LeaseGuard, run_as_leader};

@@ -36,8 +36,6 @@ pub struct PriorityLevel {
     semaphore: Arc<Semaphore>,
     urgent: watch::Sender<()>,
     progress: watch::Sender<()>,
-    /// Has a receiver for each piece of work that has a permit or waits for one.
-    busy: watch::Sender<()>,
 }
 
 /// The right to work in a level, which is given up on drop.
@@ -55,31 +53,20 @@ impl PriorityLimiter {
     /// A level with so many permits.
     pub fn level(&self, permits: usize, scheduling: Scheduling) -> PriorityLevel {
         let (semaphore, progress) = (Arc::new(Semaphore::new(permits)), watch::Sender::new(()));
-        PriorityLevel {
-            scheduling,
-            semaphore,
-            urgent: self.urgent.clone(),
-            progress,
-            busy: watch::Sender::new(()),
-        }
+        PriorityLevel { scheduling, semaphore, urgent: self.urgent.clone(), progress }
     }
 }
 
 impl PriorityLevel {
-    /// Resolves once no work has a permit or waits for one.
-    pub async fn idle(&self) {
-        self.busy.closed().await;
-    }
-
     /// Waits for a permit, first come first served.
     pub async fn acquire(&self) -> Permit {
         let urgency = (self.scheduling == Scheduling::Urgent).then(|| self.urgent.subscribe());
-        let busy = self.busy.subscribe();
+
         let permit = Arc::clone(&self.semaphore).acquire_owned().await;
         if urgency.is_none() {
             let _ = timeout(PERMIT_TIMEOUT, self.urgent.closed()).await;
         }
-        let ((ends_on_drop, ended), held) = (oneshot::channel(), (permit, urgency, busy));
+        let ((ends_on_drop, ended), held) = (oneshot::channel(), (permit, urgency));
         if self.scheduling == Scheduling::Patient {
             tokio::spawn(hold_unless_stalled(held, ended, self.progress.clone()));
         } else {
@@ -157,21 +144,6 @@ mod tests {
             normal.acquire().await;
             assert_eq!(began.elapsed(), expected, "behind {count}");
         }
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_level_is_idle_once_the_last_work_in_line_has_ended() {
-        let (level, began) =
-            (PriorityLimiter::default().level(1, Scheduling::Patient), Instant::now());
-        let work = async || {
-            let _permit = level.acquire().await;
-            sleep(Duration::from_secs(1)).await;
-        };
-        let idle = async {
-            level.idle().await;
-            began.elapsed()
-        };
-        assert_eq!(tokio::join!(biased; work(), work(), idle).2, Duration::from_secs(2));
     }
 
     #[tokio::test(start_paused = true)]

@@ -82,7 +82,8 @@ impl Slots {
             .collect()
     }
 
-    fn blocks(&self, instance: &ChallengeInstance, quota: &Quota) -> Option<Full> {
+    /// The count that leaves no room for `instance`, if it has no slot and one does.
+    pub fn blocks(&self, instance: &ChallengeInstance, quota: &Quota) -> Option<Full> {
         if self.is_held_by(instance.metadata.uid.as_deref().unwrap_or_default()) {
             return None;
         }

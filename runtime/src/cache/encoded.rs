@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::fmt::Debug;
-use std::marker::PhantomData;
 
 use kube::Resource;
 use kube::api::ObjectMeta;
@@ -25,12 +24,11 @@ impl<K> Watchable for K where
 /// An object that is decoded only when its turn comes. So a page of a list takes little memory, and
 /// one object that cannot be decoded does not fail every list of its kind, for ever.
 #[derive(Clone, Debug)]
-pub(super) struct Encoded<K> {
+pub(super) struct Encoded {
     /// Only what identifies this version of the object.
-    meta: Box<ObjectMeta>,
+    pub(super) meta: Box<ObjectMeta>,
     /// Without `managedFields`, which are half of a typical object.
     json: String,
-    kind: PhantomData<fn() -> K>,
 }
 
 #[derive(Deserialize)]
@@ -50,8 +48,8 @@ struct OutlineMeta<'a> {
     managed_fields: Option<&'a RawValue>,
 }
 
-impl<K: Watchable> Encoded<K> {
-    pub(super) fn decode(&self) -> Option<K> {
+impl Encoded {
+    pub(super) fn decode<K: Watchable>(&self) -> Option<K> {
         let complain = |error: &serde_json::Error| {
             let (kind, ObjectMeta { namespace, name, .. }) = (K::kind(&()), &*self.meta);
             tracing::warn!(%kind, namespace, name, %error, "ignoring an object that cannot be read");
@@ -60,7 +58,7 @@ impl<K: Watchable> Encoded<K> {
     }
 }
 
-impl<'de, K> Deserialize<'de> for Encoded<K> {
+impl<'de> Deserialize<'de> for Encoded {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = <&RawValue>::deserialize(deserializer)?.get();
         let OutlineMeta { namespace, name, uid, resource_version, managed_fields } =
@@ -73,14 +71,18 @@ impl<'de, K> Deserialize<'de> for Encoded<K> {
             None => text.to_owned(),
         };
         let meta = ObjectMeta { namespace, name, uid, resource_version, ..ObjectMeta::default() };
-        Ok(Self { meta: Box::new(meta), json, kind: PhantomData })
+        Ok(Self { meta: Box::new(meta), json })
     }
 }
 
-impl<K: Watchable> Resource for Encoded<K> {
-    /// That of `K`, unless `Cache::of_resource` names another.
+/// What kube's watcher is given, whatever the kind. So a program has two copies of that large
+/// function, and not one for each kind.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(transparent)]
+pub(super) struct Watched<const ONLY_METADATA: bool>(pub(super) Encoded);
+
+impl<const ONLY_METADATA: bool> Resource for Watched<ONLY_METADATA> {
     type DynamicType = ApiResource;
-    /// Chosen at run time, by `Cache::within`.
     type Scope = DynamicResourceScope;
 
     fn kind(resource: &ApiResource) -> Cow<'_, str> {
@@ -100,15 +102,15 @@ impl<K: Watchable> Resource for Encoded<K> {
     }
 
     fn metadata_api() -> bool {
-        K::metadata_api()
+        ONLY_METADATA
     }
 
     fn meta(&self) -> &ObjectMeta {
-        &self.meta
+        &self.0.meta
     }
 
     fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.meta
+        &mut self.0.meta
     }
 }
 
@@ -123,7 +125,7 @@ mod tests {
     fn only_the_managed_fields_of_the_metadata_are_dropped() {
         let text = r#"{"data": {"é": "[{}]", "managedFields": "kept"},
             "metadata": {"name": "a", "managedFields": [{}], "labels": {"b": "c"}}}"#;
-        let object = serde_json::from_str::<Encoded<ConfigMap>>(text).unwrap().decode().unwrap();
+        let object: ConfigMap = serde_json::from_str::<Encoded>(text).unwrap().decode().unwrap();
         assert_eq!(object.metadata.managed_fields, None);
         assert_eq!(object.labels()["b"], "c");
         assert_eq!(object.data.unwrap().into_values().collect::<Vec<_>>(), ["kept", "[{}]"]);
@@ -132,7 +134,10 @@ mod tests {
     #[test]
     fn an_object_that_cannot_be_decoded_still_has_its_name() {
         let text = r#"{"metadata": {"name": "a"}, "data": 7}"#;
-        let encoded: Encoded<ConfigMap> = serde_json::from_str(text).unwrap();
-        assert_eq!((encoded.name_any().as_str(), encoded.decode()), ("a", None));
+        let encoded: Encoded = serde_json::from_str(text).unwrap();
+        assert_eq!(
+            (encoded.meta.name.as_deref(), encoded.decode::<ConfigMap>()),
+            (Some("a"), None)
+        );
     }
 }

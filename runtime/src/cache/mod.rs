@@ -6,10 +6,11 @@
 mod encoded;
 mod index;
 mod objects;
+mod pages;
 mod store;
 mod watch;
 mod write;
 
 pub use encoded::Watchable;
 pub use objects::{Cache, Changes};
-pub use store::Change;
+pub use store::{Change, version_number};

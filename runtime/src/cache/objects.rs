@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use kube::api::{GetParams, ListParams, ObjectList};
-use kube::core::{ApiResource, Request, Selector, SelectorExt};
+use kube::core::{ApiResource, DynamicObject, Request, Selector, SelectorExt};
 use kube::{Client, Resource, ResourceExt};
 use parking_lot::RwLock;
 use tokio::sync::{Notify, mpsc};
@@ -24,7 +24,6 @@ pub struct Cache<K, T = K> {
     pub(super) client: Client,
     pub(super) resource: ApiResource,
     pub(super) selector: Selector,
-
     pub(super) page_size: u32,
     transform: fn(K) -> T,
     terms: fn(&T) -> Vec<String>,
@@ -57,7 +56,6 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
             client: client.clone(),
             resource: ApiResource::erase::<K>(&()),
             selector: Selector::default(),
-
             page_size: 500,
             transform,
             terms: |_| Vec::new(),
@@ -181,12 +179,12 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
             store.get(namespace, name).map(|it| (it.version, it.identity))
         });
         let request = self.requests(namespace).get(name, &GetParams::default());
-        match self.client.request::<Encoded<K>>(request.map_err(kube::Error::BuildRequest)?).await {
+        match self.client.request::<Encoded>(request.map_err(kube::Error::BuildRequest)?).await {
             Ok(encoded) => {
                 let object = encoded.decode();
                 if object.is_none() {
                     self.update(namespace, |store| {
-                        store.replied(Report::of_deleted(encoded.meta()))
+                        store.replied(Report::of_deleted(&encoded.meta))
                     });
                 }
                 Ok(object.map(|object| self.write_through(object)))
@@ -210,9 +208,9 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
         let mut unlisted: HashSet<_> =
             self.read(namespace, |store| store.all_names(namespace).cloned().collect());
         let request = self.requests(namespace).list(&ListParams::default());
-        let list: ObjectList<Encoded<K>> =
+        let list: ObjectList<Encoded> =
             self.client.request(request.map_err(kube::Error::BuildRequest)?).await?;
-        for object in list.iter().filter_map(Encoded::decode) {
+        for object in list.iter().filter_map(Encoded::decode::<K>) {
             unlisted.remove(object.name_any().as_str());
             self.write_through(object);
         }
@@ -233,13 +231,21 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
 
     /// The builder of requests for the objects of a namespace.
     pub fn requests(&self, namespace: &str) -> Request {
-        Request::new(Encoded::<K>::url_path(
+        Request::new(DynamicObject::url_path(
             &self.resource,
             Some(namespace).filter(|it| !it.is_empty()),
         ))
     }
 
-    pub(super) fn report(&self, object: K) -> (Report<T>, Arc<T>) {
+    /// An object that cannot be decoded is reported as gone.
+    pub(super) fn decode(&self, encoded: &Encoded) -> Report<T> {
+        match encoded.decode() {
+            Some(object) => self.report(object).0,
+            None => Report::of_deleted(&encoded.meta),
+        }
+    }
+
+    fn report(&self, object: K) -> (Report<T>, Arc<T>) {
         let report = Report::of_deleted(object.meta());
         let value = Arc::new((self.transform)(object));
         (Report { value: Some(Arc::clone(&value)), ..report }, value)

@@ -41,11 +41,20 @@ impl<T> Report<T> {
         Self {
             namespace: meta.namespace.clone().unwrap_or_default(),
             name: meta.name.clone().unwrap_or_default(),
-            version: meta.resource_version.as_ref().and_then(|v| v.parse().ok()).unwrap_or(0),
+            version: version_number(meta.resource_version.as_deref()),
             identity: BuildHasherDefault::<DefaultHasher>::new().hash_one(&meta.uid),
             value: None,
         }
     }
+
+    fn key(&self) -> Key {
+        (self.namespace.clone(), self.name.clone())
+    }
+}
+
+/// A `resourceVersion` as the number that it is, or else 0.
+pub fn version_number(resource_version: Option<&str>) -> u64 {
+    resource_version.and_then(|text| text.parse().ok()).unwrap_or(0)
 }
 
 /// An object as it is held.
@@ -60,10 +69,22 @@ pub(super) struct Store<T> {
     terms: fn(&T) -> Vec<String>,
     /// The watch has reported everything up to this version.
     watermark: u64,
-    /// While a list is on its way: the objects that replies have told of since it was asked for.
-    ahead_of_list: Option<HashSet<(String, String)>>,
+    list: Option<List>,
     /// Objects that a reply has shown to be gone, and of which the watch may still report versions.
-    tombstones: HashMap<(String, String), Entry<()>>,
+    tombstones: HashMap<Key, Entry<()>>,
+}
+
+/// A namespace and a name.
+type Key = (String, String);
+
+/// A list that is on its way.
+#[derive(Default)]
+struct List {
+    /// The objects that replies have told of since it was asked for.
+    overtaken: HashSet<Key>,
+    /// The objects that are held, and that it has not had so far.
+    unlisted: HashSet<Key>,
+    highest_version: u64,
 }
 
 /// The objects of one namespace.
@@ -78,7 +99,7 @@ impl<T: PartialEq> Store<T> {
             namespaces: HashMap::new(),
             terms,
             watermark: 0,
-            ahead_of_list: None,
+            list: None,
             tombstones: HashMap::new(),
         }
     }
@@ -124,8 +145,10 @@ impl<T: PartialEq> Store<T> {
         if report.version <= self.watermark {
             return None;
         }
-        if let Some(ahead) = &mut self.ahead_of_list {
-            ahead.insert((report.namespace.clone(), report.name.clone()));
+        let is_new = self.get(&report.namespace, &report.name).is_none();
+        if let Some(list) = &mut self.list {
+            list.overtaken.insert(report.key());
+            list.unlisted.extend(is_new.then(|| report.key()));
         }
         self.put_if_newest(report)
     }
@@ -135,8 +158,8 @@ impl<T: PartialEq> Store<T> {
         let tombstone = Entry { version: report.version, identity: report.identity, value: () };
         let change = self.put_if_newest(report)?;
         let key = (change.namespace.clone(), change.name.clone());
-        if let Some(ahead) = &mut self.ahead_of_list {
-            ahead.insert(key.clone());
+        if let Some(list) = &mut self.list {
+            list.overtaken.insert(key.clone());
         }
         self.tombstones.insert(key, tombstone);
         Some(change)
@@ -144,38 +167,29 @@ impl<T: PartialEq> Store<T> {
 
     /// Notes that a list is about to be asked for.
     pub(super) fn begin_list(&mut self) {
-        self.ahead_of_list = Some(HashSet::new());
+        let held = self.namespaces.iter().flat_map(|(namespace, held)| {
+            held.objects.keys().map(|name| (namespace.clone(), name.to_string()))
+        });
+        self.list = Some(List { unlisted: held.collect(), ..List::default() });
     }
 
-    /// Takes in a complete list. It wins over all that was known before it was asked for, since a
-    /// restored cluster has lower versions, but not over a newer reply that overtook it.
-    pub(super) fn listed(&mut self, reports: Vec<Report<T>>) -> Vec<Change<T>> {
-        self.watermark = reports.iter().map(|report| report.version).max().unwrap_or(0);
-        let listed: HashSet<_> = reports.iter().map(|r| (&r.namespace, r.name.as_str())).collect();
-        let gone: Vec<_> = (self.namespaces.iter())
-            .flat_map(|(namespace, held)| held.objects.keys().map(move |name| (namespace, &**name)))
-            .filter(|key| !listed.contains(key))
-            .map(|(namespace, name)| (namespace.clone(), name.to_owned()))
-            .map(|(namespace, name)| Report {
-                namespace,
-                name,
-                version: 0,
-                identity: 0,
-                value: None,
-            })
-            .collect();
-        let ahead = self.ahead_of_list.take().unwrap_or_default();
-        self.tombstones.retain(|key, _| ahead.contains(key));
-        let mut changes: Vec<_> = gone.into_iter().filter_map(|report| self.put(report)).collect();
-        for report in reports {
-            let is_overtaken = ahead.contains(&(report.namespace.clone(), report.name.clone()));
-            changes.extend(if is_overtaken {
-                self.put_if_newest(report)
-            } else {
-                self.put(report)
-            });
-        }
-        changes
+    /// Takes in one object of a list. It wins over all that was known before the list was asked for,
+    /// since a restored cluster has lower versions, but not over a newer reply that overtook it.
+    pub(super) fn listed(&mut self, report: Report<T>) -> Option<Change<T>> {
+        let (list, key) = (self.list.get_or_insert_default(), report.key());
+        list.highest_version = list.highest_version.max(report.version);
+        list.unlisted.remove(&key);
+        if list.overtaken.contains(&key) { self.put_if_newest(report) } else { self.put(report) }
+    }
+
+    /// Notes that the list is complete, and drops what it did not have.
+    pub(super) fn end_list(&mut self) -> Vec<Change<T>> {
+        let List { overtaken, unlisted, highest_version } = self.list.take().unwrap_or_default();
+        self.watermark = highest_version;
+        self.tombstones.retain(|key, _| overtaken.contains(key));
+        let gone =
+            |(namespace, name)| Report { namespace, name, version: 0, identity: 0, value: None };
+        unlisted.into_iter().filter_map(|key| self.put(gone(key))).collect()
     }
 
     /// Takes in a report unless a later version is known.
@@ -185,9 +199,8 @@ impl<T: PartialEq> Store<T> {
     }
 
     fn has_tombstone(&self, report: &Report<T>) -> bool {
-        let key = || (report.namespace.clone(), report.name.clone());
         let tombstone =
-            (!self.tombstones.is_empty()).then(|| self.tombstones.get(&key())).flatten();
+            (!self.tombstones.is_empty()).then(|| self.tombstones.get(&report.key())).flatten();
         tombstone.is_some_and(|it| report.version <= it.version || report.identity == it.identity)
     }
 

@@ -4,17 +4,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use futures::StreamExt;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::core::v1::Namespace;
 use kube::api::ListParams;
-use kube::core::PartialObjectMeta;
+use kube::core::{ApiResource, PartialObjectMeta};
 use kube::runtime::watcher::{self, Event};
-use kube::{Api, Client, Resource};
+use kube::{Api, Client};
 use tokio::sync::{mpsc, oneshot};
 
-use super::encoded::{Encoded, Watchable};
+use super::encoded::{Encoded, Watchable, Watched};
 use super::objects::{Cache, Changes};
-use super::store::Report;
+use super::pages::Pages;
+use super::store::{Report, Store};
 use crate::retry::{QUICK_CALL, call};
 
 /// A connection that has gone silent is noticed only when its watch times out.
@@ -59,41 +61,35 @@ async fn follow<K: Watchable, T: PartialEq + Send + Sync + 'static>(
     if !cache.selector.selects_all() {
         config = config.labels_from(&cache.selector);
     }
-    let client = cache.client.clone();
-    let api = match namespace.as_str() {
-        "" => Api::<Encoded<K>>::all_with(client, &cache.resource),
-        namespace => Api::namespaced_with(client, namespace, &cache.resource),
-    };
-    let watch = || watcher::watcher(api.clone(), config.clone()).boxed();
+    let open = if K::metadata_api() { open::<true> } else { open::<false> };
+    let watch = || open(&cache.client, &cache.resource, &namespace, &config);
     let mut events = watch();
-    let report = |encoded: Encoded<K>| match encoded.decode() {
-        Some(object) => cache.report(object).0,
-        None => Report::of_deleted(encoded.meta()),
-    };
 
-    let (mut synced, mut list, mut delays) = (Some(synced), Vec::new(), RETRY.build());
+    let (mut synced, mut delays) = (Some(synced), RETRY.build());
+    let mut pages = Pages::new(&cache, &namespace);
     while let Some(event) = events.next().await {
         if !matches!(event, Err(_) | Ok(Event::Init)) {
             delays = RETRY.build();
         }
         match event {
             Ok(Event::Init) => {
-                list.clear();
+                pages.finish().await;
                 cache.stores[&namespace].write().begin_list();
             }
-            Ok(Event::InitApply(object)) => list.push(report(object)),
+            Ok(Event::InitApply(object)) => pages.push(object).await,
             Ok(Event::InitDone) => {
-                cache.update(&namespace, |store| store.listed(std::mem::take(&mut list)));
+                pages.finish().await;
+                cache.update(&namespace, Store::end_list);
                 if let Some(synced) = synced.take() {
                     let _ = synced.send(());
                 }
             }
             Ok(Event::Apply(object)) => {
-                let report = report(object);
+                let report = cache.decode(&object);
                 cache.update(&namespace, |store| store.watched(report));
             }
             Ok(Event::Delete(object)) => {
-                cache.update(&namespace, |store| store.watched(Report::of_deleted(object.meta())));
+                cache.update(&namespace, |store| store.watched(Report::of_deleted(&object.meta)));
             }
             Err(error) => {
                 tracing::warn!(kind = cache.resource.kind, namespace, %error, "cannot watch; trying again");
@@ -115,6 +111,27 @@ async fn follow<K: Watchable, T: PartialEq + Send + Sync + 'static>(
             }
         }
     }
+}
+
+/// Lists and then watches. The empty namespace stands for all.
+fn open<const ONLY_METADATA: bool>(
+    client: &Client,
+    resource: &ApiResource,
+    namespace: &str,
+    config: &watcher::Config,
+) -> BoxStream<'static, watcher::Result<Event<Encoded>>> {
+    let api = match namespace {
+        "" => Api::<Watched<ONLY_METADATA>>::all_with(client.clone(), resource),
+        namespace => Api::namespaced_with(client.clone(), namespace, resource),
+    };
+    let unwrap = |event: Event<Watched<ONLY_METADATA>>| match event {
+        Event::Init => Event::Init,
+        Event::InitApply(object) => Event::InitApply(object.0),
+        Event::InitDone => Event::InitDone,
+        Event::Apply(object) => Event::Apply(object.0),
+        Event::Delete(object) => Event::Delete(object.0),
+    };
+    watcher::watcher(api, config.clone()).map_ok(unwrap).boxed()
 }
 
 /// Whether a namespace is known not to exist, or to be on its way out.

@@ -18,6 +18,13 @@ fn value(store: &Store<&'static str>, name: &str) -> Option<&'static str> {
     store.get("ns", name).map(|entry| *entry.value)
 }
 
+/// Takes in a whole list, and returns the changes.
+fn answer_list<T: PartialEq>(store: &mut Store<T>, reports: Vec<Report<T>>) -> Vec<Change<T>> {
+    let mut changes: Vec<_> = reports.into_iter().filter_map(|it| store.listed(it)).collect();
+    changes.extend(store.end_list());
+    changes
+}
+
 #[test]
 fn a_lagging_watch_does_not_undo_our_own_write() {
     let mut store = store();
@@ -43,7 +50,7 @@ fn a_lagging_watch_or_list_does_not_bring_back_what_a_reply_showed_gone() {
     store.replied(report("a", 7, Some("written")));
     store.begin_list();
     assert!(store.missed(report("a", 7, None)).is_some());
-    assert!(store.listed(vec![report("a", 5, Some("stale"))]).is_empty());
+    assert!(answer_list(&mut store, vec![report("a", 5, Some("stale"))]).is_empty());
     for version in [6, 7, 8] {
         assert!(store.watched(report("a", version, Some("stale"))).is_none());
     }
@@ -63,13 +70,17 @@ fn a_list_reports_only_what_differs_even_with_lower_versions() {
     for name in ["gone", "same", "changed"] {
         store.watched(report(name, 50, Some("old")));
     }
-    let changes = store.listed(vec![
-        report("same", 1, Some("old")),
-        report("changed", 2, Some("new")),
-        report("added", 3, Some("new")),
-    ]);
+    store.begin_list();
+    let changes = answer_list(
+        &mut store,
+        vec![
+            report("same", 1, Some("old")),
+            report("changed", 2, Some("new")),
+            report("added", 3, Some("new")),
+        ],
+    );
     let names: Vec<_> = changes.iter().map(|change| change.name.as_str()).collect();
-    assert_eq!(names, ["gone", "changed", "added"]);
+    assert_eq!(names, ["changed", "added", "gone"]);
     assert!(store.replied(report("same", 4, Some("newer"))).is_some());
 }
 
@@ -79,7 +90,7 @@ fn a_slow_list_does_not_undo_a_reply_that_overtook_it() {
     store.watched(report("a", 5, Some("short")));
     store.begin_list();
     store.replied(report("a", 9, Some("long")));
-    assert!(store.listed(vec![report("a", 5, Some("short"))]).is_empty());
+    assert!(answer_list(&mut store, vec![report("a", 5, Some("short"))]).is_empty());
     assert_eq!(value(&store, "a"), Some("long"));
 }
 
@@ -96,4 +107,21 @@ fn the_index_follows_each_change_and_leaves_nothing_behind() {
     assert_eq!(store.index("ns").unwrap().names("blue").collect::<Vec<_>>(), ["a"]);
     store.watched(report("a", 5, None));
     assert!(store.namespaces.is_empty());
+}
+
+#[test]
+fn a_list_that_breaks_off_drops_nothing_and_the_next_drops_what_has_gone_since() {
+    let mut store = store();
+    store.watched(report("kept", 1, Some("old")));
+    store.begin_list();
+    store.listed(report("short-lived", 2, Some("new")));
+    assert_eq!((value(&store, "kept"), store.watermark()), (Some("old"), 1));
+
+    store.begin_list();
+    store.replied(report("deleted-at-once", 3, Some("new")));
+    store.listed(report("kept", 4, Some("listed")));
+    store.replied(report("kept", 5, Some("written")));
+    store.end_list();
+    assert_eq!(store.all_names("ns").map(|name| &**name).collect::<Vec<_>>(), ["kept"]);
+    assert_eq!((value(&store, "kept"), store.watermark()), (Some("written"), 4));
 }

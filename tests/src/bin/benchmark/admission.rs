@@ -1,8 +1,13 @@
 //! What the two webhooks add to a create.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use anyhow::{Context, Result};
+use axum::extract::State;
 use axum::{Json, routing};
 use chrono::{TimeDelta, Utc};
+use k8s_openapi::ByteString;
 use kimo_tests::{Cluster, serve_webhook};
 use serde_json::{Value, json};
 
@@ -11,7 +16,7 @@ use crate::fleet::{Fleet, NAMESPACE};
 use crate::sample::Sample;
 use crate::usage::{self, Span};
 
-/// The two sides take turns, so that neither gets the fuller etcd.
+/// The sides take turns, so that none gets the fuller etcd.
 const ROUNDS: u16 = 4;
 const METRIC: &str = "kimo_admission_duration_seconds";
 
@@ -19,27 +24,59 @@ pub(crate) async fn run(creates: u16) -> Result<Vec<Figure>> {
     let cluster = Cluster::start().await?;
     let fleet = Fleet::new(&cluster, NAMESPACE, "web", json!({})).await?;
     cluster.controller().kill();
-    eprintln!("Timing {creates} creates with KIMO's webhooks, and as many with idle ones");
-    let idle_webhook = serve_webhook(routing::post(allow)).await?;
-    let (mut checked, mut unchecked) = (Vec::new(), Vec::new());
-    let (mut busy, mut idle) = (Vec::new(), Vec::new());
-    let names = fleet.names(creates * 2);
-    for round in names.chunks(usize::from(creates.div_ceil(ROUNDS)) * 2) {
-        let (with, without) = round.split_at(round.len() / 2);
-        busy.push(one_by_one(&cluster, &fleet, with, &mut checked).await?);
+    eprintln!("Timing {creates} creates with KIMO's webhooks, and with each baseline");
+    let stamps = Arc::new(Stamps { patch: patch_of(&fleet).await?, is_on: AtomicBool::new(false) });
+    let idle_webhook = serve_webhook(routing::post(allow).with_state(Arc::clone(&stamps))).await?;
+    let (mut checked, mut unchecked, mut stamped) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut busy, mut idle, mut stamping) = (Vec::new(), Vec::new(), Vec::new());
+    let names = fleet.names(creates * 3);
+    for round in names.chunks(usize::from(creates.div_ceil(ROUNDS)) * 3) {
+        let side = |index: usize| &round[round.len() / 3 * index..][..round.len() / 3];
+        busy.push(one_by_one(&cluster, &fleet, side(0), &mut checked).await?);
         cluster.redirect_admission(&idle_webhook).await?;
-        idle.push(one_by_one(&cluster, &fleet, without, &mut unchecked).await?);
+        idle.push(one_by_one(&cluster, &fleet, side(1), &mut unchecked).await?);
+        stamps.is_on.store(true, Ordering::SeqCst);
+        stamping.push(one_by_one(&cluster, &fleet, side(2), &mut stamped).await?);
+        stamps.is_on.store(false, Ordering::SeqCst);
         cluster.restore_admission().await?;
     }
-    let (kimo, bare) = (Sample::new(checked)?, Sample::new(unchecked)?);
-    let measure = "A create through both webhooks".to_owned();
-    let mut create = Figure::compare(measure, "two that do nothing", [&kimo, &bare], 50, 1.1);
-    create.spans = Some([Span::sum(&busy), Span::sum(&idle)]);
-    Ok(vec![create, handler(&cluster).await?])
+    let kimo = Sample::new(checked)?;
+    let figure = |rival, times, spans: &[Span]| {
+        let measure = "A create through both webhooks".to_owned();
+        let mut figure = Figure::compare(measure, rival, [&kimo, &Sample::new(times)?], 50, 1.1);
+        figure.spans = Some([Span::sum(&busy), Span::sum(spans)]);
+        anyhow::Ok(figure)
+    };
+    let mut limit = figure("two that return a fixed patch", stamped, &stamping)?;
+    limit.target = None;
+    Ok(vec![figure("two that do nothing", unchecked, &idle)?, limit, handler(&cluster).await?])
 }
 
-async fn allow(Json(review): Json<Value>) -> Json<Value> {
-    let response = json!({"uid": review["request"]["uid"], "allowed": true});
+/// What the benchmark's own webhook may answer with. That shows what stamping defaults costs the API
+/// server, whoever decides on them.
+struct Stamps {
+    patch: ByteString,
+    is_on: AtomicBool,
+}
+
+/// A JSON patch that adds what KIMO stamps on an instance.
+async fn patch_of(fleet: &Fleet) -> Result<ByteString> {
+    fleet.create("model").await?;
+    let model = json!(fleet.api.get("model").await?);
+    let patch = ["/metadata/labels", "/metadata/annotations", "/spec/lifecycle"]
+        .map(|path| json!({"op": "add", "path": path, "value": model.pointer(path)}));
+    Ok(ByteString(serde_json::to_vec(&patch)?))
+}
+
+async fn allow(State(stamps): State<Arc<Stamps>>, Json(review): Json<Value>) -> Json<Value> {
+    let request = &review["request"];
+    let mut response = json!({"uid": request["uid"], "allowed": true});
+    // The validating call comes second, and so finds the stamps.
+    if stamps.is_on.load(Ordering::SeqCst) && request["object"]["metadata"]["annotations"].is_null()
+    {
+        response["patchType"] = json!("JSONPatch");
+        response["patch"] = json!(stamps.patch);
+    }
     Json(json!({"apiVersion": review["apiVersion"], "kind": review["kind"], "response": response}))
 }
 

@@ -92,7 +92,7 @@ impl Fleet {
         eprintln!("Launching {size} instances");
         let names = self.names(size);
         self.launch(&names, Phase::Running).await?;
-        usage::settle(cluster).await?;
+        usage::settle_after_rush(cluster).await?;
         Ok(names)
     }
 

@@ -34,7 +34,7 @@ pub(crate) async fn run(size: u16) -> Result<Vec<Figure>> {
         launches.push(Span::of(&cluster, fleet.launch(&fleet.names(part), Phase::Running)).await?);
         at_first = at_first.or(Some(peaks(&cluster)?));
         last = Some(fleet);
-        usage::settle(&cluster).await?;
+        usage::settle_after_rush(&cluster).await?;
     }
     let (mut fleet, at_first) = last.zip(at_first).context("there is no fleet")?;
     let (size, began) = (part * NAMESPACES, Utc::now());
@@ -99,8 +99,13 @@ async fn restarts(
         cluster.controller().kill();
         let deadline = Utc::now().trunc_subsecs(0) + TimeDelta::seconds(3);
         fleet.set_time(&name[0], "expiresAt", deadline).await?;
-        bare.push(Span::of(cluster, list_instances(&client)).await?);
         sleep_until(deadline).await;
+        // A controller lists after it has written its Lease. Only if the cluster's last write was to an
+        // instance could the API server take the later pages from its cache, three times as fast.
+        let other = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name[0]}});
+        cluster.control_plane().kubectl().apply(&[other]).await?;
+        usage::settle(cluster).await?;
+        bare.push(Span::of(cluster, list_instances(&client)).await?);
         usage::settle(cluster).await?;
         let expire = async { fleet.reached(name, Phase::Expired).await.map(drop) };
         let (span, ()) = tokio::try_join!(Span::of(cluster, expire), cluster.controller().start())?;

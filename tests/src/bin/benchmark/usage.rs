@@ -57,6 +57,12 @@ pub(crate) async fn settle(cluster: &Cluster) -> Result<()> {
     bail!("the cluster is still busy after ten minutes")
 }
 
+/// Like [`settle`], after a rush of launches. Its Events begin three seconds after its end.
+pub(crate) async fn settle_after_rush(cluster: &Cluster) -> Result<()> {
+    tokio::time::sleep(Duration::from_secs(4)).await;
+    settle(cluster).await
+}
+
 /// The most that has been resident at once, in MiB.
 pub(crate) fn peak_memory(server: &Daemon) -> Result<f64> {
     let status = read(server, "status").with_context(|| format!("{} is down", server.name()))?;
