@@ -9,7 +9,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+
 use std::time::{Duration, Instant};
 
 use chrono::Utc;
@@ -20,7 +20,7 @@ use kimo_core::quota::Lines;
 use kimo_core::{ChallengeInstance, ChallengeTemplate, Code, RuleContext, names};
 use kimo_runtime::{Cache, Catalog, CatalogView, SingleFlight, Watchable, version_number};
 use kube::ResourceExt;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use tokio::time::timeout;
 
 use crate::last_write::LastWrite;
@@ -44,9 +44,9 @@ pub(crate) struct Reader {
     instances: Arc<Cache<ChallengeInstance>>,
     lines: Arc<RwLock<Lines>>,
     last_write: LastWrite,
-    /// A recorded write that a list has shown the cache to have. The watch may never reach its
-    /// version, as when it was a deletion from before the cache's own list.
-    verified_write: AtomicU64,
+    /// A recorded write that a list has shown the cache to have, and the cache's epoch then. The watch
+    /// may never reach its version, as when it was a deletion from before the cache's own list.
+    verified_write: Mutex<Option<(u64, u64)>>,
     all_instances: SharedList<ChallengeInstance>,
     all_templates: SharedList<ChallengeTemplate>,
 }
@@ -56,7 +56,7 @@ impl Reader {
     pub(crate) async fn sync(kube: &kube::Client, client: &Client, namespace: &str) -> Self {
         let served = [namespace.to_owned()];
         let last_write = LastWrite::new(client, namespace);
-        let verified_write = AtomicU64::new(last_write.read().await.unwrap_or(0));
+        let recorded = last_write.read().await.ok();
         let lines = Arc::<RwLock<Lines>>::default();
         let instances = Cache::new(kube).within(&served).indexed(terms).observed_by({
             let lines = Arc::clone(&lines);
@@ -71,11 +71,11 @@ impl Reader {
         Self {
             namespace: namespace.to_owned(),
             client: client.clone(),
+            verified_write: Mutex::new(recorded.zip(instances.epoch(namespace))),
             catalog,
             instances,
             lines,
             last_write,
-            verified_write,
             all_instances: SingleFlight::default(),
             all_templates: SingleFlight::default(),
         }
@@ -167,8 +167,10 @@ impl Reader {
     async fn has_write(&self, version: Option<u64>) -> bool {
         let Some(version) = version else { return false };
         let has_reached = || self.instances.watermark(&self.namespace) >= version;
-        self.verified_write.load(Ordering::SeqCst) == version
-            || timeout(WATCH_TIMEOUT, self.instances.wait_until(has_reached)).await.is_ok()
+        let epoch = self.instances.epoch(&self.namespace);
+        let is_verified =
+            epoch.is_some_and(|it| *self.verified_write.lock() == Some((version, it)));
+        is_verified || timeout(WATCH_TIMEOUT, self.instances.wait_until(has_reached)).await.is_ok()
     }
 
     /// Asks the API server, which gives the cache what it lacks. If the cache holds nothing else
@@ -176,14 +178,13 @@ impl Reader {
     async fn list_instances(&self, recorded: Option<u64>) -> Listed<ChallengeInstance> {
         let fetch = |name: String| async move { self.instance(&name).await };
         let list = async {
+            let epoch = self.instances.epoch(&self.namespace);
             let found = self.list(&self.instances, fetch).await?;
             let is_found = |cached: &Arc<ChallengeInstance>| {
                 found.binary_search_by(|it| it.metadata.name.cmp(&cached.metadata.name)).is_ok()
             };
-            if let Some(version) = recorded
-                && self.instances.all(&self.namespace).iter().all(is_found)
-            {
-                self.verified_write.store(version, Ordering::SeqCst);
+            if self.instances.all(&self.namespace).iter().all(is_found) {
+                *self.verified_write.lock() = recorded.zip(epoch);
             }
             Ok(found)
         };

@@ -50,10 +50,11 @@ impl Dispatcher {
         }
     }
 
-    /// Enqueues the live instances that are overdue now, and resolves once they have all ended.
+    /// Enqueues the live instances that are overdue now, and resolves once they have ended.
     pub(crate) async fn end_overdue(&self) {
         let (overdue, _) = self.enqueue_overdue();
-        for instance in overdue {
+        // One that has not started cannot end before the children are listed.
+        for instance in overdue.iter().filter(|it| it.status().started_at.is_some()) {
             let (namespace, name) = (instance.namespace().unwrap_or_default(), instance.name_any());
             let has_ended =
                 || self.ctx.instances.get(&namespace, &name).is_none_or(|it| !it.is_live());
@@ -218,15 +219,11 @@ impl Dispatcher {
                 .enqueue(namespace, template.metadata.name.as_deref().unwrap_or_default());
         }
         self.enqueue_instances(namespace, &self.ctx.instances.all(namespace));
-        self.enqueue_queue(namespace);
+        self.ctx.queues.review(namespace);
     }
 
     fn enqueue_challenge(&self, namespace: &str, template: &str) {
         self.enqueue_found(namespace, By::Template(template));
-        self.enqueue_queue(namespace);
-    }
-
-    fn enqueue_queue(&self, namespace: &str) {
         self.ctx.queues.review(namespace);
     }
 

@@ -9,7 +9,6 @@ use std::time::Duration;
 use chrono::Utc;
 use kimo_core::history::{self, END_LABEL, Entry, LIFE_ANNOTATION, Life};
 use kimo_core::keys::{CHALLENGE_LABEL, TEAM_LABEL};
-
 use kimo_core::{ChallengeInstance, Phase, names, printable, time};
 use kimo_runtime::{Change, Notice};
 use kube::{Resource, ResourceExt};
@@ -50,13 +49,11 @@ fn publish(ctx: &Arc<Context>, instance: &ChallengeInstance, entry: &Entry) {
             .with_annotation(LIFE_ANNOTATION, printable::json(life));
     }
     if [Phase::Creating, Phase::Running].map(Phase::as_str).contains(reason) {
-        ctx.rush.note_transition();
+        ctx.rush.note_transition(&namespace);
         let ctx = Arc::clone(ctx);
         tokio::spawn(async move {
-            let turn = ctx.rush.wait_turn(LAUNCH_EVENT_DELAY).await;
-            let _permit = ctx.limiter.kubernetes_events.acquire().await;
-            drop(turn);
-            Box::pin(notice.publish(&ctx.client)).await;
+            let _ = tokio::time::timeout(LAUNCH_EVENT_DELAY, ctx.rush.over(&namespace)).await;
+            spawn(&ctx, notice);
         });
     } else {
         spawn(ctx, notice);

@@ -19,20 +19,23 @@ use crate::slots::Enqueue;
 pub(crate) struct QueueWorker {
     ctx: Arc<Context>,
     namespace: String,
+    /// Whether the last run panicked, and so lost what it had taken from the queue.
+    was_cut_off: bool,
 }
 
 impl Worker for QueueWorker {
     type Context = Context;
 
     fn new(ctx: Arc<Context>, key: Key) -> Self {
-        Self { ctx, namespace: key.namespace }
+        Self { ctx, namespace: key.namespace, was_cut_off: false }
     }
 
     async fn reconcile(&mut self, _: &Trigger) -> Next {
         self.ctx.network_known().await;
-        if !self.deny_arrivals() {
+        if std::mem::replace(&mut self.was_cut_off, true) || !self.deny_arrivals() {
             self.review();
         }
+        self.was_cut_off = false;
         Next::Never
     }
 }
@@ -51,7 +54,7 @@ impl QueueWorker {
             }
             arrivals
         };
-        // One that finds room may have others before it, which only a review can tell.
+        // A free slot goes to the oldest that waits, and only a review can tell which that is.
         arrivals.into_iter().all(|uid| self.deny(uid))
     }
 

@@ -12,8 +12,8 @@ use crate::dispatch::Dispatcher;
 use crate::expiry;
 use crate::metrics::Metrics;
 
-/// How long the ends that are overdue may have the API server to themselves, before the children are
-/// listed.
+/// How long the lists of children wait for overdue instances to be marked Expired, as they would slow
+/// those writes down.
 const HEAD_START: Duration = Duration::from_secs(1);
 
 /// Each session lists everything afresh: caches that a standby had kept might lag behind the last

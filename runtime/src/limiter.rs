@@ -19,8 +19,8 @@ pub enum Scheduling {
     Urgent,
     /// It keeps its permit for half a second at most.
     Normal,
-    /// It keeps its permit for as long as other work in the level ends. That suits calls which the API
-    /// server handles one at a time, where more of them would only wait there.
+    /// It keeps its permit for as long as other work in the level ends. That suits calls that
+    /// saturate the API server, where more of them would only wait.
     Patient,
 }
 
@@ -61,7 +61,6 @@ impl PriorityLevel {
     /// Waits for a permit, first come first served.
     pub async fn acquire(&self) -> Permit {
         let urgency = (self.scheduling == Scheduling::Urgent).then(|| self.urgent.subscribe());
-
         let permit = Arc::clone(&self.semaphore).acquire_owned().await;
         if urgency.is_none() {
             let _ = timeout(PERMIT_TIMEOUT, self.urgent.closed()).await;

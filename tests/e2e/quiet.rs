@@ -26,7 +26,7 @@ async fn reach(sandbox: &Sandbox, name: &str, phase: Phase) -> ChallengeInstance
 
 #[tokio::test]
 async fn nothing_is_written_while_instances_rest_in_any_phase() {
-    // A rush of other tests' launches would put off its Events until after the silence.
+    // On the shared cluster, its Events could wait behind those of other tests until after the silence.
     let sandbox = Sandbox::private().await;
     sandbox.drive_pods_by_hand().await;
     sandbox.template("web", json!({})).await;

@@ -115,7 +115,8 @@ async fn judge(
     // The same `kubectl apply` may have edited a template, a set or a policy, and the caches not
     // have heard yet.
     if let Err(denial) = &verdict {
-        // A challenge's first round only restricts it, and no round mends what is malformed.
+        // There may be many sets, so they are read only if a round could change the verdict. A
+        // challenge's first round only restricts it, and no round mends a malformed object.
         let with_sets = cached.has_rounds() && !denial.code().is_malformed();
         if let Ok(context) = lookup.find_again(namespace, write, with_sets).await {
             return Ok(decide(&context));

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use chrono::Utc;
 use futures::future::join_all;
-use kimo_core::plan::{self, Decision, FailedWrites, LiveReads, Obstacle, Priority, Step};
+use kimo_core::plan::{self, Decision, FailedWrites, LiveReads, Obstacle, Priority, Slot, Step};
 use kimo_core::render::{Child, DesiredObject};
 use kimo_core::time::Time;
 use kimo_core::{ChallengeInstance, ChildKind, InstanceStatus};
@@ -77,7 +77,7 @@ impl Worker for InstanceWorker {
         for _ in 0..MAX_STEPS {
             let has_children = self.ctx.has_listed_children();
             let snapshot = self.observe();
-            let decision = self.decide(&snapshot, met.reads);
+            let decision = self.decide(&snapshot, met.reads, has_children);
             match decision.step {
                 // Every instance is enqueued once the children are listed.
                 _ if decision.needs_children && !has_children => return Next::At(None),
@@ -119,8 +119,13 @@ impl InstanceWorker {
         snapshot
     }
 
-    fn decide(&mut self, snapshot: &Snapshot, reads: LiveReads) -> Decision {
-        let slot = self.ctx.queues.report(&self.key, snapshot.instance.as_deref(), snapshot.need());
+    fn decide(&mut self, snapshot: &Snapshot, reads: LiveReads, has_children: bool) -> Decision {
+        // Without the children, a workload that still runs would seem to have left its slot.
+        let slot = if has_children {
+            self.ctx.queues.report(&self.key, snapshot.instance.as_deref(), snapshot.need())
+        } else {
+            Slot::Undecided
+        };
         let (obstacle, now) = (self.retry_state.obstacle(), snapshot.now);
         let Some(seen) = snapshot.observation() else {
             let gone_at = *self.gone_at.get_or_insert(now);

@@ -42,7 +42,7 @@ keywords! {
 }
 
 impl Code {
-    /// Whether the fault is in what was written, and not in when that was.
+    /// Whether the object or request would be refused at any time, whatever rounds there are.
     pub fn is_malformed(self) -> bool {
         matches!(
             self,

@@ -19,7 +19,8 @@ type Listener<T> = Box<dyn Fn(&Change<T>) + Send + Sync>;
 
 /// The objects of kind `K`, in all namespaces or in some, each kept as a `T`.
 ///
-/// The namespace of a cluster-scoped object is the empty string.
+/// The namespace of a cluster-scoped object is the empty string. A list, which follows a broken watch,
+/// shows one page at a time, and its deletions show with the last page.
 pub struct Cache<K, T = K> {
     pub(super) client: Client,
     pub(super) resource: ApiResource,
@@ -148,6 +149,12 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
     /// The `resourceVersion` up to which the watch of a namespace has reported every change.
     pub fn watermark(&self, namespace: &str) -> u64 {
         self.read(namespace, Store::watermark)
+    }
+
+    /// A number that changes with each list of a namespace, and is `None` during one. Only a list can
+    /// take the cache back to an older state.
+    pub fn epoch(&self, namespace: &str) -> Option<u64> {
+        self.read(namespace, Store::epoch)
     }
 
     /// Resolves once `condition` holds. It is checked now, and after each update of the cache.

@@ -9,6 +9,7 @@ use tokio::task::JoinHandle;
 
 use super::encoded::{Encoded, Watchable};
 use super::objects::Cache;
+use super::store::{Change, Report, Store};
 
 pub(super) struct Pages<'a, K, T> {
     cache: &'a Arc<Cache<K, T>>,
@@ -31,12 +32,22 @@ impl<'a, K: Watchable, T: PartialEq + Send + Sync + 'static> Pages<'a, K, T> {
         }
     }
 
-    /// Returns once the cache has every object so far.
-    pub(super) async fn finish(&mut self) {
-        if !self.page.is_empty() {
-            self.hand_over().await;
-        }
+    /// Starts a new list. What is left of one that broke off is dropped.
+    pub(super) async fn begin(&mut self) {
+        self.page.clear();
         self.wait_for_previous().await;
+        self.cache.stores[self.namespace].write().begin_list();
+    }
+
+    /// Takes in the last page and the deletions at once, so a list of one page shows as a whole.
+    pub(super) async fn end(&mut self) {
+        let reports = decode(self.cache, std::mem::take(&mut self.page)).await;
+        self.wait_for_previous().await;
+        self.cache.update(self.namespace, |store| {
+            let mut changes = take_in(store, reports);
+            changes.extend(store.end_list());
+            changes
+        });
     }
 
     async fn hand_over(&mut self) {
@@ -44,12 +55,8 @@ impl<'a, K: Watchable, T: PartialEq + Send + Sync + 'static> Pages<'a, K, T> {
         let (cache, namespace) = (Arc::clone(self.cache), self.namespace.to_owned());
         let page = std::mem::take(&mut self.page);
         self.previous = Some(tokio::spawn(async move {
-            for object in page {
-                let report = cache.decode(&object);
-                cache.update(&namespace, |store| store.listed(report));
-                // A timer or a reply that is due need not wait for the whole page.
-                tokio::task::consume_budget().await;
-            }
+            let reports = decode(&cache, page).await;
+            cache.update(&namespace, |store| take_in(store, reports));
         }));
     }
 
@@ -61,4 +68,21 @@ impl<'a, K: Watchable, T: PartialEq + Send + Sync + 'static> Pages<'a, K, T> {
             std::panic::resume_unwind(panic);
         }
     }
+}
+
+async fn decode<K: Watchable, T: PartialEq + Send + Sync + 'static>(
+    cache: &Cache<K, T>,
+    page: Vec<Encoded>,
+) -> Vec<Report<T>> {
+    let mut reports = Vec::with_capacity(page.len());
+    for object in page {
+        reports.push(cache.decode(&object));
+        // A timer or a reply that is due need not wait for the whole page.
+        tokio::task::consume_budget().await;
+    }
+    reports
+}
+
+fn take_in<T: PartialEq>(store: &mut Store<T>, reports: Vec<Report<T>>) -> Vec<Change<T>> {
+    reports.into_iter().filter_map(|report| store.listed(report)).collect()
 }

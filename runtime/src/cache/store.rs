@@ -70,6 +70,7 @@ pub(super) struct Store<T> {
     /// The watch has reported everything up to this version.
     watermark: u64,
     list: Option<List>,
+    finished_lists: u64,
     /// Objects that a reply has shown to be gone, and of which the watch may still report versions.
     tombstones: HashMap<Key, Entry<()>>,
 }
@@ -82,7 +83,7 @@ type Key = (String, String);
 struct List {
     /// The objects that replies have told of since it was asked for.
     overtaken: HashSet<Key>,
-    /// The objects that are held, and that it has not had so far.
+    /// The objects in the store that it has not mentioned yet. They are dropped at its end.
     unlisted: HashSet<Key>,
     highest_version: u64,
 }
@@ -100,6 +101,7 @@ impl<T: PartialEq> Store<T> {
             terms,
             watermark: 0,
             list: None,
+            finished_lists: 0,
             tombstones: HashMap::new(),
         }
     }
@@ -131,6 +133,10 @@ impl<T: PartialEq> Store<T> {
         self.watermark
     }
 
+    pub(super) fn epoch(&self) -> Option<u64> {
+        self.list.is_none().then_some(self.finished_lists)
+    }
+
     /// Takes in an event of the watch.
     pub(super) fn watched(&mut self, report: Report<T>) -> Option<Change<T>> {
         self.watermark = self.watermark.max(report.version);
@@ -147,8 +153,11 @@ impl<T: PartialEq> Store<T> {
         }
         let is_new = self.get(&report.namespace, &report.name).is_none();
         if let Some(list) = &mut self.list {
-            list.overtaken.insert(report.key());
-            list.unlisted.extend(is_new.then(|| report.key()));
+            // The object may have gone again before the list's snapshot, and then no watch would say
+            // so. If it is newer than the snapshot, the watch brings it back.
+            if list.overtaken.insert(report.key()) && is_new {
+                list.unlisted.insert(report.key());
+            }
         }
         self.put_if_newest(report)
     }
@@ -186,6 +195,7 @@ impl<T: PartialEq> Store<T> {
     pub(super) fn end_list(&mut self) -> Vec<Change<T>> {
         let List { overtaken, unlisted, highest_version } = self.list.take().unwrap_or_default();
         self.watermark = highest_version;
+        self.finished_lists += 1;
         self.tombstones.retain(|key, _| overtaken.contains(key));
         let gone =
             |(namespace, name)| Report { namespace, name, version: 0, identity: 0, value: None };

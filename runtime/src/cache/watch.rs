@@ -16,7 +16,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::encoded::{Encoded, Watchable, Watched};
 use super::objects::{Cache, Changes};
 use super::pages::Pages;
-use super::store::{Report, Store};
+use super::store::Report;
 use crate::retry::{QUICK_CALL, call};
 
 /// A connection that has gone silent is noticed only when its watch times out.
@@ -72,14 +72,10 @@ async fn follow<K: Watchable, T: PartialEq + Send + Sync + 'static>(
             delays = RETRY.build();
         }
         match event {
-            Ok(Event::Init) => {
-                pages.finish().await;
-                cache.stores[&namespace].write().begin_list();
-            }
+            Ok(Event::Init) => pages.begin().await,
             Ok(Event::InitApply(object)) => pages.push(object).await,
             Ok(Event::InitDone) => {
-                pages.finish().await;
-                cache.update(&namespace, Store::end_list);
+                pages.end().await;
                 if let Some(synced) = synced.take() {
                     let _ = synced.send(());
                 }

@@ -106,8 +106,7 @@ fn assert_same_objects(stored: &Snapshot, present: &Snapshot) {
         if owner.is_some_and(|owner| has_fallen_due(stored, owner)) {
             continue;
         }
-        let (before, after) =
-            (without_dns_rules(before), without_dns_rules(present.named(kind, name)));
+        let (before, after) = (comparable(before), comparable(present.named(kind, name)));
         let content = match kind {
             "Secret" if before["metadata"]["namespace"] == NAMESPACE => Some("/data"),
             "Secret" | "ChallengeInstance" => None,
@@ -124,9 +123,13 @@ fn assert_same_objects(stored: &Snapshot, present: &Snapshot) {
     }
 }
 
-/// The controller brings a NetworkPolicy's rules for DNS up to date, which disturbs no pod.
-fn without_dns_rules(object: &Value) -> Value {
+/// The object without its rules for DNS, which the controller brings up to date and which disturb no
+/// pod, and without the empty timestamp that Kubernetes before 1.34 prints in a pod template.
+fn comparable(object: &Value) -> Value {
     let mut object = object.clone();
+    if let Some(Value::Object(metadata)) = object.pointer_mut("/spec/template/metadata") {
+        metadata.remove("creationTimestamp");
+    }
     if let Some(Value::Array(rules)) = object.pointer_mut("/spec/egress") {
         let is_dns = |rule: &Value| matches!(rule["ports"][0]["port"].as_u64(), Some(53 | 5353));
         let had_dns = rules.iter().any(is_dns);

@@ -125,3 +125,15 @@ fn a_list_that_breaks_off_drops_nothing_and_the_next_drops_what_has_gone_since()
     assert_eq!(store.all_names("ns").map(|name| &**name).collect::<Vec<_>>(), ["kept"]);
     assert_eq!((value(&store, "kept"), store.watermark()), (Some("written"), 4));
 }
+
+#[test]
+fn a_list_keeps_the_successor_of_an_object_that_it_had() {
+    let mut store = store();
+    store.begin_list();
+    store.listed(report("a", 1, Some("first")));
+    store.missed(report("a", 1, None));
+    store.replied(Report { identity: 2, ..report("a", 3, Some("successor")) });
+    assert_eq!(store.epoch(), None);
+    store.end_list();
+    assert_eq!((value(&store, "a"), store.epoch()), (Some("successor"), Some(1)));
+}

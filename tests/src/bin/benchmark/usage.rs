@@ -57,9 +57,9 @@ pub(crate) async fn settle(cluster: &Cluster) -> Result<()> {
     bail!("the cluster is still busy after ten minutes")
 }
 
-/// Like [`settle`], after a rush of launches. Its Events begin three seconds after its end.
+/// Like [`settle`], after a rush of launches. Its Events begin up to five seconds after its end.
 pub(crate) async fn settle_after_rush(cluster: &Cluster) -> Result<()> {
-    tokio::time::sleep(Duration::from_secs(4)).await;
+    tokio::time::sleep(Duration::from_secs(6)).await;
     settle(cluster).await
 }
 
