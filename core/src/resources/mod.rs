@@ -51,7 +51,7 @@ pub use probe::Probe;
 pub(crate) use probe::ProbeType;
 pub use quota_key::QuotaKey;
 pub(crate) use security::Profile;
-pub use security::Security;
+pub use security::{DOCKER_CAPABILITIES, NODE_CAPABILITIES, Security};
 pub use set::{ChallengeSet, SetSchedule, SetSpec, SetStatus};
 pub(crate) use template::Member;
 pub use template::{ChallengeTemplate, InstanceMode, ProofOfWork, TemplateSpec, TemplateStatus};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::values::keyword::{Keyword, keywords};
 
 /// Docker's default capabilities but for NET_RAW, which Pod Security's `baseline` does not allow.
-const DOCKER_CAPABILITIES: [&str; 13] = [
+pub const DOCKER_CAPABILITIES: [&str; 13] = [
     "AUDIT_WRITE",
     "CHOWN",
     "DAC_OVERRIDE",
@@ -23,7 +23,7 @@ const DOCKER_CAPABILITIES: [&str; 13] = [
 ];
 
 /// With any of these, root can leave its container.
-const NODE_CAPABILITIES: [&str; 8] = [
+pub const NODE_CAPABILITIES: [&str; 8] = [
     "BPF",
     "DAC_READ_SEARCH",
     "MAC_ADMIN",

@@ -1,5 +1,6 @@
 //! The profile, user and capabilities of a service.
 
+use kimo_core::{DOCKER_CAPABILITIES, NODE_CAPABILITIES};
 use serde_json::{Value, json};
 
 use super::mounts::Mount;
@@ -8,33 +9,6 @@ use super::text::{is_below, plain_path};
 use crate::import::model::Service;
 use crate::import::notes::{Level, Notes};
 
-/// The capabilities that the docker profile has already.
-const DEFAULT_CAPABILITIES: [&str; 13] = [
-    "AUDIT_WRITE",
-    "CHOWN",
-    "DAC_OVERRIDE",
-    "FOWNER",
-    "FSETID",
-    "KILL",
-    "MKNOD",
-    "NET_BIND_SERVICE",
-    "SETFCAP",
-    "SETGID",
-    "SETPCAP",
-    "SETUID",
-    "SYS_CHROOT",
-];
-/// These need the namespace's consent, as the jail profile does.
-const NODE_CAPABILITIES: [&str; 8] = [
-    "SYS_ADMIN",
-    "SYS_MODULE",
-    "SYS_RAWIO",
-    "SYS_BOOT",
-    "SYS_TIME",
-    "DAC_READ_SEARCH",
-    "BPF",
-    "MAC_ADMIN",
-];
 /// Docker's official images that start as root.
 const ROOT_IMAGES: [&str; 15] = [
     "alpine", "busybox", "debian", "golang", "httpd", "mariadb", "mysql", "nginx", "node", "php",
@@ -88,7 +62,7 @@ pub(super) fn of(
     let mut ids = numeric.unwrap_or_default().split(':').map(id);
     let (user, group) = (ids.next().flatten(), ids.next().flatten());
     added.retain(|it| {
-        let is_in_profile = DEFAULT_CAPABILITIES.contains(&it.as_str()) || it == "SYS_ADMIN";
+        let is_in_profile = DOCKER_CAPABILITIES.contains(&it.as_str()) || it == "SYS_ADMIN";
         profile != "privileged" && it != "ALL" && !is_in_profile
     });
     if user.is_some_and(|it| it != 0) && !added.is_empty() {
@@ -177,7 +151,7 @@ fn review_options(name: &str, service: &Service, profile: &str, notes: &mut Note
 /// The keys that ask for less than the docker profile gives.
 fn hardening(service: &Service) -> Vec<&'static str> {
     let dropped = capabilities(&service.cap_drop);
-    let drops = dropped.iter().any(|it| it == "ALL" || DEFAULT_CAPABILITIES.contains(&it.as_str()));
+    let drops = dropped.iter().any(|it| it == "ALL" || DOCKER_CAPABILITIES.contains(&it.as_str()));
     let keys = [
         ("read_only", service.read_only),
         ("cap_drop", drops),
@@ -228,7 +202,7 @@ fn kept_capabilities(
     notes: &mut Notes,
 ) -> Vec<String> {
     let dropped = capabilities(&service.cap_drop);
-    let mut kept = DEFAULT_CAPABILITIES.map(String::from).to_vec();
+    let mut kept = DOCKER_CAPABILITIES.map(String::from).to_vec();
     kept.retain(|kept| !dropped.iter().any(|it| it == "ALL" || it == kept));
     kept.extend(capabilities(&service.cap_add));
     // Docker lets any user listen on a low port, but the restricted profile does not.

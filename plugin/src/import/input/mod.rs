@@ -93,7 +93,8 @@ fn dockerfile(build: &Build) -> Result<Dockerfile, String> {
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     let dockerfile = Dockerfile::parse(&text, build.target.as_deref(), &build.args);
     if dockerfile.base.is_empty() {
-        return Err(format!("{} has no FROM; name a Dockerfile or a compose file", path.display()));
+        let rule = "a Dockerfile needs one, and a compose file's name ends in .yaml or .yml";
+        return Err(format!("{} has no FROM line; {rule}", path.display()));
     }
     Ok(dockerfile)
 }
