@@ -20,7 +20,7 @@ pub(crate) const CONCURRENCY: usize = 16;
 
 #[derive(Debug, Args)]
 pub(crate) struct Targets {
-    /// The instances
+    /// What to act on, unless filters or --all select it
     #[arg(value_name = "NAME", value_parser = usage::instance_name())]
     pub(crate) names: Vec<String>,
     /// Every instance in the namespace that has not ended
