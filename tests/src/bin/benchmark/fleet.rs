@@ -27,14 +27,14 @@ const CONCURRENT_CALLS: usize = 16;
 const SILENCE: Duration = Duration::from_mins(3);
 
 /// When the watch saw which instance, and in what state. A deleted one has none.
-type Sighting = (Time, String, Option<ChallengeInstance>);
+type Observation = (Time, String, Option<ChallengeInstance>);
 
 pub(crate) struct Fleet {
     pub(crate) api: Api<ChallengeInstance>,
     template: String,
     /// The `ttlOverride` that instances are created with.
     pub(crate) ttl_override: Option<&'static str>,
-    sightings: mpsc::UnboundedReceiver<Sighting>,
+    observations: mpsc::UnboundedReceiver<Observation>,
     _watch: JoinSet<()>,
 }
 
@@ -65,7 +65,7 @@ impl Fleet {
         let api: Api<ChallengeInstance> =
             Api::namespaced(cluster.control_plane().client()?, namespace);
         let config = watcher::Config::default().labels(&format!("{CHALLENGE_LABEL}={template}"));
-        let ((seen, sightings), mut watch) = (mpsc::unbounded_channel(), JoinSet::new());
+        let ((seen, observations), mut watch) = (mpsc::unbounded_channel(), JoinSet::new());
         watch.spawn(watcher(api.clone(), config).default_backoff().for_each(move |event| {
             let _ = match event {
                 Ok(Event::Apply(it) | Event::InitApply(it)) => {
@@ -77,7 +77,7 @@ impl Fleet {
             async {}
         }));
         let template = template.to_owned();
-        Ok(Self { api, template, ttl_override: None, sightings, _watch: watch })
+        Ok(Self { api, template, ttl_override: None, observations, _watch: watch })
     }
 
     /// Launches `size` instances, and returns their names once all run and the cluster is calm.
@@ -141,10 +141,10 @@ impl Fleet {
         let mut awaited: HashMap<_, _> = names.iter().zip(0..).collect();
         let mut times = vec![Time::default(); names.len()];
         while !awaited.is_empty() {
-            let sighting =
-                tokio::time::timeout(SILENCE, self.sightings.recv()).await.ok().flatten();
+            let observation =
+                tokio::time::timeout(SILENCE, self.observations.recv()).await.ok().flatten();
             let (at, name, instance) =
-                sighting.with_context(|| format!("{} never got there", awaited.len()))?;
+                observation.with_context(|| format!("{} never got there", awaited.len()))?;
             if wanted(instance.as_ref())
                 && let Some(index) = awaited.remove(&name)
             {

@@ -22,13 +22,18 @@ use crate::usage::Span;
 
 pub(crate) async fn run(size: u16) -> Result<Vec<Figure>> {
     let kimo = by_kimo(size).await?;
-    let bare = Box::pin(by_hand(size, Writes::Children)).await?;
-    let least = Box::pin(by_hand(size, Writes::ChildrenAndInstance)).await?;
+    let bare = by_hand(&Cluster::start().await?, size, Writes::Children).await?;
+    let least = least_writes(&Cluster::start().await?, size).await?;
     let measure = format!("{size} launches, until all are Running");
     let mut limit =
         Figure::race(measure.clone(), "their least writes, directly", [kimo, least], 1.0);
     limit.target = None;
     Ok(vec![Figure::race(measure, "creating their children directly", [kimo, bare], 1.1), limit])
+}
+
+/// How long so many launches take with no controller, which it stops for good.
+pub(crate) async fn least_writes(cluster: &Cluster, size: u16) -> Result<Span> {
+    by_hand(cluster, size, Writes::ChildrenAndInstance).await
 }
 
 /// What the bare client writes for each launch.
@@ -49,10 +54,9 @@ async fn by_kimo(size: u16) -> Result<Span> {
 }
 
 /// Copies the children of a real instance, so that they are the same but for having no owner.
-async fn by_hand(size: u16, writes: Writes) -> Result<Span> {
-    let cluster = Cluster::start().await?;
+async fn by_hand(cluster: &Cluster, size: u16, writes: Writes) -> Result<Span> {
     let client = cluster.control_plane().client()?;
-    let (fleet, names) = Fleet::running(&cluster, 1).await?;
+    let (fleet, names) = Box::pin(Fleet::running(cluster, 1)).await?;
     let (model, instance) = (&names[0], fleet.api.get(&names[0]).await?);
     let uid = instance.uid().unwrap_or_default();
     cluster.controller().kill();
@@ -100,7 +104,7 @@ async fn by_hand(size: u16, writes: Writes) -> Result<Span> {
     });
     eprintln!("Timing {size} sets of children");
     let both = async { tokio::try_join!(create, pods_run(&client, usize::from(size) + 1)) };
-    Box::pin(Span::of(&cluster, async { both.await.map(drop) })).await
+    Box::pin(Span::of(cluster, async { both.await.map(drop) })).await
 }
 
 async fn pods_run(client: &Client, count: usize) -> Result<()> {

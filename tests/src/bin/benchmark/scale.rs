@@ -15,7 +15,7 @@ use serde_json::json;
 use crate::figure::Figure;
 use crate::fleet::{Fleet, sleep_until};
 use crate::usage::{self, Span};
-use crate::writes;
+use crate::{launch, writes};
 
 /// Kubernetes' own controllers scan a namespace for each Deployment and each pod in it, so all in
 /// one would take hours to set up.
@@ -26,7 +26,9 @@ const LEASE_SECONDS: f64 = 15.0;
 const IDLE: Duration = Duration::from_secs(65);
 
 pub(crate) async fn run(size: u16) -> Result<Vec<Figure>> {
-    let (cluster, part) = (Cluster::start().await?, size / NAMESPACES);
+    let part = size / NAMESPACES;
+    let bare_when_empty = launch::least_writes(&Cluster::start().await?, part).await?;
+    let cluster = Cluster::start().await?;
     let (mut last, mut at_first, mut launches) = (None, None, Vec::new());
     for number in 1..=NAMESPACES {
         eprintln!("Launching up to {} instances", part * number);
@@ -54,6 +56,11 @@ pub(crate) async fn run(size: u16) -> Result<Vec<Figure>> {
         [launches[launches.len() - 1], launches[0]],
     );
     let rate = Figure::race(measure, &format!("the first {part}"), spans, 1.1);
+    cluster.controller().start().await?;
+    let spans = [launch::least_writes(&cluster, part).await?, bare_when_empty];
+    let measure = format!("The least writes of {part} launches, directly, beside {size}");
+    let mut limit = Figure::race(measure, "in an empty cluster", spans, 1.0);
+    limit.target = None;
 
     let memory = |server: usize, name: &str, limit: f64| {
         let (first, grown, restarted) = (at_first[server], grown[server], restarted[server]);
@@ -65,7 +72,7 @@ pub(crate) async fn run(size: u16) -> Result<Vec<Figure>> {
         .aiming(&format!("≤ {limit} MiB"), grown.max(restarted), Some(first), limit)
     };
     let [controller, webhook] = [memory(0, "controller", 150.0), memory(1, "webhook", 20.0)];
-    Ok(vec![rate, idle, controller, webhook, restart, rewrites, failover])
+    Ok(vec![rate, limit, idle, controller, webhook, restart, rewrites, failover])
 }
 
 fn peaks(cluster: &Cluster) -> Result<[f64; 2]> {
