@@ -154,13 +154,13 @@ impl Dispatcher {
         if let (Some(gone), None) = (old, new) {
             self.ctx.admitted.lock().remove(&gone.uid);
         }
-        if name == DEFAULT_DENY_POLICY {
+        if **name == *DEFAULT_DENY_POLICY {
             if old.is_some() {
                 self.enqueue_namespace(namespace);
             }
         } else if new.as_ref().is_none_or(|child| child.is_leaving()) {
             // A successor may be waiting for the name, which has a suffix on routes and Secrets.
-            let stem = name.split_once('.').map_or(name.as_str(), |(stem, _)| stem);
+            let stem = name.split_once('.').map_or(&**name, |(stem, _)| stem);
             self.enqueue_found(namespace, By::ChildName(stem));
         }
     }

@@ -123,7 +123,7 @@ impl Outbox {
     }
 
     fn receiver_changed(self: &Arc<Self>, change: &Change<Result<Receiver, Denial>>) {
-        let (mut state, receiver) = (self.state.lock(), change.name.as_str());
+        let (mut state, receiver) = (self.state.lock(), &*change.name);
         if let Some(address) = &change.new {
             match &**address {
                 Ok(_) => tracing::info!(receiver, "sending events"),

@@ -98,15 +98,17 @@ impl<W: Worker> WorkQueue<W> {
         let mut triggers = self.triggers.lock();
         let sender = triggers.entry(key).or_insert_with_key(|key| {
             let (sender, trigger) = watch::channel(());
-            let worker = W::new(Arc::clone(&self.ctx), key.clone());
-            tokio::spawn(work(worker, key.clone(), Trigger(trigger), Arc::clone(&self.triggers)));
+            let mut worker = W::new(Arc::clone(&self.ctx), key.clone());
+            let (key, triggers) = (key.clone(), Arc::clone(&self.triggers));
+            // Lent, as an async function keeps room for two of each argument that it owns.
+            tokio::spawn(async move { work(&mut worker, &key, Trigger(trigger), &triggers).await });
             sender
         });
         sender.send_replace(());
     }
 }
 
-async fn work(mut worker: impl Worker, key: Key, mut trigger: Trigger, triggers: Triggers) {
+async fn work(worker: &mut impl Worker, key: &Key, mut trigger: Trigger, triggers: &Triggers) {
     loop {
         trigger.0.mark_unchanged();
         // Boxed, so that thousands of sleeping workers do not each hold room for a reconcile.
@@ -118,7 +120,7 @@ async fn work(mut worker: impl Worker, key: Key, mut trigger: Trigger, triggers:
                 // Under the lock, nothing can be enqueued between the check and the removal.
                 let mut triggers = triggers.lock();
                 if !trigger.0.has_changed().unwrap_or(false) {
-                    triggers.remove(&key);
+                    triggers.remove(key);
                     return;
                 }
             }

@@ -71,6 +71,14 @@ impl Worker for InstanceWorker {
             () = self.ctx.network_known() => {}
             () = overdue(Arc::clone(&self.ctx), self.key.clone(), trigger.clone()) => {}
         }
+        // Boxed, as the steps need some 9 KiB, and after a restart every worker may wait above.
+        Box::pin(self.take_steps(trigger)).await
+    }
+}
+
+impl InstanceWorker {
+    /// Takes the steps that are due, and says when to look again.
+    async fn take_steps(&mut self, trigger: &Trigger) -> Next {
         self.retry_state.forget_if_due(Utc::now());
         self.failed_writes.retry();
         let mut met = Prerequisites::default();
@@ -106,9 +114,7 @@ impl Worker for InstanceWorker {
         let deadline = self.observe().deadline().filter(|at| *at > Utc::now());
         Next::At(deadline.into_iter().chain([self.retry_state.after_error()]).min())
     }
-}
 
-impl InstanceWorker {
     fn observe(&mut self) -> Snapshot {
         let mut snapshot = Snapshot::take(&self.ctx, &self.key);
         self.retry_state.set_over(snapshot.is_over());

@@ -44,7 +44,8 @@ impl<K: Watchable + PartialEq> Cache<K> {
             if let Some(annotations) = &mut object.meta_mut().annotations {
                 annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
             }
-            object
+            // Decoding leaves spare room in each list, and a clone has none.
+            object.clone()
         })
     }
 }
@@ -129,7 +130,9 @@ impl<K: Watchable, T: PartialEq + Send + Sync + 'static> Cache<K, T> {
 
     /// The namespaces that have an object, in no order.
     pub fn namespaces(&self) -> Vec<String> {
-        let of = |store: &RwLock<Store<T>>| store.read().namespaces().cloned().collect::<Vec<_>>();
+        let of = |store: &RwLock<Store<T>>| {
+            store.read().namespaces().map(str::to_owned).collect::<Vec<_>>()
+        };
         self.stores.values().flat_map(of).collect()
     }
 

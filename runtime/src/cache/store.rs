@@ -11,14 +11,15 @@ use kube::api::ObjectMeta;
 
 use super::index::Index;
 
-/// One object's step from one state to the next.
+/// One object's step from one state to the next. All its parts are shared with the store, as a first
+/// list leaves a change waiting for every object.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Change<T> {
     /// Its namespace; empty for a cluster-scoped kind.
-    pub namespace: String,
+    pub namespace: Arc<str>,
     /// Its name.
-    pub name: String,
+    pub name: Arc<str>,
     /// What had that name before, which may be an object with another UID.
     pub old: Option<Arc<T>>,
     /// What has that name now.
@@ -65,7 +66,7 @@ pub(super) struct Entry<T> {
 }
 
 pub(super) struct Store<T> {
-    namespaces: HashMap<String, Namespace<T>>,
+    namespaces: HashMap<Arc<str>, Namespace<T>>,
     terms: fn(&T) -> Vec<String>,
     /// The watch has reported everything up to this version.
     watermark: u64,
@@ -121,8 +122,8 @@ impl<T: PartialEq> Store<T> {
         self.namespaces.get(namespace).into_iter().flat_map(|held| held.objects.keys())
     }
 
-    pub(super) fn namespaces(&self) -> impl Iterator<Item = &String> {
-        self.namespaces.keys()
+    pub(super) fn namespaces(&self) -> impl Iterator<Item = &str> {
+        self.namespaces.keys().map(Arc::as_ref)
     }
 
     pub(super) fn index(&self, namespace: &str) -> Option<&Index> {
@@ -166,7 +167,7 @@ impl<T: PartialEq> Store<T> {
     pub(super) fn missed(&mut self, report: Report<T>) -> Option<Change<T>> {
         let tombstone = Entry { version: report.version, identity: report.identity, value: () };
         let change = self.put_if_newest(report)?;
-        let key = (change.namespace.clone(), change.name.clone());
+        let key = (change.namespace.to_string(), change.name.to_string());
         if let Some(list) = &mut self.list {
             list.overtaken.insert(key.clone());
         }
@@ -177,7 +178,7 @@ impl<T: PartialEq> Store<T> {
     /// Notes that a list is about to be asked for.
     pub(super) fn begin_list(&mut self) {
         let held = self.namespaces.iter().flat_map(|(namespace, held)| {
-            held.objects.keys().map(|name| (namespace.clone(), name.to_string()))
+            held.objects.keys().map(|name| (namespace.to_string(), name.to_string()))
         });
         self.list = Some(List { unlisted: held.collect(), ..List::default() });
     }
@@ -218,19 +219,20 @@ impl<T: PartialEq> Store<T> {
         &mut self,
         Report { namespace, name, version, identity, value: new }: Report<T>,
     ) -> Option<Change<T>> {
-        let held = (self.namespaces.entry(namespace.clone()))
+        let known = self.namespaces.get_key_value(namespace.as_str());
+        let namespace = known.map_or_else(|| namespace.into(), |(key, _)| Arc::clone(key));
+        let held = (self.namespaces.entry(Arc::clone(&namespace)))
             .or_insert_with(|| Namespace { objects: HashMap::new(), index: Index::default() });
         let (key, old) = held.objects.remove_entry(name.as_str()).unzip();
-        let old = old.map(|entry| entry.value);
+        let (name, old) = (key.unwrap_or_else(|| name.into()), old.map(|entry| entry.value));
         for term in old.iter().flat_map(|value| (self.terms)(value)) {
             held.index.remove(&term, &name);
         }
         if let Some(value) = new.clone() {
-            let key = key.unwrap_or_else(|| name.as_str().into());
             for term in (self.terms)(&value) {
-                held.index.add(term, &key);
+                held.index.add(term, &name);
             }
-            held.objects.insert(key, Entry { version, identity, value });
+            held.objects.insert(Arc::clone(&name), Entry { version, identity, value });
         }
         if held.objects.is_empty() {
             self.namespaces.remove(&namespace);

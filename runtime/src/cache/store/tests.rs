@@ -79,7 +79,7 @@ fn a_list_reports_only_what_differs_even_with_lower_versions() {
             report("added", 3, Some("new")),
         ],
     );
-    let names: Vec<_> = changes.iter().map(|change| change.name.as_str()).collect();
+    let names: Vec<_> = changes.iter().map(|change| &*change.name).collect();
     assert_eq!(names, ["changed", "added", "gone"]);
     assert!(store.replied(report("same", 4, Some("newer"))).is_some());
 }
