@@ -47,8 +47,7 @@ pub(crate) async fn run(creates: u16) -> Result<Vec<Figure>> {
         figure.spans = Some([Span::sum(&busy), Span::sum(spans)]);
         anyhow::Ok(figure)
     };
-    let mut limit = figure("two that return a fixed patch", stamped, &stamping)?;
-    limit.target = None;
+    let limit = figure("two that return a fixed patch", stamped, &stamping)?.without_target();
     Ok(vec![figure("two that do nothing", unchecked, &idle)?, limit, handler(&cluster).await?])
 }
 

@@ -121,8 +121,8 @@ impl Series {
                 1.2,
             )
         };
-        let mut limit = figure(0, "a read and then a bare write", [&inherited, &after_read]);
-        limit.target = None;
+        let limit =
+            figure(0, "a read and then a bare write", [&inherited, &after_read]).without_target();
         Ok(vec![
             figure(1, "a bare status write", [&own, &bare]),
             figure(0, "a bare status write", [&inherited, &bare]),

@@ -67,6 +67,11 @@ impl Figure {
     pub(crate) fn aiming(self, text: &str, kimo: f64, baseline: Option<f64>, limit: f64) -> Self {
         Self { target: Some(Target { text: text.to_owned(), kimo, baseline, limit }), ..self }
     }
+
+    /// Makes this a comparison that only shows a limit, and so is neither judged nor drawn.
+    pub(crate) fn without_target(self) -> Self {
+        Self { target: None, ..self }
+    }
 }
 
 impl fmt::Display for Figure {

@@ -25,13 +25,13 @@ pub(crate) async fn run(size: u16) -> Result<Vec<Figure>> {
     let bare = by_hand(&Cluster::start().await?, size, Writes::Children).await?;
     let least = least_writes(&Cluster::start().await?, size).await?;
     let measure = format!("{size} launches, until all are Running");
-    let mut limit =
-        Figure::race(measure.clone(), "their least writes, directly", [kimo, least], 1.0);
-    limit.target = None;
+    let limit = Figure::race(measure.clone(), "their least writes, directly", [kimo, least], 1.0)
+        .without_target();
     Ok(vec![Figure::race(measure, "creating their children directly", [kimo, bare], 1.1), limit])
 }
 
-/// How long so many launches take with no controller, which it stops for good.
+/// How long a bare client takes for `size` launches. The cluster's controller must be running, to
+/// launch a model, and is left stopped.
 pub(crate) async fn least_writes(cluster: &Cluster, size: u16) -> Result<Span> {
     by_hand(cluster, size, Writes::ChildrenAndInstance).await
 }

@@ -59,8 +59,7 @@ pub(crate) async fn run(size: u16) -> Result<Vec<Figure>> {
     cluster.controller().start().await?;
     let spans = [launch::least_writes(&cluster, part).await?, bare_when_empty];
     let measure = format!("The least writes of {part} launches, directly, beside {size}");
-    let mut limit = Figure::race(measure, "in an empty cluster", spans, 1.0);
-    limit.target = None;
+    let limit = Figure::race(measure, "in an empty cluster", spans, 1.0).without_target();
 
     let memory = |server: usize, name: &str, limit: f64| {
         let (first, grown, restarted) = (at_first[server], grown[server], restarted[server]);
