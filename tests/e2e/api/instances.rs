@@ -1,11 +1,14 @@
 //! Launching, reading, extending, restarting, forking and stopping.
 
+use anyhow::ensure;
 use chrono::TimeDelta;
 use kimo_core::{ChallengeInstance, Phase, quota, time};
 use serde_json::{Value, json};
 
 use super::{Backend, name_of};
-use crate::fixture::{Sandbox, assert_mentions, from_now, in_phase, instance, template, tracked};
+use crate::fixture::{
+    Sandbox, assert_mentions, eventually, from_now, in_phase, instance, template, tracked,
+};
 
 #[tokio::test]
 async fn an_instance_lives_its_whole_life_over_http() {
@@ -48,7 +51,12 @@ async fn an_instance_lives_its_whole_life_over_http() {
     sandbox.wait("web-alpha", in_phase(Phase::Expired)).await;
     extend(json!({"by": "1h"})).await.refused(409, "instance_expired");
     backend.post("instances/web-alpha/restart", json!({})).await.refused(409, "instance_expired");
-    assert_eq!(backend.names("instances?team=&challenge=&status=expired").await, ["web-alpha"]);
+    eventually(async || {
+        let expired = backend.names("instances?team=&challenge=&status=expired").await;
+        ensure!(expired == ["web-alpha"], "the expired ones are {expired:?}");
+        Ok(())
+    })
+    .await;
     let again = backend.post("instances", order).await.success(201);
     assert_ne!(again["metadata"]["uid"], launched.body["metadata"]["uid"]);
 
@@ -120,9 +128,14 @@ async fn a_team_is_refused_what_it_can_mend_and_queues_for_the_rest() {
         assert_mentions(&waiting["warnings"][0], &["will be Pending"]);
         sandbox.wait::<ChallengeInstance>(&name_of(&waiting), quota::is_queued).await;
     }
-    let all = backend.get("instances").await.success(200);
-    let places = [0, 1, 2].map(|index| all[index]["queue_position"].as_u64());
-    assert_eq!(places, [None, Some(2), Some(1)]);
+    // A list shows the controller's writes a moment later.
+    eventually(async || {
+        let all = backend.get("instances").await.success(200);
+        let places = [0, 1, 2].map(|index| all[index]["queue_position"].as_u64());
+        ensure!(places == [None, Some(2), Some(1)], "the places are {places:?}");
+        Ok(())
+    })
+    .await;
 
     backend.delete("instances/web-a").await.success(204);
     launch(json!({"template": "pwn", "team": "a"})).await.success(201);
